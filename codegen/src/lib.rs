@@ -1,0 +1,25 @@
+//! Turns a kernel's IR into machine code, and runs its work-groups.
+
+mod backend;
+mod kernel;
+mod launch;
+mod settings;
+mod target;
+
+pub use kernel::Kernel;
+pub use launch::{Argument, Launch, NdRange, Printer};
+pub use settings::{CodeStore, Settings};
+pub use target::{Isa, Target};
+
+/// The most work-items in a group, and in each of its dimensions.
+pub const MAX_GROUP_SIZE: u64 = 4096;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("the kernel is too large: {0}")]
+    TooLarge(String),
+    #[error("there is not enough memory for the kernel")]
+    OutOfMemory,
+    #[error("internal compiler error: {0}")]
+    Internal(String),
+}

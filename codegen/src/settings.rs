@@ -1,0 +1,23 @@
+//! Choices that hold for every kernel in a process.
+
+use std::sync::Arc;
+
+use crate::Target;
+
+#[derive(Clone)]
+pub struct Settings {
+    pub target: Target,
+    /// Comma-separated stages to print on standard error.
+    pub dump: String,
+    /// Whether work-items may share vector instructions.
+    pub vectorise: bool,
+    pub store: Option<Arc<dyn CodeStore>>,
+}
+
+/// Keeps machine code between processes. What it returns is executed, so it must be exactly what was saved, by this
+/// build of Davit, for the same program. Keys tell apart everything else.
+pub trait CodeStore: Send + Sync {
+    fn load(&self, key: &[u8]) -> Option<Vec<u8>>;
+
+    fn save(&self, key: &[u8], code: &[u8]);
+}

@@ -1,0 +1,35 @@
+//! Davit's SSA intermediate representation: the only place where front ends and code generation meet.
+//!
+//! # The contract
+//!
+//! - A [`Function`] is a graph of blocks with parameters. Each instruction is one [`Value`], of [`Type::VOID`] when
+//!   it has no result. Constants and `undef` belong to no block and may be used anywhere.
+//! - Every other value's definition dominates its uses. Control flow may be irreducible. The entry block has no
+//!   predecessor, and its parameters are the function's. Unreachable blocks are allowed and ignored.
+//! - Integers have no sign; operations do. Vectors have any number of lanes, and operations work lane by lane unless
+//!   [`Op`] says otherwise. In memory a vector is its lanes, packed: a 3-lane access touches three elements.
+//! - `bool` has no size: it is never loaded, stored, bit-cast, or a kernel's parameter.
+//! - Nothing traps. Every pure operation has one result for every input, given by [`eval`], so it may be executed
+//!   early, or on an inactive lane. Floating point is IEEE 754, rounded to nearest even, with denormals.
+//! - A pointer made by [`Op::PtrAdd`] points into the same object as its base.
+//! - There is no recursion.
+
+#![forbid(unsafe_code)]
+
+pub mod abi;
+mod builder;
+mod cursor;
+pub mod eval;
+mod function;
+mod module;
+mod op;
+mod types;
+
+pub use builder::Builder;
+pub use cursor::Cursor;
+pub use function::{Block, BlockData, Edge, Function, Inlining, Inst, List, Slot, SlotData, Terminator, Value, Values};
+pub use module::{
+    FunctionId, Global, GlobalId, ImageAccess, ImageKind, Kernel, Linkage, Module, Param, ParamKind, Relocation,
+};
+pub use op::{Access, Atomic, Binary, Cast, Compare, Op, Query, Space, Unary};
+pub use types::{Scalar, Type};

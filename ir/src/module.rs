@@ -1,0 +1,108 @@
+//! A compiled program: functions, data, and what the host needs to know about its kernels.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+
+use crate::{Function, Space};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FunctionId(u32);
+entity_impl!(FunctionId, "function");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct GlobalId(u32);
+entity_impl!(GlobalId, "global");
+
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    pub functions: PrimaryMap<FunctionId, Function>,
+    pub globals: PrimaryMap<GlobalId, Global>,
+    pub kernels: Vec<Kernel>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linkage {
+    /// Unseen by other modules.
+    Internal,
+    /// The one definition of its name.
+    Exported,
+    /// A definition that others may repeat, as of an `inline` function.
+    Weak,
+    /// Defined in another module. An imported function has only its parameters.
+    Imported,
+}
+
+/// Memory outside any function: `Constant` data, or a `Local` variable, of which each work-group has its own.
+#[derive(Clone, Debug)]
+pub struct Global {
+    pub name: String,
+    pub linkage: Linkage,
+    pub space: Space,
+    pub bytes: u64,
+    /// A power of two.
+    pub align: u32,
+    /// The first bytes of constant data. The rest are zero.
+    pub data: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+}
+
+/// The eight bytes at `offset` hold the address of `target`, plus `addend`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relocation {
+    pub offset: u64,
+    pub target: GlobalId,
+    pub addend: i64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub name: String,
+    /// It has one parameter for each of `params`, and no result.
+    pub function: FunctionId,
+    pub params: Vec<Param>,
+    pub required_group_size: Option<[u64; 3]>,
+    /// The text of `CL_KERNEL_ATTRIBUTES`.
+    pub attributes: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Param {
+    pub name: String,
+    /// The text of `CL_KERNEL_ARG_TYPE_NAME`.
+    pub type_name: String,
+    pub kind: ParamKind,
+    /// The three qualifiers as `CL_KERNEL_ARG_TYPE_QUALIFIER` reports them.
+    pub is_const: bool,
+    pub is_volatile: bool,
+    pub is_restrict: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ParamKind {
+    /// A scalar or vector, passed as itself. The host gives `bytes`, which for three lanes is the size of four.
+    Value { bytes: u32 },
+    /// A struct or union, passed as a pointer to bytes that the kernel must not change.
+    Aggregate { bytes: u32, align: u32 },
+    /// A pointer to `Global`, `Constant` or `Local` memory.
+    Pointer(Space),
+    /// A pointer to an [`crate::abi::Image`], which is read as `Constant` memory.
+    Image(ImageKind, ImageAccess),
+    /// An `i32` of the bits in [`crate::abi::sampler`].
+    Sampler,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ImageKind {
+    Image1d,
+    Image1dBuffer,
+    Image1dArray,
+    Image2d,
+    Image2dArray,
+    Image3d,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ImageAccess {
+    ReadOnly,
+    WriteOnly,
+    ReadWrite,
+}
