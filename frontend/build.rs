@@ -1,1 +1,6 @@
-fn main() {}
+#[path = "src/builtins/indexer.rs"]
+mod indexer;
+
+fn main() {
+    indexer::run();
+}

@@ -21,6 +21,8 @@ pub enum Op {
     Fma,
     /// `x, y, z`: `Fma`, or a multiplication and an addition. One machine always makes the same choice.
     MulAdd,
+    /// A `bool`: whether `Fma` is one instruction on this machine. Code generation folds it to a constant.
+    HasFma,
     /// `x, y` of one type; the result is a `bool` for each lane.
     Compare(Compare),
     /// `condition, if_true, if_false`. The condition is one `bool`, or one for each lane.
