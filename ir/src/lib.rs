@@ -19,6 +19,7 @@
 pub mod abi;
 mod builder;
 mod cursor;
+mod dominators;
 pub mod eval;
 mod function;
 mod module;
@@ -27,6 +28,7 @@ mod types;
 
 pub use builder::Builder;
 pub use cursor::Cursor;
+pub use dominators::Dominators;
 pub use function::{Block, BlockData, Edge, Function, Inlining, Inst, List, Slot, SlotData, Terminator, Value, Values};
 pub use module::{
     FunctionId, Global, GlobalId, ImageAccess, ImageKind, Kernel, Linkage, Module, Param, ParamKind, Relocation,

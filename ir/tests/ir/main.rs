@@ -1,0 +1,3 @@
+//! Tests of the IR's tools.
+
+mod dominators;
