@@ -22,16 +22,23 @@ mod cursor;
 mod dominators;
 pub mod eval;
 mod function;
+pub mod interpret;
+mod link;
 mod module;
 mod op;
+mod text;
 mod types;
+mod verify;
 
 pub use builder::Builder;
 pub use cursor::Cursor;
 pub use dominators::Dominators;
 pub use function::{Block, BlockData, Edge, Function, Inlining, Inst, List, Slot, SlotData, Terminator, Value, Values};
+pub use link::{LinkError, link, link_library};
 pub use module::{
     FunctionId, Global, GlobalId, ImageAccess, ImageKind, Kernel, Linkage, Module, Param, ParamKind, Relocation,
 };
 pub use op::{Access, Atomic, Binary, Cast, Compare, Op, Query, Space, Unary};
+pub use text::ParseError;
 pub use types::{Scalar, Type};
+pub use verify::{VerifyError, verify_function, verify_module};
