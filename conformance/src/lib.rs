@@ -1,1 +1,25 @@
+//! Helpers for tests that reach the freshly built driver through the system's ICD loader.
+//!
+//! ```
+//! use davit_conformance::{args, run};
+//!
+//! let source = "kernel void k(global int *out, global const int *in, int factor) {
+//!     out[get_global_id(0)] = in[get_global_id(0)] * factor;
+//! }";
+//! let mut out = [0; 3];
+//! run(source, 3, args![&mut out, &[1, 2, 3], 10]);
+//! assert_eq!(out, [10, 20, 30]);
+//! ```
+//!
+//! `CONFORMANCE_DRIVER` may name another driver's library, to try the tests themselves on it.
 
+mod argument;
+mod child;
+mod driver;
+mod program;
+
+pub use argument::{Arg, Range};
+pub use child::{at_every_level, everywhere, in_child};
+pub use driver::{command, context, library, queue};
+pub use opencl3;
+pub use program::{Program, run};

@@ -1,0 +1,73 @@
+//! Runs a test again in child processes, since the driver reads its variables once.
+//!
+//! A child starts the same test afresh and exits when the closure returns, so a test makes one such call, first thing.
+
+use std::io::{Write, stdout};
+use std::process::{self, Command};
+use std::{env, thread};
+
+/// Set in a child.
+const CHILD: &str = "CONFORMANCE_CHILD";
+/// What a child prints before and after the closure runs.
+const MARK: &str = "\n--- child ---\n";
+
+/// Every way that the driver can compile a kernel. The host's features cap each one.
+const LEVELS: &[&[(&str, &str)]] = &[
+    &[("DAVIT_ISA", "sse2")],
+    &[("DAVIT_ISA", "sse4.1")],
+    &[("DAVIT_ISA", "avx")],
+    &[("DAVIT_ISA", "avx2"), ("DAVIT_BACKEND", "cranelift")],
+    &[("DAVIT_ISA", "avx2")],
+    &[("DAVIT_VECTORISE", "0")],
+];
+
+/// qemu's names for SSE2 and nothing more, a Pentium 4, an Atom 330 and a Phenom II.
+const OLD_CPUS: &[&str] = &["Opteron_G1,-sse3", "Opteron_G1", "n270,+lm,+syscall,+cx16", "phenom"];
+
+/// Runs `body` with these variables set, and gives what it wrote to standard output, a kernel's `printf` included.
+pub fn in_child(variables: &[(&str, &str)], body: impl FnOnce()) -> String {
+    serve_parent(body);
+    rerun(Command::new(this_program()).envs(variables.iter().copied()))
+}
+
+/// Runs `body` at each ISA level, on both back ends, and without the vectoriser.
+pub fn at_every_level(body: impl FnOnce()) {
+    serve_parent(body);
+    for variables in LEVELS {
+        rerun(Command::new(this_program()).envs(variables.iter().copied()));
+    }
+}
+
+/// As [`at_every_level`], and also on four old CPUs that qemu-user emulates.
+pub fn everywhere(body: impl FnOnce()) {
+    at_every_level(body);
+    for cpu in OLD_CPUS {
+        rerun(Command::new("qemu-x86_64").args(["-cpu", cpu]).arg(this_program()));
+    }
+}
+
+fn this_program() -> std::path::PathBuf {
+    env::current_exe().expect("the program has a path")
+}
+
+/// Returns only in the parent.
+fn serve_parent(body: impl FnOnce()) {
+    if env::var_os(CHILD).is_some() {
+        let mark = || write!(stdout(), "{MARK}").and_then(|()| stdout().flush()).expect("the parent is reading");
+        mark();
+        body();
+        mark();
+        process::exit(0);
+    }
+}
+
+fn rerun(command: &mut Command) -> String {
+    let test = thread::current();
+    command.args(["--exact", test.name().expect("this is a test's thread"), "--nocapture"]).env(CHILD, "1");
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?} did not start: {error}"));
+    let (printed, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    match printed.split(MARK).collect::<Vec<_>>()[..] {
+        [_, printed, _] if output.status.success() => printed.into(),
+        _ => panic!("{command:?} ended with {}\n{printed}{errors}", output.status),
+    }
+}

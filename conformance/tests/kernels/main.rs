@@ -1,0 +1,3 @@
+//! Tests that build and run kernels through the ICD loader, with a module for each topic.
+
+mod programs;
