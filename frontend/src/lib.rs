@@ -1,1 +1,118 @@
-pub mod builtins;
+//! OpenCL C to Davit's IR: [`Options::parse`], then [`compile`].
+
+#![forbid(unsafe_code)]
+
+mod builtins;
+mod diagnostic;
+mod limits;
+mod options;
+mod preprocess;
+mod source;
+mod token;
+
+use davit_ir::Module;
+
+use diagnostic::Diagnostics;
+pub use options::{Capability, EXTENSIONS, FEATURES, LANGUAGE_VERSIONS, Language, OptionError, OptionSet, Options};
+use source::{SourceMap, Span};
+use token::{Symbols, Token};
+
+/// A file that `#include` finds by name, before it looks on disk.
+#[derive(Clone, Copy, Debug)]
+pub struct Header<'a> {
+    pub name: &'a str,
+    pub source: &'a [u8],
+}
+
+#[derive(Debug)]
+pub struct Output {
+    /// Every error and warning, as text with no NUL in it.
+    pub log: String,
+    /// Absent when there was an error.
+    pub unit: Option<Unit>,
+}
+
+/// One compiled source, not yet linked.
+#[derive(Debug)]
+pub struct Unit {
+    pub module: Module,
+    /// All that [`recompile`] needs to make the same module, in this release or any later one.
+    pub preprocessed: String,
+    pub language: Language,
+}
+
+/// Compiles OpenCL C. Constants are folded in the calling thread's floating-point mode, which should be the default.
+pub fn compile(source: &[u8], headers: &[Header], options: &Options) -> Output {
+    on_own_stack(|| {
+        let mut session = Session::new(options);
+        let tokens = preprocess::program(&mut session, source, headers, options);
+        session.finish(tokens, preprocess::stored::write)
+    })
+}
+
+/// Compiles a [`Unit::preprocessed`] again. It reads no file and expands no macro.
+pub fn recompile(preprocessed: &str) -> Output {
+    on_own_stack(|| {
+        let Some(options) = preprocess::stored::options(preprocessed) else {
+            return failure("the stored program is damaged, or comes from a later release");
+        };
+        let mut session = Session::new(&options);
+        let tokens = preprocess::stored::read(&mut session, preprocessed);
+        session.finish(tokens, |_, _| Some(preprocessed.to_owned()))
+    })
+}
+
+/// What every stage of one compilation shares.
+struct Session {
+    language: Language,
+    symbols: Symbols,
+    sources: SourceMap,
+    diagnostics: Diagnostics,
+}
+
+impl Session {
+    fn new(options: &Options) -> Self {
+        let language = options.language();
+        let mut diagnostics = Diagnostics::new(options.warnings);
+        if !language.is_supported() {
+            let (major, minor) = (language.version / 100, language.version / 10 % 10);
+            diagnostics.fatal(Span::NONE, format!("this device does not support OpenCL C {major}.{minor}"));
+        }
+        Self { language, symbols: Symbols::default(), sources: SourceMap::default(), diagnostics }
+    }
+
+    fn finish(mut self, tokens: Vec<Token>, store: impl FnOnce(&Self, &[Token]) -> Option<String>) -> Output {
+        let mut unit = None;
+        if !self.diagnostics.has_errors() {
+            let Some(preprocessed) = store(&self, &tokens) else {
+                return failure(&format!("the preprocessed program is larger than {} MiB", limits::STORED_BYTES >> 20));
+            };
+            let module = translate(&mut self, tokens).filter(|_| !self.diagnostics.has_errors());
+            unit = module.map(|module| Unit { module, preprocessed, language: self.language });
+        }
+        Output { log: self.diagnostics.render(&self.sources, &self.symbols), unit }
+    }
+}
+
+fn translate(session: &mut Session, _tokens: Vec<Token>) -> Option<Module> {
+    session.diagnostics.fatal(Span::NONE, "this build of Davit has no parser");
+    None
+}
+
+/// The front end recurses as deeply as its limits allow, and the caller's stack may be small.
+fn on_own_stack(work: impl FnOnce() -> Output + Send) -> Output {
+    std::thread::scope(|scope| {
+        let builder = std::thread::Builder::new().name("davit-compile".into()).stack_size(limits::STACK_BYTES);
+        match builder.spawn_scoped(scope, work) {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| {
+                let reason = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+                failure(&format!("internal compiler error: {}", reason.unwrap_or("no reason given")))
+            }),
+            Err(error) => failure(&format!("cannot start the compiler's thread: {error}")),
+        }
+    })
+}
+
+fn failure(reason: &str) -> Output {
+    Output { log: format!("fatal error: {}\n", reason.replace('\0', " ")), unit: None }
+}

@@ -1,0 +1,47 @@
+//! What the compiler supports. It defines a macro for each name here, and the device reports the same lists.
+
+/// An extension or an optional feature of OpenCL C.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Capability {
+    pub name: &'static str,
+    /// Major, minor and patch.
+    pub version: (u32, u32, u32),
+}
+
+const fn extension(name: &'static str) -> Capability {
+    Capability { name, version: (1, 0, 0) }
+}
+
+const fn feature(name: &'static str) -> Capability {
+    Capability { name, version: (3, 0, 0) }
+}
+
+/// The extensions to the language. Those that only add to the host API are not here.
+pub const EXTENSIONS: &[Capability] = &[
+    extension("cl_khr_byte_addressable_store"),
+    extension("cl_khr_global_int32_base_atomics"),
+    extension("cl_khr_global_int32_extended_atomics"),
+    extension("cl_khr_local_int32_base_atomics"),
+    extension("cl_khr_local_int32_extended_atomics"),
+    extension("cl_khr_int64_base_atomics"),
+    extension("cl_khr_int64_extended_atomics"),
+    extension("cl_khr_3d_image_writes"),
+    extension("cl_khr_fp64"),
+    extension("cl_amd_fp64"),
+    extension("cl_amd_vec3"),
+    extension("cl_amd_printf"),
+    extension("cl_amd_popcnt"),
+    extension("cl_amd_media_ops"),
+    extension("cl_amd_media_ops2"),
+];
+
+/// The optional features of OpenCL C 3.0.
+pub const FEATURES: &[Capability] = &[
+    feature("__opencl_c_3d_image_writes"),
+    feature("__opencl_c_fp64"),
+    feature("__opencl_c_images"),
+    feature("__opencl_c_int64"),
+];
+
+/// The versions of OpenCL C that `-cl-std` can choose.
+pub const LANGUAGE_VERSIONS: &[(u32, u32, u32)] = &[(1, 0, 0), (1, 1, 0), (1, 2, 0), (3, 0, 0)];

@@ -1,0 +1,133 @@
+//! `#pragma` and `_Pragma`. Those that are not known are ignored.
+
+use rustc_hash::FxHashMap;
+
+use super::definition::Meaning;
+use super::lexer::flag;
+use super::{Fault, Preprocessor, Result, fault};
+use crate::options::EXTENSIONS;
+use crate::source::Origin;
+use crate::token::{Pragma, Punct, Symbol, Token, TokenKind};
+
+/// The most words in any known pragma that is matched as a whole.
+const LONGEST: usize = 9;
+
+#[derive(Default)]
+pub struct Pragmas {
+    saved_macros: FxHashMap<Symbol, Vec<Option<Meaning>>>,
+    /// The bound on members' alignment; 0 is none.
+    pack: u8,
+    saved_packs: Vec<u8>,
+}
+
+impl Preprocessor<'_> {
+    pub(super) fn pragma_operator(&mut self, operator: Token) -> Result<()> {
+        let operands = self.collect_arguments(operator, 1)?.tokens;
+        let operand = match self.expand_alone(&operands)[..] {
+            [operand] if operand.kind == TokenKind::String => self.text(&operand).trim_start_matches('L'),
+            _ => return fault(operator.span, "_Pragma takes one string literal in parentheses"),
+        };
+        let text = operand[1..operand.len() - 1].replace("\\\"", "\"").replace("\\\\", "\\");
+        if self.count_pasted(text.len() + size_of::<crate::source::File>(), operator.span) {
+            let mut tokens = self.lexer_for("_Pragma", text.as_bytes(), Origin::User).rest_of_line(self.session);
+            tokens.iter_mut().for_each(|token| token.span = operator.span);
+            self.pragma(&tokens);
+        }
+        Ok(())
+    }
+
+    /// As in Clang, a malformed pragma gets only a warning.
+    pub(super) fn pragma(&mut self, tokens: &[Token]) {
+        if let Err(Fault(span, text)) = self.known_pragma(tokens) {
+            self.warn(span, text);
+        }
+    }
+
+    fn known_pragma(&mut self, tokens: &[Token]) -> Result<()> {
+        let words: Vec<_> = tokens.iter().take(LONGEST).map(|token| self.text(token)).collect();
+        match words[..] {
+            ["OPENCL" | "STDC", "FP_CONTRACT", ref switch @ ..] => {
+                let pragma = match switch {
+                    ["ON", ..] => Pragma::ContractOn,
+                    ["OFF", ..] => Pragma::ContractOff,
+                    ["DEFAULT", ..] => Pragma::ContractDefault,
+                    _ => return fault(tokens[1].span, "expected 'ON', 'OFF' or 'DEFAULT' after this; ignoring"),
+                };
+                self.emit_pragma(pragma, tokens[2]);
+            }
+            ["OPENCL", "EXTENSION", name, ":", behaviour @ ("enable" | "disable"), ..] => {
+                let enables = behaviour == "enable";
+                if !EXTENSIONS.iter().any(|extension| extension.name == name) && (name != "all" || enables) {
+                    return fault(tokens[2].span, format!("unsupported OpenCL extension '{name}'; ignoring"));
+                }
+                self.emit_pragma(if enables { Pragma::EnableExtension } else { Pragma::DisableExtension }, tokens[2]);
+            }
+            ["OPENCL", "EXTENSION", ..] => {
+                return fault(tokens[1].span, "expected 'NAME : enable' or 'NAME : disable' after this; ignoring");
+            }
+            ["once", ..] => {
+                if let Some(file) = self.inputs.last().and_then(|input| input.file) {
+                    self.files.set_once_only(file);
+                }
+            }
+            [action @ ("push_macro" | "pop_macro"), "(", _, ")", ..] => {
+                let pushes = action == "push_macro";
+                return self.save_or_restore_macro(&tokens[2], pushes);
+            }
+            ["pack", ..] => return self.pack(tokens),
+            ["message", ..] | ["GCC" | "clang", "warning", ..] => return fault(tokens[0].span, self.message(tokens)),
+            ["GCC" | "clang", "error", ..] => {
+                let text = self.message(tokens);
+                self.session.diagnostics.error(tokens[0].span, text);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn emit_pragma(&mut self, pragma: Pragma, operand: Token) {
+        self.emit(Token { kind: TokenKind::Pragma(pragma), flags: flag::SPACING, ..operand });
+    }
+
+    fn save_or_restore_macro(&mut self, name: &Token, saves: bool) -> Result<()> {
+        let name = self.string_value(name)?;
+        let name = self.session.symbols.intern(&name);
+        let current = self.entry(name).meaning.clone();
+        let saved = self.pragmas.saved_macros.entry(name).or_default();
+        if saves {
+            saved.push(current);
+        } else if let Some(meaning) = saved.pop() {
+            self.entry(name).meaning = meaning;
+        }
+        Ok(())
+    }
+
+    /// `pack()`, `pack(N)`, `pack(push)`, `pack(push, N)` and `pack(pop)`.
+    fn pack(&mut self, tokens: &[Token]) -> Result<()> {
+        let malformed = || fault(tokens[0].span, "expected 1, 2, 4, 8, 16, 'push' or 'pop' in parentheses; ignoring");
+        let operands = self.expand_alone(&tokens[1..]);
+        let words = operands.iter().filter(|token| !token.is_punct(Punct::Comma)).take(LONGEST);
+        let words: Vec<_> = words.map(|token| self.session.symbols.text(token.symbol)).collect();
+        let ["(", ref words @ .., ")"] = words[..] else { return malformed() };
+        let alignment = words.last().and_then(|word| word.parse().ok()).filter(|n| [0, 1, 2, 4, 8, 16].contains(n));
+        let Pragmas { pack, saved_packs, .. } = &mut self.pragmas;
+        match (words, alignment) {
+            (["push"], _) | (["push", _], Some(_)) => saved_packs.push(*pack),
+            (["pop"], _) | (["pop", _], Some(_)) => *pack = saved_packs.pop().unwrap_or(*pack),
+            ([], _) | ([_], Some(_)) => *pack = 0,
+            _ => return malformed(),
+        }
+        *pack = alignment.unwrap_or(*pack);
+        let operand = self.new_token(TokenKind::Number, &self.pragmas.pack.to_string(), &tokens[0]);
+        self.emit_pragma(Pragma::Pack, operand);
+        Ok(())
+    }
+
+    /// The string literals among the tokens, joined.
+    fn message(&mut self, tokens: &[Token]) -> String {
+        let tokens = self.expand_alone(tokens);
+        let length = tokens.iter().map(|token| self.text(token).len()).sum();
+        let is_allowed = self.count_pasted(length, tokens.first().map(|token| token.span).unwrap_or_default());
+        tokens.iter().filter(|_| is_allowed).filter_map(|token| self.string_value(token).ok()).collect()
+    }
+}

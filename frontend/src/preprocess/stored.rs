@@ -1,0 +1,104 @@
+//! A preprocessed program as text, which program binaries hold. Every later release must read every version.
+//!
+//! Version 1:
+//!
+//! ```text
+//! #davit 1 -cl-std=CL1.2 -cl-mad-enable     the version, then the options that affect the language
+//! #12 lib/util.h                            the next line's number, and its file when that changes
+//! #contract_off OFF                         a pragma and its operand
+//!  int x = 1 ;                              tokens, each after a space
+//! ```
+
+use std::fmt::Write;
+use std::rc::Rc;
+
+use super::PROGRAM_NAME;
+use super::lexer::{Lexer, flag};
+use super::splice::Spliced;
+use crate::source::{Origin, Span};
+use crate::token::{Pragma, Punct, Token, TokenKind};
+use crate::{OptionSet, Options, Session, limits};
+
+const HEADING: &str = "#davit 1 ";
+
+/// Characters of a file's name that are kept. `#line` can give any name, and it may be written once for each token.
+const NAME_CHARS: usize = 256;
+
+const PRAGMAS: [(&str, Pragma); 6] = [
+    ("contract_on", Pragma::ContractOn),
+    ("contract_off", Pragma::ContractOff),
+    ("contract_default", Pragma::ContractDefault),
+    ("enable", Pragma::EnableExtension),
+    ("disable", Pragma::DisableExtension),
+    ("pack", Pragma::Pack),
+];
+
+/// `None` if the text would pass its limit.
+pub fn write(session: &Session, tokens: &[Token]) -> Option<String> {
+    let mut text = String::with_capacity(tokens.len() * 4 + 64);
+    text += HEADING;
+    text += &session.language.to_options();
+    // The file and line that a new line of the text would be read as.
+    let mut expected: (Option<&Rc<str>>, u32) = (None, 0);
+    let mut needs_line = true;
+    for token in tokens {
+        let pragma = PRAGMAS.iter().find(|(_, pragma)| token.kind == TokenKind::Pragma(*pragma));
+        if (needs_line || token.flags & flag::STARTS_LINE != 0)
+            && let Some(position) = session.sources.position(token.span)
+        {
+            if !expected.0.is_some_and(|name| Rc::ptr_eq(name, position.name)) {
+                _ = write!(text, "\n#{} ", position.line);
+                text.extend(position.name.chars().take(NAME_CHARS).map(|c| if c.is_control() { '?' } else { c }));
+            } else if position.line != expected.1 {
+                _ = write!(text, "\n#{}", position.line);
+            }
+            text.push('\n');
+            expected = (Some(position.name), position.line.wrapping_add(1));
+        }
+        if let Some((name, _)) = pragma {
+            text.extend(["#", name]);
+        }
+        text.push(' ');
+        text += session.symbols.text(token.symbol);
+        // An unclosed quote would swallow whatever followed it on the line.
+        needs_line = pragma.is_some() || token.kind == TokenKind::Other;
+        if text.len() >= limits::STORED_BYTES {
+            return None;
+        }
+    }
+    Some(text + "\n")
+}
+
+/// `None` if the text is not a stored program of a version that this release knows.
+pub fn options(stored: &str) -> Option<Options> {
+    let options = stored.strip_prefix(HEADING)?.lines().next().filter(|_| stored.len() <= limits::STORED_BYTES)?;
+    Options::parse(&format!("{options} -w"), OptionSet::Build).ok()
+}
+
+pub fn read(session: &mut Session, stored: &str) -> Vec<Token> {
+    let text: Rc<[u8]> = stored.as_bytes().into();
+    let mut name = Rc::from(PROGRAM_NAME);
+    let start = session.sources.add_file(Rc::clone(&name), text.clone(), Origin::User, Span::NONE);
+    let mut lexer = Lexer::new(Spliced::unchanged(text), start);
+    let mut tokens = Vec::new();
+    lexer.skip_line(session);
+    while let Some(token) = lexer.next(session) {
+        let is_in_first_column =
+            || session.sources.position(token.span).is_some_and(|at| at.offset == at.line_range.start);
+        if !token.is_punct(Punct::Hash) || !is_in_first_column() {
+            tokens.push(token);
+            continue;
+        }
+        let line = lexer.take_line();
+        let (word, operand) = line.split_once(' ').unwrap_or((&line, ""));
+        if let Some(&(_, pragma)) = PRAGMAS.iter().find(|(name, _)| *name == word) {
+            tokens.push(Token { kind: TokenKind::Pragma(pragma), symbol: session.symbols.intern(operand), ..token });
+        } else if let (Ok(number), Some(())) = (word.parse(), lexer.pass_newline()) {
+            name = if operand.is_empty() { name } else { operand.into() };
+            session.sources.mark_line(lexer.span(), name.clone(), number);
+        } else {
+            session.diagnostics.fatal(token.span, "the stored program is damaged");
+        }
+    }
+    tokens
+}
