@@ -11,6 +11,11 @@ const LISTS: &[(&str, &[&str])] = &[
     ("numbers", &["integers", "floats"]),
     ("vectors", &["2", "3", "4", "8", "16"]),
     ("widths", &["_", "vectors"]),
+    ("broadcasts", &["_/_", "2/2", "3/3", "4/4", "8/8", "16/16", "2/_", "3/_", "4/_", "8/_", "16/_"]),
+    (
+        "narrowing",
+        &["float/int", "float/uint", "float/long", "float/ulong", "float/double", "double/long", "double/ulong"],
+    ),
     ("writable", &["global", "local", "private"]),
     ("spaces", &["writable", "constant"]),
 ];
@@ -72,6 +77,8 @@ impl<'a> Header<'a> {
                     index /= rows.len();
                     row
                 }
+                Values::Property { property: "truth", .. } if bindings.get("N").is_empty() => "int",
+                Values::Property { of, property: "truth" } => property_of(bindings.get(of), "signed"),
                 Values::Property { of, property } => property_of(bindings.get(of), property),
             };
             for (name, value) in names.split('/').zip(row.split('/')) {
