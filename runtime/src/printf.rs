@@ -1,0 +1,186 @@
+//! `printf` in kernels. The C library converts each number, and its `stdout` keeps the order with the host's output.
+
+use std::ffi::{CStr, CString, c_char, c_int};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{ptr, slice};
+
+use davit_codegen::Printer;
+use davit_ir::abi::PrintArgument;
+
+/// The most that a field width or a precision may be.
+const MAX_FIELD: usize = 1 << 16;
+
+unsafe extern "C" {
+    static stdout: *mut libc::FILE;
+}
+
+/// One launch's output, which is flushed when this is dropped.
+#[derive(Default)]
+pub(crate) struct Output {
+    is_used: AtomicBool,
+}
+
+impl Printer for Output {
+    unsafe fn print(&self, format: *const u8, arguments: *const u8, count: u32) -> i32 {
+        // SAFETY: the caller promises a C string and `count` records.
+        let (format, arguments) = unsafe { (CStr::from_ptr(format.cast()), read_arguments(arguments, count)) };
+        let mut text = Vec::new();
+        let is_valid = in_c_locale(|| render(format.to_bytes(), &arguments, &mut text));
+        self.is_used.store(true, Ordering::Relaxed);
+        // SAFETY: `text` has this many bytes, and the stream takes its own lock.
+        let written = unsafe { libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout) };
+        if is_valid && written == text.len() { 0 } else { -1 }
+    }
+}
+
+impl Drop for Output {
+    fn drop(&mut self) {
+        if *self.is_used.get_mut() {
+            // SAFETY: `stdout` is the C library's own stream.
+            unsafe { libc::fflush(stdout) };
+        }
+    }
+}
+
+/// One lane of an argument.
+#[derive(Clone, Copy)]
+enum Lane<'a> {
+    Integer(u64),
+    Float(f64),
+    Text(&'a CStr),
+}
+
+/// # Safety
+/// There are `count` records at `next`, and they and their strings outlive the result.
+unsafe fn read_arguments<'a>(mut next: *const u8, count: u32) -> Vec<Vec<Lane<'a>>> {
+    // SAFETY: each record is a head and then its lanes, as the caller promises.
+    let read = |_| unsafe {
+        let head = next.cast::<PrintArgument>().read_unaligned();
+        let lanes = slice::from_raw_parts(next.add(size_of_val(&head)).cast::<[u8; 8]>(), head.lanes as usize);
+        next = lanes.as_ptr_range().end.cast();
+        let lane = |bits| match head.kind {
+            PrintArgument::FLOAT => Lane::Float(f64::from_bits(bits)),
+            PrintArgument::STRING if bits != 0 => Lane::Text(CStr::from_ptr(bits as *const c_char)),
+            _ => Lane::Integer(bits),
+        };
+        lanes.iter().map(|&bytes| lane(u64::from_ne_bytes(bytes))).collect()
+    };
+    (0..count).map(read).collect()
+}
+
+/// The host's locale might otherwise make the decimal point a comma, which also separates lanes.
+fn in_c_locale<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: the locale is this thread's alone, and is freed only after the old one is back.
+    unsafe {
+        let locale = libc::newlocale(libc::LC_ALL_MASK, c"C".as_ptr(), ptr::null_mut());
+        let old = libc::uselocale(locale);
+        let result = work();
+        libc::uselocale(old);
+        if !locale.is_null() {
+            libc::freelocale(locale);
+        }
+        result
+    }
+}
+
+/// Gives whether every conversion was valid. One that is not is printed as it was written.
+fn render(mut format: &[u8], arguments: &[Vec<Lane>], text: &mut Vec<u8>) -> bool {
+    let (mut arguments, mut is_valid) = (arguments.iter(), true);
+    loop {
+        text.extend(take_while(&mut format, |byte| byte != b'%'));
+        let start = format;
+        match format {
+            [] => return is_valid,
+            [b'%', b'%', rest @ ..] => {
+                text.push(b'%');
+                format = rest;
+            }
+            [_, rest @ ..] => {
+                format = rest;
+                match Conversion::parse(&mut format).and_then(|conversion| conversion.apply(arguments.next()?)) {
+                    Some(converted) => text.extend(converted),
+                    None => {
+                        text.extend(&start[..start.len() - format.len()]);
+                        is_valid = false;
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn take_while<'a>(text: &mut &'a [u8], accept: impl Fn(u8) -> bool) -> &'a [u8] {
+    let (taken, rest) = text.split_at(text.iter().take_while(|&&byte| accept(byte)).count());
+    *text = rest;
+    taken
+}
+
+/// Reads the digits at the start, where none means 0.
+fn take_number(text: &mut &[u8]) -> Option<usize> {
+    take_while(text, |byte| byte.is_ascii_digit()).iter().try_fold(0, |number, digit| {
+        Some(number * 10 + usize::from(digit - b'0')).filter(|&number| number <= MAX_FIELD)
+    })
+}
+
+struct Conversion<'a> {
+    /// The flags, field width and precision, which mean what they do in C.
+    style: &'a [u8],
+    lanes: usize,
+    /// The width of an integer.
+    bits: u32,
+    specifier: u8,
+}
+
+impl<'a> Conversion<'a> {
+    /// Reads what follows a `%`.
+    fn parse(format: &mut &'a [u8]) -> Option<Self> {
+        let start = *format;
+        take_while(format, |byte| b"-+ #0".contains(&byte));
+        take_number(format)?;
+        take_marked_number(format, b'.', 0)?;
+        let style = &start[..start.len() - format.len()];
+        let lanes = take_marked_number(format, b'v', 1)?;
+        let bits = match take_while(format, |byte| b"hlztj".contains(&byte)) {
+            b"hh" => 8,
+            b"h" => 16,
+            b"" | b"hl" => 32,
+            b"l" | b"ll" | b"z" | b"t" | b"j" => 64,
+            _ => return None,
+        };
+        Some(Self { style, lanes, bits, specifier: *format.split_off_first()? })
+    }
+
+    fn apply(&self, lanes: &[Lane]) -> Option<Vec<u8>> {
+        let converted = lanes.get(..self.lanes)?.iter().map(|&lane| self.convert(lane));
+        Some(converted.collect::<Option<Vec<_>>>()?.join(&b','))
+    }
+
+    fn convert(&self, lane: Lane) -> Option<Vec<u8>> {
+        let is_integer = b"diouxX".contains(&self.specifier);
+        let length: &[u8] = if is_integer { b"l" } else { b"" };
+        let format = CString::new([b"%", self.style, length, &[self.specifier]].concat()).ok()?;
+        let (format, unused) = (format.as_ptr(), 64 - self.bits);
+        // SAFETY: `format` is one conversion, and each arm passes the type that it asks for.
+        let print = |to: *mut c_char, room| unsafe {
+            Some(match (self.specifier, lane) {
+                (b'd' | b'i', Lane::Integer(x)) => libc::snprintf(to, room, format, (x << unused) as i64 >> unused),
+                (_, Lane::Integer(x)) if is_integer => libc::snprintf(to, room, format, x << unused >> unused),
+                (b'c', Lane::Integer(x)) => libc::snprintf(to, room, format, x as c_int),
+                (b'p', Lane::Integer(x)) => libc::snprintf(to, room, format, x as *const c_char),
+                (b'p' | b's', Lane::Text(x)) => libc::snprintf(to, room, format, x.as_ptr()),
+                (specifier, Lane::Float(x)) if b"aAeEfFgG".contains(&specifier) => libc::snprintf(to, room, format, x),
+                _ => return None,
+            })
+        };
+        let mut text = vec![0; usize::try_from(print(ptr::null_mut(), 0)?).ok()? + 1];
+        print(text.as_mut_ptr().cast(), text.len());
+        text.pop();
+        Some(text)
+    }
+}
+
+fn take_marked_number(text: &mut &[u8], mark: u8, absent: usize) -> Option<usize> {
+    let Some(rest) = text.strip_prefix(&[mark]) else { return Some(absent) };
+    *text = rest;
+    take_number(text)
+}
