@@ -1,0 +1,86 @@
+// The `native_` functions, good to about 20 bits on ordinary ranges, and the `half_` ones, good to 11.
+
+// Division and the square root are one instruction already.
+//@ P=native,half N=widths
+float$N $P_divide(float$N x, float$N y) = __ir_div;
+
+//@ P=native,half N=widths
+float$N $P_sqrt(float$N x) = __ir_sqrt;
+
+//@ P=native,half each
+float $P_recip(float x) {
+    return 1 / x;
+}
+
+//@ P=native,half each
+float $P_rsqrt(float x) {
+    return 1 / sqrt(x);
+}
+
+// Results that would be denormal are 0.
+//@ P/F=native/native,half/short each
+float $P_exp2(float x) {
+    x = __limit(x, -127.0f, 128.0f);
+    float whole = floor(x);
+    return __$F_exp2_fit(x - whole) * as_float(as_uint(whole + (0x1.8p23f + 127)) << 23);
+}
+
+//@ P=native,half F/C=exp/M_LOG2E,exp10/M_LN10*M_LOG2E each
+float $P_$F(float x) {
+    return $P_exp2(x * (float)($C));
+}
+
+//@ P/F=native/native,half/short each
+float $P_log2(float x) {
+    float exponent, f = __split(x, &exponent) - 1;
+    return mad(f, __$F_log2_fit(f), exponent);
+}
+
+//@ P=native,half F/C=log/M_LN2,log10/M_LN2*M_LOG10E each
+float $P_$F(float x) {
+    return $P_log2(x) * (float)($C);
+}
+
+// The logarithm's error is multiplied by up to 128, so both use the better one.
+//@ P=native,half each
+float $P_powr(float x, float y) {
+    return $P_exp2(y * native_log2(x));
+}
+
+// x less the nearest multiple of pi. The sign bit of `odd` says whether that multiple is odd.
+//@
+float __rest_of_half_turns(float x, private float *odd) {
+    float rounded = mad(x, M_1_PI_F, 0x1.8p23f), n = rounded - 0x1.8p23f;
+    *odd = as_float(as_uint(rounded) << 31);
+    // The limit keeps the results near the range of a sine when x is too large to reduce.
+    return __limit(mad(n, -0x1.fb5444p-11f, mad(n, -0x1.92p1f, x)), -1.6f, 1.6f);
+}
+
+//@ each
+float native_sin(float x) {
+    float odd, rest = __rest_of_half_turns(x, &odd);
+    return as_float(as_uint(rest) ^ as_uint(odd)) * __native_sin_fit(rest * rest);
+}
+
+//@ each
+float native_cos(float x) {
+    float odd, rest = __rest_of_half_turns(x, &odd);
+    return as_float(as_uint(__native_cos_fit(rest * rest)) ^ as_uint(odd));
+}
+
+//@ each
+float native_tan(float x) {
+    return native_sin(x) / native_cos(x);
+}
+
+// These are defined up to 2^16 only, so they have no path for huge angles.
+//@ F/Q=sin/0,cos/1 each
+float half_$F(float x) {
+    float rest = __rest_of_angle(x), z = rest * rest;
+    return __turn(as_uint(__quadrants(x)) + $Q, rest * __short_sin_fit(z), __short_cos_fit(z));
+}
+
+//@ each
+float half_tan(float x) {
+    return half_sin(x) / half_cos(x);
+}
