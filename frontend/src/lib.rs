@@ -10,6 +10,9 @@ mod preprocess;
 mod source;
 mod token;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use corosensei::stack::DefaultStack;
 use davit_ir::Module;
 
 use diagnostic::Diagnostics;
@@ -100,16 +103,14 @@ fn translate(session: &mut Session, _tokens: Vec<Token>) -> Option<Module> {
 }
 
 /// The front end recurses as deeply as its limits allow, and the caller's stack may be small.
-fn on_own_stack(work: impl FnOnce() -> Output + Send) -> Output {
-    std::thread::scope(|scope| {
-        let builder = std::thread::Builder::new().name("davit-compile".into()).stack_size(limits::STACK_BYTES);
-        match builder.spawn_scoped(scope, work) {
-            Ok(thread) => thread.join().unwrap_or_else(|panic| {
-                let reason = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-                failure(&format!("internal compiler error: {}", reason.unwrap_or("no reason given")))
-            }),
-            Err(error) => failure(&format!("cannot start the compiler's thread: {error}")),
-        }
+fn on_own_stack(work: impl FnOnce() -> Output) -> Output {
+    let stack = match DefaultStack::new(limits::STACK_BYTES) {
+        Ok(stack) => stack,
+        Err(error) => return failure(&format!("cannot reserve the compiler's stack: {error}")),
+    };
+    corosensei::on_stack(stack, || catch_unwind(AssertUnwindSafe(work))).unwrap_or_else(|panic| {
+        let reason = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+        failure(&format!("internal compiler error: {}", reason.unwrap_or("no reason given")))
     })
 }
 

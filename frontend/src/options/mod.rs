@@ -1,6 +1,8 @@
 //! The options of `clBuildProgram`, `clCompileProgram` and `clLinkProgram`.
 
 mod features;
+#[cfg(test)]
+mod tests;
 mod words;
 
 use std::path::PathBuf;
@@ -177,12 +179,17 @@ impl Options {
         word: &str,
         rest: &mut impl Iterator<Item = String>,
     ) -> Result<bool, OptionError> {
-        if let Some(flag) = ["-D", "-U", "-I", "-include", "-cl-std="].into_iter().find(|flag| word.starts_with(flag)) {
+        if let Some(name) = word.strip_prefix("-cl-std=") {
+            self.language.version = language_version(name)?;
+            return Ok(true);
+        }
+        if let Some(flag) = ["-D", "-U", "-I", "-include"].into_iter().find(|flag| word.starts_with(flag)) {
             let value = match &word[flag.len()..] {
                 "" => rest.next().ok_or_else(|| OptionError(format!("'{flag}' needs a value")))?,
                 joined => joined.to_owned(),
             };
-            return self.take_value(flag, &value).map(|()| true);
+            self.take_value(flag, &value);
+            return Ok(true);
         }
         match word {
             "-w" => self.warnings = Warnings::Hidden,
@@ -198,10 +205,10 @@ impl Options {
         switch.map(|(_, field, _)| *field(&mut self.language) = true).is_some()
     }
 
-    fn take_value(&mut self, flag: &str, value: &str) -> Result<(), OptionError> {
+    fn take_value(&mut self, flag: &str, value: &str) {
         // Each becomes one line of the prelude, and the comment keeps a last backslash from joining it to the next.
-        let line = value.replace(['\n', '\r'], " ");
-        let line = if line.trim_end().ends_with('\\') { line + "/**/" } else { line };
+        let line = value.split(['\n', '\r']).next().unwrap_or_default();
+        let line = format!("{line}{}", if line.trim_end().ends_with('\\') { "/**/" } else { "" });
         match flag {
             "-D" => {
                 let (name, body) = line.split_once('=').unwrap_or((&line, "1"));
@@ -209,15 +216,13 @@ impl Options {
             }
             "-U" => self.prelude += &format!("#undef {line}\n"),
             "-include" => self.prelude += &format!("#include \"{line}\"\n"),
-            "-I" => self.include_paths.push(value.into()),
-            _ => self.language.version = language_version(value)?,
+            _ => self.include_paths.push(value.into()),
         }
-        Ok(())
     }
 }
 
 fn language_version(name: &str) -> Result<u16, OptionError> {
-    let versions = [("CL1.0", 100), ("CL1.1", 110), ("CL1.2", 120), ("CL2.0", 200), ("CL3.0", 300)];
+    let versions = [("CL1.0", 100), ("CL1.1", 110), ("CL1.2", 120), ("CL2.0", 200), ("CL3.0", 300), ("CL3.1", 310)];
     let found = versions.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
     found.map(|(_, version)| version).ok_or_else(|| OptionError(format!("'{name}' is not a version of OpenCL C")))
 }

@@ -1,1 +1,0 @@
-//! The preprocessor's tests.
