@@ -1,0 +1,10 @@
+//! The built-in functions other than maths, against oracles written from the specification.
+
+mod amd;
+mod convert;
+mod float;
+mod images;
+mod integer;
+mod lanes;
+mod memory;
+mod printf;

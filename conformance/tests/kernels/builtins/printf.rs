@@ -1,0 +1,54 @@
+//! `printf`, read from a child process's standard output.
+
+use davit_conformance::{args, in_child, run};
+
+/// The arguments of a call, and what it prints.
+const VALID: &[(&str, &str)] = &[
+    (r#""plain %% text""#, "plain % text"),
+    (r#""%5d|%-5i|%05d|%+.3d|% d", 10, 10, -10, 7, 7"#, "   10|10   |-0010|+007| 7"),
+    (r#""%u %#x %#o %X %.0u|", -1, 255, 8, 0xabc, 0"#, "4294967295 0xff 010 ABC |"),
+    (r#""%hhd %hx %ld %lu", 200, -2, -5000000000L, ULONG_MAX"#, "-56 fffe -5000000000 18446744073709551615"),
+    (r#""%f %8.2e %g %G %a", 1.5f, 12345.678, 1e-5f, 0.5, 1.5"#, "1.500000 1.23e+04 1e-05 0.5 0x1.8p+0"),
+    (r#""%f %F", INFINITY, -INFINITY"#, "inf -INF"),
+    (r#""%c%3c|%s|%-4s|%.2s|%s", 'a', 66, "one", "x", "three", "%d""#, "a  B|one|x   |th|%d"),
+    (r#""%2.2v4hlf", (float4)(1, 2, 3, 4)"#, "1.00,2.00,3.00,4.00"),
+    (r#""%#v2hhx %v3ld", (uchar2)(0xfa, 0xfb), (long3)(-1, 2, 3)"#, "0xfa,0xfb -1,2,3"),
+    (r#""%v2hhd %v2hu %v2f", (char2)(-1, 2), (ushort2)(65535, 1), (float2)(0.5f)"#, "-1,2 65535,1 0.500000,0.500000"),
+];
+
+/// A bad conversion is printed as it was written.
+const INVALID: &[(&str, &str)] = &[
+    (r#""%d %d", 1"#, "1 %d"),
+    (r#""%s|%n|%d", 5, 6, 7"#, "%s|%n|7"),
+    (r#""%v4hld", (int2)(1, 2)"#, "%v4hld"),
+    (r#""%99999999999d", 1"#, "%99999999999d"),
+    (r#""100%""#, "100%"),
+];
+
+fn check(calls: &[(&str, &str)], result: i32) {
+    let body: String = calls.iter().map(|(call, _)| format!("printf(\" => %d\\n\", printf({call}));\n")).collect();
+    let printed = in_child(&[], || run(&format!("kernel void k(void) {{ {body} }}"), 1, args![]));
+    assert_eq!(printed, calls.iter().map(|(_, text)| format!("{text} => {result}\n")).collect::<String>());
+}
+
+#[test]
+fn conversions_print_as_in_c_and_vectors_with_commas() {
+    check(VALID, 0);
+}
+
+#[test]
+fn a_bad_conversion_gives_minus_one() {
+    check(INVALID, -1);
+}
+
+#[test]
+fn every_active_work_item_prints_a_whole_line() {
+    let source = r#"kernel void k(void) {
+        int i = get_global_id(0);
+        if (i % 3 == 0) printf("%04d %d\n", i, i * 2);
+    }"#;
+    let printed = in_child(&[], || run(source, 9000, args![]));
+    let mut lines: Vec<_> = printed.lines().collect();
+    lines.sort_unstable();
+    assert_eq!(lines, (0..9000).step_by(3).map(|i| format!("{i:04} {}", i * 2)).collect::<Vec<_>>());
+}
