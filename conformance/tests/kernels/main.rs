@@ -1,3 +1,4 @@
 //! Tests that build and run kernels through the ICD loader, with a module for each topic.
 
+mod builtins;
 mod programs;

@@ -31,7 +31,9 @@ fn a_true_scalar_is_one_and_a_true_lane_has_every_bit_set() {
                 check_width(width, call, &[ty], result, oracle);
             }
             let is_normal = |x: f64| if ty == FLOAT { (x as f32).is_normal() } else { x.is_normal() };
-            check_width(width, "isnormal(a)", &[ty], result, |[a, ..]| Some(truth * Lane::from(is_normal(ty.number(a)))));
+            check_width(width, "isnormal(a)", &[ty], result, |[a, ..]| {
+                Some(truth * Lane::from(is_normal(ty.number(a))))
+            });
         }
     }
 }
@@ -87,7 +89,8 @@ fn length_and_normalize_neither_overflow_nor_underflow() {
     at_every_level(|| {
         for (ty, range, epsilon) in [(FLOAT, 120, f32::EPSILON.into()), (DOUBLE, 1015, f64::EPSILON)] {
             let mut random = Random(1);
-            let mut vector = |power| [(); 3].map(|()| ty.number(ty.lane((random.fraction() + 0.1) * 2_f64.powi(power))));
+            let mut vector =
+                |power| [(); 3].map(|()| ty.number(ty.lane((random.fraction() + 0.1) * 2_f64.powi(power))));
             let vectors: Vec<_> = (-range..range + 7).map(&mut vector).collect();
             for (p, found) in vectors.iter().zip(measure(ty, &vectors)) {
                 let length = p[0].hypot(p[1]).hypot(p[2]);

@@ -76,7 +76,10 @@ struct Channel {
 impl Channel {
     fn decode_all(self, bytes: &[u8]) -> Vec<f64> {
         let number = |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | i128::from(byte));
-        bytes.chunks(self.storage.bits as usize / 8).map(|bytes| self.decode(self.storage.wrap(number(bytes)))).collect()
+        bytes
+            .chunks(self.storage.bits as usize / 8)
+            .map(|bytes| self.decode(self.storage.wrap(number(bytes))))
+            .collect()
     }
 
     fn decode(self, stored: i128) -> f64 {
@@ -119,7 +122,8 @@ fn check_format(program: &Program, order: u32, components: &[usize], channel: Ch
     let [input, output] = [(); 2].map(|()| image(CL_MEM_OBJECT_IMAGE2D, (order, channel.ty), size, &bytes));
     let mut component = || match channel.is_float {
         true => random.fraction() * 2.4 - 1.2,
-        false => Ty::integer(32, channel.storage.is_signed()).wrap((random.next() as i32 >> (random.next() % 32)).into()) as f64,
+        false => Ty::integer(32, channel.storage.is_signed())
+            .wrap((random.next() as i32 >> (random.next() % 32)).into()) as f64,
     };
     let written: Vec<_> = (0..count).map(|_| [(); 4].map(|()| component())).collect();
     let mut read = vec![[0.0; 4]; count];
@@ -143,7 +147,8 @@ fn check_format(program: &Program, order: u32, components: &[usize], channel: Ch
 fn every_format_is_read_and_written_exactly() {
     at_every_level(|| {
         for (colour, suffix) in [("float", "f"), ("int", "i"), ("uint", "ui")] {
-            let options = format!("-D READ=read_image{suffix} -D WRITE=write_image{suffix} -D CONVERT=convert_{colour}4");
+            let options =
+                format!("-D READ=read_image{suffix} -D WRITE=write_image{suffix} -D CONVERT=convert_{colour}4");
             let program = Program::with_options(CONVERT, &options);
             for &(ty, bits, signed, _) in TYPES.iter().filter(|row| row.3 == colour) {
                 let channel = Channel { ty, storage: Ty::integer(bits, signed), is_float: colour == "float" };
@@ -189,7 +194,8 @@ const SAMPLERS: &[(&str, bool)] =
 
 fn check_sampler(kind: usize, (addressing, is_normalised): (&str, bool), is_linear: bool) {
     let (kind, name, size, axes, swizzle) = KINDS[kind];
-    let (filter, normalised) = (["NEAREST", "LINEAR"][usize::from(is_linear)], is_normalised.to_string().to_uppercase());
+    let (filter, normalised) =
+        (["NEAREST", "LINEAR"][usize::from(is_linear)], is_normalised.to_string().to_uppercase());
     let source = format!(
         "constant sampler_t s = CLK_ADDRESS_{addressing} | CLK_FILTER_{filter} | CLK_NORMALIZED_COORDS_{normalised};
         kernel void k(read_only image{name}_t in, global float4 *at) {{
@@ -213,9 +219,12 @@ fn check_sampler(kind: usize, (addressing, is_normalised): (&str, bool), is_line
             let layer = vec![(Some((at[axis].round() as i64).clamp(0, size - 1)), 1.0)];
             let taps = if axis < axes { taps(addressing, is_linear, at[axis], size) } else { layer };
             let pairs = sum.iter().flat_map(|outer| taps.iter().map(move |inner| (outer, inner)));
-            sum = pairs.map(|(outer, inner)| (outer.0.zip(inner.0).map(|(i, j)| i * size + j), outer.1 * inner.1)).collect();
+            sum = pairs
+                .map(|(outer, inner)| (outer.0.zip(inner.0).map(|(i, j)| i * size + j), outer.1 * inner.1))
+                .collect();
         }
-        let red: f64 = sum.iter().filter_map(|&(i, weight)| Some(f64::from(pixels[i? as usize]) / 255.0 * weight)).sum();
+        let red: f64 =
+            sum.iter().filter_map(|&(i, weight)| Some(f64::from(pixels[i? as usize]) / 255.0 * weight)).sum();
         let is_close = found.iter().zip([red, 0.0, 0.0, 1.0]).all(|(&x, y)| (f64::from(x) - y).abs() < 1e-5);
         assert!(is_close, "{at:?} gave {found:?}, not {red}, in\n{source}");
     }

@@ -24,7 +24,9 @@ const FUNCTIONS: &[(&str, Oracle)] = &[
     ("popcount(a)", |ty, [a, ..]| bits(ty, a).count_ones().into()),
     ("mad_hi(a, b, c)", |ty, [a, b, c]| high_product(ty, a, b) + c),
     ("mad_sat(a, b, c)", |ty, [a, b, c]| ty.saturate(a.saturating_mul(b).saturating_add(c))),
-    ("rotate(a, b)", |ty, [a, b, _]| ((bits(ty, a) << ty.bits | bits(ty, a)) << (b as u32 % ty.bits) >> ty.bits) as Lane),
+    ("rotate(a, b)", |ty, [a, b, _]| {
+        ((bits(ty, a) << ty.bits | bits(ty, a)) << (b as u32 % ty.bits) >> ty.bits) as Lane
+    }),
     ("bitselect(a, b, c)", |_, [a, b, c]| a & !c | b & c),
 ];
 
