@@ -1,5 +1,7 @@
 //! The instructions that generated code may use.
 
+use std::arch::is_x86_feature_detected;
+
 /// A cap on the instruction set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Isa {
@@ -9,15 +11,57 @@ pub enum Isa {
     Avx2,
 }
 
+/// An extension of SSE2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Feature {
+    Sse3,
+    Ssse3,
+    Sse41,
+    Sse42,
+    Popcnt,
+    Avx,
+    Avx2,
+    Fma,
+    Bmi1,
+    Bmi2,
+    Lzcnt,
+}
+
+/// Each feature, the lowest cap that allows it, and whether this CPU has it.
+fn detect() -> [(Feature, Isa, bool); 11] {
+    [
+        (Feature::Sse3, Isa::Sse41, is_x86_feature_detected!("sse3")),
+        (Feature::Ssse3, Isa::Sse41, is_x86_feature_detected!("ssse3")),
+        (Feature::Sse41, Isa::Sse41, is_x86_feature_detected!("sse4.1")),
+        (Feature::Sse42, Isa::Avx, is_x86_feature_detected!("sse4.2")),
+        (Feature::Popcnt, Isa::Avx, is_x86_feature_detected!("popcnt")),
+        (Feature::Avx, Isa::Avx, is_x86_feature_detected!("avx")),
+        (Feature::Avx2, Isa::Avx2, is_x86_feature_detected!("avx2")),
+        (Feature::Fma, Isa::Avx2, is_x86_feature_detected!("fma") && is_x86_feature_detected!("avx")),
+        (Feature::Bmi1, Isa::Avx2, is_x86_feature_detected!("bmi1")),
+        (Feature::Bmi2, Isa::Avx2, is_x86_feature_detected!("bmi2")),
+        (Feature::Lzcnt, Isa::Avx2, is_x86_feature_detected!("lzcnt")),
+    ]
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     isa: Isa,
+    /// A bit for each [`Feature`].
+    features: u16,
+    wide: bool,
 }
 
 impl Target {
     /// This CPU's features, less those above `cap`. `force_cranelift` turns the wide back end off.
-    pub fn host(cap: Option<Isa>, _force_cranelift: bool) -> Self {
-        Self { isa: cap.unwrap_or(Isa::Sse2) }
+    pub fn host(cap: Option<Isa>, force_cranelift: bool) -> Self {
+        let cap = cap.unwrap_or(Isa::Avx2);
+        let table = detect();
+        let allowed = table.iter().filter(|&&(_, level, present)| present && level <= cap);
+        let features = allowed.fold(0, |bits, &(feature, ..)| bits | 1 << feature as u16);
+        let is_whole = |isa: &Isa| *isa <= cap && table.iter().all(|&(_, level, present)| present || level > *isa);
+        let isa = [Isa::Avx2, Isa::Avx, Isa::Sse41].into_iter().find(is_whole).unwrap_or(Isa::Sse2);
+        Self { isa, features, wide: isa == Isa::Avx2 && !force_cranelift && false }
     }
 
     /// The highest level whose every feature is present.
@@ -27,10 +71,19 @@ impl Target {
 
     /// The size of the widest vector that the back end uses.
     pub fn vector_bytes(self) -> u32 {
-        16
+        if self.wide { 32 } else { 16 }
     }
 
     pub fn has_fma(self) -> bool {
-        false
+        self.has(Feature::Fma)
+    }
+
+    pub(crate) fn has(self, feature: Feature) -> bool {
+        self.features >> feature as u16 & 1 == 1
+    }
+
+    /// Whether the wide back end makes the code, rather than Cranelift.
+    pub(crate) fn is_wide(self) -> bool {
+        self.wide
     }
 }

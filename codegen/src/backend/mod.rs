@@ -4,21 +4,43 @@
 //! `WorkItem` and `Barrier`. `Call` names another of the functions by its index. Parameters and results are scalars,
 //! slots need at most 16-byte alignment, and the first function follows the C calling convention.
 
+mod cranelift;
+mod legal;
+mod legalise;
+mod link;
+#[cfg(test)]
+mod tests;
+
 use davit_ir::Function;
 
 use crate::{Error, Target};
 
-/// Position-independent code that calls nothing outside itself, except through `CallHost`. It starts at byte 0.
+/// Position-independent code that calls nothing outside itself, except through `CallHost`. It starts at byte 0, which
+/// must be aligned to 64 bytes.
 pub struct MachineCode {
     pub bytes: Vec<u8>,
     /// The most stack that it uses, callees included.
     pub stack_bytes: u64,
 }
 
+/// Displacements are 32 bits, with room to spare.
+const MAX_SLOT_BYTES: u64 = 1 << 29;
+
 pub fn compile(
-    _functions: Vec<Function>,
-    _target: Target,
-    _dump: &mut dyn FnMut(&str, &dyn Fn() -> String),
+    functions: Vec<Function>,
+    target: Target,
+    dump: &mut dyn FnMut(&str, &dyn Fn() -> String),
 ) -> Result<MachineCode, Error> {
-    Err(Error::Internal("no back end".into()))
+    let mut objects = Vec::with_capacity(functions.len());
+    for function in functions {
+        if function.slots.values().fold(0, |sum, slot| slot.bytes.saturating_add(sum)) > MAX_SLOT_BYTES {
+            return Err(Error::TooLarge(format!("`{}` has too much private memory", function.name)));
+        }
+        let code = legalise::legalise(&function, target)?;
+        dump("legal", &|| code.to_string());
+        let object = cranelift::compile(&code, target)?;
+        dump("asm", &|| object.disassemble(&code.name));
+        objects.push(object);
+    }
+    Ok(link::link(&objects))
 }

@@ -1,0 +1,61 @@
+//! Joins compiled functions into one piece of code.
+
+use std::fmt::Write;
+
+use davit_ir::FunctionId;
+use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter};
+
+use super::MachineCode;
+
+const FUNCTION_ALIGNMENT: usize = 64;
+const BREAKPOINT: u8 = 0xcc;
+
+/// One function's machine code.
+pub struct Object {
+    pub bytes: Vec<u8>,
+    /// Where the instructions end and their constants begin.
+    pub text_bytes: usize,
+    /// The place of each call's 32-bit displacement.
+    pub calls: Vec<(usize, FunctionId)>,
+    /// The stack that the function itself uses, with its return address.
+    pub frame_bytes: u64,
+}
+
+impl Object {
+    pub fn disassemble(&self, name: &str) -> String {
+        let mut formatter = IntelFormatter::new();
+        let options = formatter.options_mut();
+        options.set_space_after_operand_separator(true);
+        options.set_branch_leading_zeros(false);
+        options.set_uppercase_hex(false);
+        let mut text = format!("{name}:\n");
+        for instruction in Decoder::new(64, &self.bytes[..self.text_bytes], DecoderOptions::NONE) {
+            let _ = write!(text, "{:6x}  ", instruction.ip());
+            formatter.format(&instruction, &mut text);
+            text.push('\n');
+        }
+        text
+    }
+}
+
+/// Makes the 32-bit displacement at `at`, which counts from `from`, reach `to`.
+pub fn patch(bytes: &mut [u8], at: usize, from: usize, to: usize) {
+    bytes[at..at + 4].copy_from_slice(&(to.wrapping_sub(from) as u32).to_le_bytes());
+}
+
+pub fn link(objects: &[Object]) -> MachineCode {
+    let mut bytes = Vec::new();
+    let mut starts = Vec::with_capacity(objects.len());
+    for object in objects {
+        bytes.resize(bytes.len().next_multiple_of(FUNCTION_ALIGNMENT), BREAKPOINT);
+        starts.push(bytes.len());
+        bytes.extend_from_slice(&object.bytes);
+    }
+    for (object, start) in objects.iter().zip(&starts) {
+        for &(at, callee) in &object.calls {
+            patch(&mut bytes, start + at, start + at + 4, starts[callee.as_u32() as usize]);
+        }
+    }
+    // Nothing is recursive, so no function is on the stack twice.
+    MachineCode { bytes, stack_bytes: objects.iter().map(|object| object.frame_bytes).sum() }
+}

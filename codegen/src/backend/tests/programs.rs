@@ -1,0 +1,158 @@
+//! Written programs for calls, switches, atomics, copies and the edges of memory, against the interpreter.
+
+use std::fmt::Write;
+
+use super::{Random, agrees_with_interpreter};
+
+/// Checks a program on random inputs of this size, whose first bytes count up from 0.
+fn check(text: &str, runs: u8, bytes: usize) {
+    let mut random = Random(3);
+    let input = |run| [run].into_iter().chain((1..bytes).map(|_| random.bits() as u8)).collect();
+    let module = text.parse().unwrap_or_else(|error| panic!("{error}\n{text}"));
+    agrees_with_interpreter(&module, &(0..runs).map(input).collect::<Vec<_>>(), bytes);
+}
+
+fn kernel(body: &str) -> String {
+    format!("function @main(in: ptr, out: ptr) {{\n{body}\nreturn\n}}\n")
+}
+
+/// Changes the registers that a C function may, and needs an aligned stack.
+pub extern "C" fn host(a: u64, b: u64, c: u64, d: u64, e: u64, f: u64) -> u64 {
+    let text = format!("{:.3} {b} {c} {d} {e} {f}", (a as f64).sin());
+    text.bytes().fold(0, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()))
+}
+
+#[test]
+fn calls_pass_many_arguments_and_keep_live_values() {
+    let types = ["i64", "f32", "i8", "f64", "i32"].repeat(5);
+    let (mut body, mut callee, mut stores) = (String::new(), String::new(), String::new());
+    let (mut args, mut params) = (String::new(), String::new());
+    for (at, ty) in types.iter().enumerate() {
+        let offset = at * 8;
+        writeln!(body, "p{at}: ptr = ptr_add in, {offset}:i64\nx{at}: {ty} = load.global p{at}").unwrap();
+        writeln!(callee, "q{at}: ptr = ptr_add out, {offset}:i64\nstore.global q{at}, x{at}").unwrap();
+        writeln!(stores, "r{at}: ptr = ptr_add out, {}:i64\nstore.global r{at}, x{at}", offset + 256).unwrap();
+        write!(args, ", x{at}").unwrap();
+        write!(params, ", x{at}: {ty}").unwrap();
+    }
+    let address = host as *const () as usize;
+    let main = kernel(&format!(
+        "{body}wide: i32x16 = load.global in
+        result: f64 = call @callee, out{args}
+        hash: i64 = call_host {address}:ptr, x0, x5, 7:i64, x10, x0, x20
+        {stores}s: ptr = ptr_add out, 512:i64
+        store.global s, wide
+        store.global r0, result
+        store.global r1, hash"
+    ));
+    let leaf = "function @leaf(x: i8, y: i8) -> bool {\nless: bool = slt x, y\nreturn less\n}";
+    let tail = "less: bool = call @leaf, x2, x7\nresult: f64 = select less, x3, x23\nreturn result";
+    check(&format!("{main}function @callee(out: ptr{params}) -> f64 {{\n{callee}{tail}\n}}\n{leaf}"), 4, 576);
+}
+
+#[test]
+fn switches_reach_each_case() {
+    let sets: [&[u64]; 4] =
+        [&[3], &[0, 1, 2, 3, 4, 5], &[2, 9, 4, 5, 7, 12, 11], &[1, 3, 4, 5, 6, 8, 30, 99, 130, 200, 201, 255]];
+    for (cases, ty) in sets.into_iter().flat_map(|cases| [(cases, "i8"), (cases, "i64")]) {
+        let edges: String = cases.iter().map(|case| format!("{case}: done({}:i32), ", case * 3)).collect();
+        let on = if ty == "i8" { "trunc word" } else { "and word, 255" };
+        let body = format!("word: i64 = load.global in\non: {ty} = {on}\nswitch on, {edges}done(1:i32)");
+        check(&kernel(&format!("{body}\ndone(result: i32):\nstore.global out, result")), 255, 8);
+    }
+}
+
+#[test]
+fn irreducible_loops_run() {
+    let body = "n: i8 = load.global in
+        x: i32x8 = load.global in
+        odd: i8 = and n, 1
+        is_odd: bool = ne odd, 0:i8
+        branch is_odd, first(n, x), second(n, x)
+        first(a: i8, y: i32x8):
+        tripled: i32x8 = mul y, 3
+        jump second(a, tripled)
+        second(b: i8, z: i32x8):
+        next: i32x8 = add z, x
+        less: i8 = sub b, 1
+        more: bool = slt 0:i8, less
+        branch more, first(less, next), done
+        done:
+        store.global out, next";
+    check(&kernel(body), 8, 32);
+}
+
+#[test]
+fn atomics_give_the_old_value() {
+    let ops = ["add", "sub", "and", "or", "xor", "smin", "smax", "umin", "umax", "exchange"];
+    let operations =
+        ops.map(|op| (op, "y")).into_iter().chain([("compare_exchange", "x, y"), ("compare_exchange", "y, y")]);
+    for (op, operands) in operations {
+        for (ty, space) in [("i32", "global"), ("i64", "global"), ("i32", "private")] {
+            let cell = if space == "global" { "ptr_add out, 0:i64" } else { "slot_addr.0" };
+            let body = format!(
+                "slot0: 8 align 8
+                cell: ptr = {cell}
+                second: ptr = ptr_add in, 8:i64
+                x: {ty} = load.global in
+                y: {ty} = load.global second
+                store.{space} cell, x
+                old: {ty} = atomic.{op}.{space} cell, {operands}
+                fence
+                new: {ty} = load.{space} cell
+                both: {ty}x2 = concat old, new
+                store.global out, both"
+            );
+            check(&kernel(&body), 8, 16);
+        }
+    }
+}
+
+#[test]
+fn copies_touch_exactly_their_bytes() {
+    for bytes in [1, 7, 16, 47, 256, 515, 1024, 5003] {
+        let body = format!(
+            "slot0: 3 align 1
+            slot1: {bytes} align 16
+            slot: ptr = slot_addr.1
+            copy.private.global.{bytes} slot, in
+            copy.global.private.{bytes} out, slot
+            second: ptr = ptr_add out, {}:i64
+            zero.global.{} second",
+            bytes / 3,
+            bytes / 2 + 1
+        );
+        check(&kernel(&body), 1, bytes);
+    }
+}
+
+/// The first `n` lanes are active and end where memory does.
+#[test]
+fn inactive_lanes_touch_nothing() {
+    for (lane, size, lanes) in
+        [("i8", 1, 16), ("i16", 2, 8), ("f32", 4, 3), ("i32", 4, 16), ("f64", 8, 8), ("i32", 4, 96)]
+    {
+        let (ty, bytes) = (format!("{lane}x{lanes}"), size * lanes);
+        let iota = (0..lanes).map(|lane| lane.to_string()).collect::<Vec<_>>().join(" ");
+        let start = format!(
+            "byte: i8 = load.global in
+            n: i32 = zext byte
+            limit: i32x{lanes} = splat n
+            mask: boolx{lanes} = slt [{iota}]:i32x{lanes}, limit
+            count: i64 = zext byte
+            back: i64 = mul count, -{size}
+            offset: i64 = add back, {bytes}
+            from: ptr = ptr_add in, offset
+            to: ptr = ptr_add out, offset"
+        );
+        let contiguous = format!("x: {ty} = masked_load.global from, mask\nmasked_store.global to, x, mask");
+        let indexed = format!(
+            "at: i32x{lanes} = select mask, [{iota}], 0x7fffffff
+            x: {ty} = gather.global.{size} from, at, mask
+            scatter.global.{size} to, at, x, mask"
+        );
+        for accesses in [contiguous, indexed] {
+            check(&kernel(&format!("{start}\n{accesses}")), lanes as u8 + 1, bytes);
+        }
+    }
+}
