@@ -3,6 +3,8 @@
 mod backend;
 mod kernel;
 mod launch;
+#[allow(dead_code)]
+mod opt;
 mod settings;
 mod target;
 

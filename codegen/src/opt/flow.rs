@@ -1,0 +1,127 @@
+//! Tidies control flow: no unreachable block, needless parameter, empty detour or needless jump is left.
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use davit_ir::{Block, BlockData, Edge, Function, Op, Terminator, Value};
+
+use super::Substitution;
+use super::dead::{incoming_values, retain_params};
+
+pub fn run(function: &mut Function) {
+    renumber(function);
+    remove_trivial_params(function);
+    skip_empty_blocks(function);
+    renumber(function);
+    let mut substitution = Substitution::default();
+    let mut entries = entry_counts(function);
+    for block in function.blocks.keys() {
+        while absorb_successor(function, block, &mut entries, &mut substitution) {}
+    }
+    substitution.apply(function);
+    renumber(function);
+}
+
+/// Keeps the reachable blocks, in reverse postorder.
+pub fn renumber(function: &mut Function) {
+    let order = function.reverse_postorder();
+    let mut renamed = SecondaryMap::with_default(Function::ENTRY);
+    let mut blocks = PrimaryMap::with_capacity(order.len());
+    for block in order {
+        renamed[block] = blocks.push(std::mem::take(&mut function[block]));
+    }
+    for edge in blocks.values_mut().flat_map(|block: &mut BlockData| block.terminator.edges_mut()) {
+        edge.to = renamed[edge.to];
+    }
+    function.blocks = blocks;
+}
+
+/// How many edges lead to each block.
+pub fn entry_counts(function: &Function) -> SecondaryMap<Block, u32> {
+    let mut counts = SecondaryMap::new();
+    for edge in function.blocks.values().flat_map(|block| block.terminator.edges()) {
+        counts[edge.to] += 1;
+    }
+    counts
+}
+
+/// If `block` jumps to a block that nothing else leads to, joins the two.
+pub fn absorb_successor(
+    function: &mut Function,
+    block: Block,
+    entries: &mut SecondaryMap<Block, u32>,
+    substitution: &mut Substitution,
+) -> bool {
+    let Terminator::Jump(edge) = function[block].terminator.clone() else { return false };
+    if entries[edge.to] != 1 || edge.to == block {
+        return false;
+    }
+    let next = std::mem::take(&mut function[edge.to]);
+    entries[edge.to] = 0;
+    for (param, arg) in next.params.into_iter().zip(edge.args) {
+        substitution.replace(param, arg);
+    }
+    let data = &mut function[block];
+    data.insts.extend(next.insts);
+    data.terminator = next.terminator;
+    data.cold |= next.cold && block != Function::ENTRY;
+    true
+}
+
+/// A parameter that receives one value, besides itself, is that value.
+fn remove_trivial_params(function: &mut Function) {
+    let incoming = incoming_values(function);
+    let mut substitution = Substitution::default();
+    let mut pending: Vec<Value> = function.blocks.values().skip(1).flat_map(|block| block.params.clone()).collect();
+    let mut dependants: SecondaryMap<Value, Vec<Value>> = SecondaryMap::new();
+    for &param in &pending {
+        for &arg in incoming[param].iter().filter(|&&arg| function[arg].op == Op::Param) {
+            dependants[arg].push(param);
+        }
+    }
+    pending.reverse();
+    while let Some(param) = pending.pop() {
+        if substitution.is_replaced(param) {
+            continue;
+        }
+        let mut others = incoming[param].iter().map(|&arg| substitution.resolve(arg)).filter(|&arg| arg != param);
+        if let Some(only) = others.next().filter(|&first| others.all(|arg| arg == first)) {
+            substitution.replace(param, only);
+            let waiting = std::mem::take(&mut dependants[param]);
+            pending.extend(&waiting);
+            dependants[only].extend(waiting);
+        }
+    }
+    if !substitution.is_empty() {
+        retain_params(function, |param| !substitution.is_replaced(param));
+        substitution.apply(function);
+    }
+}
+
+fn skip_empty_blocks(function: &mut Function) {
+    // Later blocks go first, so one step skips a whole chain.
+    for block in function.blocks.keys().rev() {
+        let mut terminator = std::mem::take(&mut function[block].terminator);
+        for edge in terminator.edges_mut() {
+            if let BlockData { params, insts, terminator: Terminator::Jump(onward), .. } = &function[edge.to]
+                && params.is_empty()
+                && insts.is_empty()
+            {
+                *edge = onward.clone();
+            }
+        }
+        function[block].terminator = super::rules::simplify_terminator(function, terminator);
+    }
+}
+
+/// Puts a new, empty block on an edge.
+pub fn split_edge(function: &mut Function, from: Block, position: usize) -> Block {
+    let middle = function.add_block();
+    let edge = std::mem::replace(&mut function[from].terminator.edges_mut()[position], Edge::from(middle));
+    function[middle].cold = function[from].cold || function[edge.to].cold;
+    function[middle].terminator = Terminator::Jump(edge);
+    middle
+}
+
+/// The positions of the edges from one block to another.
+pub fn edges_between(function: &Function, from: Block, to: Block) -> Vec<usize> {
+    function.successors(from).enumerate().filter(|&(_, target)| target == to).map(|(position, _)| position).collect()
+}

@@ -1,0 +1,90 @@
+//! The optimiser. It knows nothing of work-groups, and each pass takes near-linear time.
+
+pub mod alias;
+pub mod bits;
+mod bulk;
+pub mod copier;
+pub mod dead;
+mod editor;
+pub mod flow;
+pub mod forward;
+pub mod hoist;
+mod if_convert;
+pub mod inline;
+pub mod loops;
+mod promote;
+pub mod rewrite;
+pub mod rules;
+pub mod scalarise;
+mod simplify;
+mod substitution;
+mod unroll;
+pub mod variables;
+
+use cranelift_entity::PrimaryMap;
+use davit_ir::{Function, Global, GlobalId};
+pub use editor::Editor;
+pub use substitution::Substitution;
+
+/// How many loops deep unrolling goes.
+const UNROLL_ROUNDS: usize = 8;
+/// How many instructions unrolling may add to a function.
+const UNROLL_BUDGET: usize = 100_000;
+/// How many pointers deep promotion goes.
+const PROMOTION_ROUNDS: usize = 6;
+
+/// What is known about a function beyond its own text.
+#[derive(Clone, Copy)]
+pub struct Knowledge<'a> {
+    pub memory: alias::MemoryFacts<'a>,
+    pub globals: &'a PrimaryMap<GlobalId, Global>,
+    /// For each argument, how many bytes it surely points to.
+    pub readable_bytes: &'a [u64],
+    /// An argument's position, an offset from it, and the bytes that are there.
+    pub argument_contents: &'a [(u32, i64, Vec<u8>)],
+    /// Whether loops run so often that even slow operations are worth hoisting from where they may not run.
+    pub hoists_eagerly: bool,
+}
+
+/// Simplifies, and removes what that leaves unused.
+pub fn tidy(function: &mut Function) {
+    flow::run(function);
+    simplify::run(function);
+    flow::renumber(function);
+    dead::run(function);
+    flow::run(function);
+}
+
+fn promote_and_tidy(function: &mut Function) {
+    promote::run(function);
+    tidy(function);
+    for _ in 0..PROMOTION_ROUNDS {
+        if !promote::run(function) {
+            break;
+        }
+        tidy(function);
+    }
+    if_convert::run(function);
+    flow::run(function);
+}
+
+/// Everything that is done to one work-item's code.
+pub fn optimise(function: &mut Function, knowledge: &Knowledge) {
+    let mut budget = UNROLL_BUDGET;
+    for _ in 0..UNROLL_ROUNDS {
+        forward::run(function, knowledge);
+        promote_and_tidy(function);
+        if !unroll::unroll(function, &mut budget) {
+            break;
+        }
+        tidy(function);
+    }
+    bulk::run(function);
+    flow::run(function);
+    unroll::rotate(function);
+    tidy(function);
+    hoist::run(function, knowledge);
+    forward::run(function, knowledge);
+    tidy(function);
+    *function = copier::compacted(function);
+}
