@@ -1,0 +1,271 @@
+//! Turns the tokens of one external declaration into the grammar's terminals.
+//!
+//! This follows the brackets, so it knows where the declaration ends, where the current statement began, and where a
+//! type must stand.
+
+use super::actions::Actions;
+use super::ast::{Basic, Measure, Modifier, Operator, Prefix, RecordKeyword};
+use super::keywords::{keyword, punctuator};
+use super::{Context, Position};
+use crate::limits;
+use crate::source::Span;
+use crate::token::{Pragma, Punct, Symbol, Token, TokenKind};
+
+#[rustfmt::skip]
+#[derive(Clone, Copy, Debug)]
+pub enum Terminal {
+    Name(Symbol), TypeName(Symbol), Number(Symbol), Character(Symbol), String(Symbol),
+    Modifier(Modifier), Basic(Basic), ImplicitInt, Record(RecordKeyword), Enum, TypeOf, Attribute,
+    Measure(Measure), StaticAssert, Generic,
+    If, Else, For, While, Do, Switch, Case, Default, Goto, Break, Continue, Return,
+    OpenParen, CloseParen, OpenBracket, CloseBracket, OpenBrace,
+    /// With whether `FP_CONTRACT` was on inside.
+    CloseBrace(bool),
+    Comma, Semicolon, Colon, Question, Dot, Arrow, Ellipsis, Equals, Star,
+    Step(Operator), Prefix(Prefix), PrefixOrInfix(Prefix, Operator), Infix(Operator), Assign(Operator),
+}
+
+/// What the last terminal, not counting attributes, leaves room for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum After {
+    /// The start of the file, of a statement or of a member.
+    Boundary,
+    /// A `(` or a `,`, which a parameter may follow.
+    Separator,
+    /// Modifiers with no type yet.
+    Modifiers,
+    TagKeyword,
+    Tag,
+    /// `if`, `for`, `while` or `switch`.
+    Control,
+    /// A `=`, or a `)` that may end a compound literal's type.
+    Initializer,
+    Other,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Bracket {
+    Block,
+    Members,
+    List,
+    Other,
+}
+
+struct Open {
+    bracket: Bracket,
+    after_close: After,
+    contract: bool,
+    /// In a block, the first token of the current statement.
+    statement: usize,
+}
+
+pub struct Terminals<'t, 'a> {
+    tokens: &'t [Token],
+    /// Ranges of tokens that are each read as an empty statement.
+    skipped: &'t [(usize, usize)],
+    context: &'t Context<'t>,
+    actions: &'t Actions<'a>,
+    pub position: Position,
+    /// The token that the last terminal came from.
+    pub last: usize,
+    open: Vec<Open>,
+    after: After,
+    in_attribute_keyword: bool,
+    has_initializer: bool,
+    /// Whether a terminal has been made up in front of the next token.
+    inserted: bool,
+    finished: bool,
+}
+
+impl<'t, 'a> Terminals<'t, 'a> {
+    pub fn new(
+        tokens: &'t [Token],
+        position: Position,
+        skipped: &'t [(usize, usize)],
+        context: &'t Context<'t>,
+        actions: &'t Actions<'a>,
+    ) -> Self {
+        Self {
+            tokens,
+            skipped,
+            context,
+            actions,
+            position,
+            last: position.next,
+            open: Vec::new(),
+            after: After::Boundary,
+            in_attribute_keyword: false,
+            has_initializer: false,
+            inserted: false,
+            finished: false,
+        }
+    }
+
+    /// The first token of the statement being read, if there is one.
+    pub fn statement(&self) -> Option<usize> {
+        self.open.iter().rev().find(|open| open.bracket == Bracket::Block).map(|open| open.statement)
+    }
+
+    fn inside(&self) -> Option<Bracket> {
+        self.open.last().map(|open| open.bracket)
+    }
+
+    fn keyword(&self, symbol: Symbol) -> Option<Terminal> {
+        keyword(self.context.symbols.text(symbol), self.context.version, self.position.pack)
+    }
+
+    fn classify(&mut self, token: Token) -> Result<Terminal, String> {
+        let terminal = match token.kind {
+            TokenKind::Identifier => Some(self.keyword(token.symbol).unwrap_or_else(|| self.name(token.symbol))),
+            TokenKind::Number => Some(Terminal::Number(token.symbol)),
+            TokenKind::Character => Some(Terminal::Character(token.symbol)),
+            TokenKind::String => Some(Terminal::String(token.symbol)),
+            TokenKind::Punct(punct) => punctuator(punct, self.position.contract),
+            TokenKind::Pragma(_) | TokenKind::Other => None,
+        };
+        terminal.ok_or_else(|| match self.context.symbols.text(token.symbol) {
+            text if text.starts_with(['"', '\'']) => format!("missing terminating {} character", &text[..1]),
+            text => format!("stray '{}' in program", text.escape_debug()),
+        })
+    }
+
+    fn name(&mut self, symbol: Symbol) -> Terminal {
+        let (inner, outer) = (self.actions.is_type(symbol), (self.context.is_type)(symbol));
+        let is_new = !self.inserted;
+        // The parser reads one terminal past a scope before it leaves it. An empty statement lets it catch up.
+        let may_be_stale = inner.is_some() && (outer || self.actions.has_typedef());
+        if may_be_stale && is_new && self.after == After::Boundary && self.inside() == Some(Bracket::Block) {
+            return self.insert(Terminal::Semicolon);
+        }
+        if inner.unwrap_or(outer) || inner.is_none() && self.must_be_type() {
+            Terminal::TypeName(symbol)
+        } else if self.after == After::Modifiers && is_new {
+            self.insert(Terminal::ImplicitInt)
+        } else {
+            Terminal::Name(symbol)
+        }
+    }
+
+    /// Whether only a type makes sense here, so that an unknown one is reported as such.
+    fn must_be_type(&self) -> bool {
+        if !matches!(self.after, After::Boundary | After::Separator | After::Modifiers) {
+            return false;
+        }
+        self.tokens.get(self.position.next).is_some_and(|next| match next.kind {
+            TokenKind::Identifier => matches!(self.keyword(next.symbol), None | Some(Terminal::Modifier(_))),
+            TokenKind::Punct(Punct::Star) => self.after == After::Modifiers,
+            _ => false,
+        })
+    }
+
+    fn insert(&mut self, terminal: Terminal) -> Terminal {
+        self.position.next -= 1;
+        terminal
+    }
+
+    fn follow(&mut self, terminal: Terminal) -> Result<(), String> {
+        let after_attribute = std::mem::take(&mut self.in_attribute_keyword);
+        self.after = match (terminal, self.after) {
+            (Terminal::Attribute, after) => {
+                self.in_attribute_keyword = true;
+                after
+            }
+            (Terminal::OpenParen, after) if after_attribute => self.push(Bracket::Other, after, After::Other)?,
+            (Terminal::OpenParen, After::Control) => self.push(Bracket::Other, After::Other, After::Separator)?,
+            (Terminal::OpenParen, _) => self.push(Bracket::Other, After::Initializer, After::Separator)?,
+            (Terminal::OpenBracket, _) => self.push(Bracket::Other, After::Other, After::Other)?,
+            (Terminal::OpenBrace, _) => match self.brace() {
+                Bracket::Block => self.push(Bracket::Block, After::Boundary, After::Boundary)?,
+                Bracket::Members => self.push(Bracket::Members, After::Other, After::Boundary)?,
+                list => self.push(list, After::Other, After::Other)?,
+            },
+            (Terminal::CloseParen | Terminal::CloseBracket | Terminal::CloseBrace(_), _) => self.pop(),
+            (Terminal::Semicolon, _) => self.end_statement(),
+            (Terminal::Comma, _) => After::Separator,
+            (Terminal::Equals, _) => {
+                self.has_initializer |= self.open.is_empty();
+                After::Initializer
+            }
+            (Terminal::Modifier(_), After::Boundary | After::Separator | After::Modifiers) => After::Modifiers,
+            (Terminal::Record(_) | Terminal::Enum, _) => After::TagKeyword,
+            (Terminal::Name(_) | Terminal::TypeName(_), After::TagKeyword) => After::Tag,
+            (Terminal::If | Terminal::For | Terminal::While | Terminal::Switch, _) => After::Control,
+            _ => After::Other,
+        };
+        Ok(())
+    }
+
+    fn brace(&self) -> Bracket {
+        match (self.after, self.inside()) {
+            (After::TagKeyword | After::Tag, _) => Bracket::Members,
+            (_, None) if !self.has_initializer => Bracket::Block,
+            (After::Initializer, _) | (_, Some(Bracket::List)) => Bracket::List,
+            _ => Bracket::Block,
+        }
+    }
+
+    fn push(&mut self, bracket: Bracket, after_close: After, after: After) -> Result<After, String> {
+        if self.open.len() == limits::NESTING {
+            return Err(format!("brackets are nested more than {} deep", limits::NESTING));
+        }
+        self.open.push(Open { bracket, after_close, contract: self.position.contract, statement: self.position.next });
+        Ok(after)
+    }
+
+    fn pop(&mut self) -> After {
+        match self.open.pop() {
+            Some(Open { bracket: Bracket::Block, contract, .. }) => {
+                self.position.contract = contract;
+                self.end_statement()
+            }
+            open => open.map_or(After::Other, |open| open.after_close),
+        }
+    }
+
+    fn end_statement(&mut self) -> After {
+        match self.open.last_mut() {
+            Some(open) => open.statement = self.position.next,
+            None => self.finished = true,
+        }
+        After::Boundary
+    }
+}
+
+impl Iterator for Terminals<'_, '_> {
+    type Item = Result<(Span, Terminal, Span), String>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.finished {
+            return None;
+        }
+        if let Some(&(start, end)) = self.skipped.iter().find(|range| range.0 == self.position.next) {
+            (self.last, self.position.next) = (start, end);
+            self.after = self.end_statement();
+            return Some(Ok((self.tokens[start].span, Terminal::Semicolon, Span::NONE)));
+        }
+        self.position.skip_pragmas(self.tokens, self.context);
+        self.last = self.position.next;
+        let token = *self.tokens.get(self.last)?;
+        self.position.next += 1;
+        Some(self.classify(token).and_then(|terminal| {
+            self.inserted = self.position.next == self.last;
+            self.follow(terminal)?;
+            Ok((token.span, terminal, token.span))
+        }))
+    }
+}
+
+impl Position {
+    pub(super) fn skip_pragmas(&mut self, tokens: &[Token], context: &Context) {
+        while let Some(&Token { kind: TokenKind::Pragma(pragma), symbol, .. }) = tokens.get(self.next) {
+            match pragma {
+                Pragma::ContractOn | Pragma::ContractDefault => self.contract = true,
+                Pragma::ContractOff => self.contract = false,
+                Pragma::Pack => self.pack = context.symbols.text(symbol).parse().ok().filter(|&bytes| bytes > 0),
+                // Every supported extension is always usable.
+                Pragma::EnableExtension | Pragma::DisableExtension => {}
+            }
+            self.next += 1;
+        }
+    }
+}
