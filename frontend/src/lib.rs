@@ -5,9 +5,12 @@
 mod builtins;
 mod diagnostic;
 mod limits;
+mod lower;
 mod options;
 mod preprocess;
+mod sema;
 mod source;
+mod syntax;
 mod token;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -97,9 +100,8 @@ impl Session {
     }
 }
 
-fn translate(session: &mut Session, _tokens: Vec<Token>) -> Option<Module> {
-    session.diagnostics.fatal(Span::NONE, "this build of Davit has no parser");
-    None
+fn translate(session: &mut Session, tokens: Vec<Token>) -> Option<Module> {
+    sema::check(session, &tokens, &bumpalo::Bump::new()).map(lower::lower)
 }
 
 /// The front end recurses as deeply as its limits allow, and the caller's stack may be small.

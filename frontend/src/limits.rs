@@ -38,3 +38,15 @@ pub const STORED_BYTES: usize = 256 << 20;
 
 /// Tokens in a program after preprocessing.
 pub const TOKENS: usize = 8 << 20;
+
+/// The size of one type.
+pub const TYPE_BYTES: u64 = u32::MAX as u64;
+
+/// What the `aligned` attribute can ask for.
+pub const ALIGNMENT: u16 = 1 << 15;
+
+/// Constant data in one program.
+pub const CONSTANT_BYTES: u64 = 256 << 20;
+
+/// Cases and elements that `first ... last` ranges stand for, in one program.
+pub const RANGE_ELEMENTS: u64 = 1 << 20;

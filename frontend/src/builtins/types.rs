@@ -24,7 +24,7 @@ pub enum Element {
 }
 
 impl Element {
-    pub(super) fn scalar(self) -> Scalar {
+    pub fn scalar(self) -> Scalar {
         match self {
             Self::Bool => Scalar::Bool,
             Self::Char | Self::UChar => Scalar::I8,
@@ -36,7 +36,7 @@ impl Element {
         }
     }
 
-    pub(super) fn is_signed(self) -> bool {
+    pub fn is_signed(self) -> bool {
         matches!(self, Self::Char | Self::Short | Self::Int | Self::Long)
     }
 }

@@ -39,29 +39,6 @@ const QUERIES: &[(&str, Query)] = &[
 
 const FEATURES: &[&str] = &["attribute_ext_vector_type", "attribute_overloadable", "c_static_assert"];
 
-const ATTRIBUTES: &[&str] = &[
-    "aligned",
-    "always_inline",
-    "ext_vector_type",
-    "noinline",
-    "opencl_unroll_hint",
-    "overloadable",
-    "packed",
-    "reqd_work_group_size",
-    "unused",
-    "vec_type_hint",
-    "work_group_size_hint",
-];
-
-const BUILTINS: &[&str] = &[
-    "__builtin_huge_val",
-    "__builtin_huge_valf",
-    "__builtin_inf",
-    "__builtin_inff",
-    "__builtin_nan",
-    "__builtin_nanf",
-];
-
 impl Query {
     pub fn named(name: &str) -> Option<Self> {
         QUERIES.iter().find(|(known, _)| *known == name).map(|&(_, query)| query)
@@ -108,8 +85,8 @@ impl Preprocessor<'_> {
         };
         let bare = word.strip_prefix("__").and_then(|rest| rest.strip_suffix("__")).unwrap_or(word);
         Ok(match query {
-            Query::HasBuiltin => BUILTINS.contains(&word),
-            Query::HasAttribute => ATTRIBUTES.contains(&bare),
+            Query::HasBuiltin => crate::sema::is_builtin(word),
+            Query::HasAttribute => crate::sema::is_attribute(word),
             _ => FEATURES.contains(&bare),
         })
     }

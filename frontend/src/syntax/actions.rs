@@ -55,7 +55,8 @@ impl<'a> Actions<'a> {
 
     pub fn declare(&self, mut list: Declarators<'a>, declarator: &'a Declarator<'a>) -> Declarators<'a> {
         if let Some(name) = declarator.name() {
-            let is_typedef = |specifier: &Specifier| matches!(specifier.kind, SpecifierKind::Modifier(Modifier::Typedef));
+            let is_typedef =
+                |specifier: &Specifier| matches!(specifier.kind, SpecifierKind::Modifier(Modifier::Typedef));
             self.bind(name.symbol, list.0.iter().any(is_typedef));
         }
         list.1.push(InitDeclarator { declarator, initializer: None, bit_width: None });

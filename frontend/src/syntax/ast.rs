@@ -158,7 +158,9 @@ impl<'a> Declarator<'a> {
 
     /// The parameters of the innermost function.
     pub fn params(&'a self) -> Option<&'a [TypeName<'a>]> {
-        self.levels().filter_map(|level| if let Self::Function { params, .. } = level { Some(*params) } else { None }).last()
+        self.levels()
+            .filter_map(|level| if let Self::Function { params, .. } = level { Some(*params) } else { None })
+            .last()
     }
 }
 

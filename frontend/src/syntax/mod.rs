@@ -8,7 +8,11 @@ pub mod ast;
 mod keywords;
 mod terminals;
 
-lalrpop_util::lalrpop_mod!(#[allow(clippy::all)] grammar, "/syntax/grammar.rs");
+lalrpop_util::lalrpop_mod!(
+    #[allow(clippy::all)]
+    grammar,
+    "/syntax/grammar.rs"
+);
 
 use bumpalo::Bump;
 use lalrpop_util::ParseError;
@@ -48,7 +52,12 @@ impl<'t> Parser<'t> {
     }
 
     /// The next declaration, or `None` at the end.
-    pub fn item<'a>(&mut self, arena: &'a Bump, context: &Context, diagnostics: &mut Diagnostics) -> Option<ast::Item<'a>> {
+    pub fn item<'a>(
+        &mut self,
+        arena: &'a Bump,
+        context: &Context,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<ast::Item<'a>> {
         self.position.skip_pragmas(self.tokens, context);
         let mut skipped = Vec::new();
         while self.position.next < self.tokens.len() && !diagnostics.should_stop() {
@@ -115,7 +124,8 @@ impl<'t> Parser<'t> {
         };
         let expects = |terminal: &str| expected.iter().any(|quoted| quoted.trim_matches('"') == terminal);
         let text = symbols.text(token.symbol);
-        let wanted = EXPECTATIONS.iter().find(|(terminal, _)| expects(terminal)).map_or("a declaration", |entry| entry.1);
+        let wanted =
+            EXPECTATIONS.iter().find(|(terminal, _)| expects(terminal)).map_or("a declaration", |entry| entry.1);
         match found {
             None if expects("}") => (token.span, "expected '}' at the end of the file".into()),
             None => (token.span, format!("expected {wanted} at the end of the file")),

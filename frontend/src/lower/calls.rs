@@ -1,0 +1,65 @@
+//! Calls, intrinsics and `printf`.
+
+use davit_ir::abi::PrintArgument;
+use davit_ir::{self as ir, Builder, Op, Space, Value, Values};
+
+use super::{Lowerer, memory, result_type};
+use crate::sema::tree::{FunctionId, IntrinsicCall, Node};
+use crate::sema::types::{Element, Type};
+
+impl<'t> Lowerer<'_, 't> {
+    /// Gives the result, or the address of an aggregate one.
+    #[inline(never)]
+    pub(super) fn call(&mut self, callee: FunctionId, args: &[Node<'t>], result: Type<'t>) -> Value {
+        let pointer = result.is_aggregate().then(|| memory::temporary(&mut self.cursor, result));
+        let values: Values = pointer.into_iter().chain(args.iter().map(|arg| self.argument(arg))).collect();
+        let callee = self.ids.functions[callee].expect("whatever a used function calls is used");
+        let call = self.cursor.emit(Op::Call(callee), result_type(result), &values);
+        pointer.unwrap_or(call)
+    }
+
+    fn argument(&mut self, arg: Node<'t>) -> Value {
+        match arg.ty.is_aggregate().then(|| self.aggregate(arg)) {
+            None => self.value(arg),
+            Some((address, Space::Private)) => address,
+            Some(object) => memory::private_copy(&mut self.cursor, arg.ty, object),
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn intrinsic(&mut self, call: &IntrinsicCall<'t>) -> Value {
+        let args = self.values(call.args);
+        call.intrinsic.lower(&mut self.cursor, call.types, &args).unwrap_or_else(|| self.nothing())
+    }
+
+    #[inline(never)]
+    pub(super) fn print(&mut self, args: &[Node<'t>]) -> Value {
+        let values = self.values(args);
+        let mut words = Vec::new();
+        for (arg, &value) in args.iter().zip(&values).skip(1) {
+            let (kind, wide) = match arg.ty.pointee() {
+                Some(pointee) if is_text(pointee.ty) && pointee.qualifiers.space() == Space::Constant => {
+                    (PrintArgument::STRING, arg.ty)
+                }
+                Some(_) => (PrintArgument::POINTER, arg.ty),
+                None if arg.ty.is_float() => (PrintArgument::FLOAT, Type::Number(Element::Double, arg.ty.lanes())),
+                None => (PrintArgument::INTEGER, Type::Number(Element::Long, arg.ty.lanes())),
+            };
+            words.push(self.cursor.constant(ir::Type::I64, u64::from(kind) | u64::from(arg.ty.lanes()) << 32));
+            let wide = self.convert(value, arg.ty, wide);
+            words.extend((0..arg.ty.lanes()).map(|lane| self.cursor.extract(wide, lane.into())));
+        }
+        let slot = self.cursor.function.add_slot(8 * words.len().max(1) as u64, 8);
+        let records = self.cursor.slot_addr(slot);
+        for (offset, word) in (0..).step_by(8).zip(words) {
+            let address = self.cursor.ptr_offset(records, offset);
+            self.cursor.store(Space::Private.into(), address, word);
+        }
+        let count = self.cursor.constant(ir::Type::I32, args.len() as u64 - 1);
+        self.cursor.emit(Op::Print, ir::Type::I32, &[values[0], records, count])
+    }
+}
+
+fn is_text(ty: Type) -> bool {
+    matches!(ty, Type::Number(Element::Char | Element::UChar, 1))
+}

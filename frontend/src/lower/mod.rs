@@ -1,0 +1,145 @@
+//! The checked program to IR.
+//!
+//! Each variable is a slot, which the optimiser promotes. An aggregate is passed as a pointer to private memory, which
+//! the callee copies, and returned through a pointer that comes before the other arguments.
+
+mod calls;
+mod control;
+mod memory;
+mod values;
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+use davit_ir::{self as ir, Block, Builder, Cursor, GlobalId, Linkage, Op, Slot, Space, Terminator, Value};
+
+use crate::sema::tree::{Body, Function, FunctionId, Label, LocalId, Program};
+use crate::sema::types::Type;
+
+pub fn lower(program: Program) -> ir::Module {
+    let Program { functions, globals, used } = program;
+    let mut ids = Ids { functions: SecondaryMap::new(), globals: SecondaryMap::new(), used_globals: Vec::new() };
+    for (index, &id) in used.iter().enumerate() {
+        ids.functions[id] = Some(ir::FunctionId::new(index));
+    }
+    let mut module = ir::Module::default();
+    for &id in &used {
+        module.functions.push(lower_function(&functions[id], &mut ids));
+    }
+    for (index, function) in used.iter().map(|&id| &functions[id]).enumerate() {
+        add_kernel(&mut module, function, ir::FunctionId::new(index));
+    }
+    add_globals(&mut module, globals, ids);
+    module
+}
+
+/// What the module calls the functions and globals that it needs.
+struct Ids {
+    functions: SecondaryMap<FunctionId, Option<ir::FunctionId>>,
+    globals: SecondaryMap<GlobalId, Option<GlobalId>>,
+    used_globals: Vec<GlobalId>,
+}
+
+impl Ids {
+    fn global(&mut self, global: GlobalId) -> GlobalId {
+        *self.globals[global].get_or_insert_with(|| {
+            self.used_globals.push(global);
+            GlobalId::new(self.used_globals.len() - 1)
+        })
+    }
+}
+
+fn add_globals(module: &mut ir::Module, globals: cranelift_entity::PrimaryMap<GlobalId, ir::Global>, mut ids: Ids) {
+    for (id, _) in globals.iter().filter(|(_, global)| matches!(global.linkage, Linkage::Exported | Linkage::Weak)) {
+        ids.global(id);
+    }
+    let mut unclaimed: Vec<_> = globals.into_iter().map(|(_, global)| Some(global)).collect();
+    while let Some(mut global) = ids.used_globals.get(module.globals.len()).and_then(|id| unclaimed[id.index()].take())
+    {
+        for relocation in &mut global.relocations {
+            relocation.target = ids.global(relocation.target);
+        }
+        module.globals.push(global);
+    }
+}
+
+fn add_kernel(module: &mut ir::Module, function: &Function, mut entry: ir::FunctionId) {
+    let (Some(kernel), Some(_)) = (&function.kernel, &function.body) else { return };
+    if function.signature.params.iter().any(|param| param.is_aggregate()) {
+        entry = module.functions.push(copying_entry(function, entry));
+    }
+    module.kernels.push(ir::Kernel {
+        name: function.name.into(),
+        function: entry,
+        params: kernel.params.clone(),
+        required_group_size: kernel.required_group_size,
+        attributes: kernel.attributes.join(" "),
+    });
+}
+
+/// The host's aggregates are in constant memory, but a kernel can also be called, and then they are private.
+fn copying_entry(kernel: &Function, callee: ir::FunctionId) -> ir::Function {
+    let mut entry = ir::Function::new(format!("{}.entry", kernel.name), &param_types(kernel), ir::Type::VOID);
+    let mut args = entry.params().to_vec();
+    let mut cursor = Cursor::new(&mut entry, ir::Function::ENTRY);
+    for (arg, &ty) in args.iter_mut().zip(kernel.signature.params).filter(|(_, ty)| ty.is_aggregate()) {
+        *arg = memory::private_copy(&mut cursor, ty, (*arg, Space::Constant));
+    }
+    cursor.emit(Op::Call(callee), ir::Type::VOID, &args);
+    cursor.terminate(Terminator::Return(None));
+    entry
+}
+
+fn param_types(function: &Function) -> Vec<ir::Type> {
+    let result = Some(&function.signature.result).filter(|result| result.is_aggregate());
+    result.into_iter().chain(function.signature.params).map(|ty| ty.lowered()).collect()
+}
+
+/// The IR type of a call.
+fn result_type(result: Type) -> ir::Type {
+    if result.is_aggregate() { ir::Type::VOID } else { result.lowered() }
+}
+
+/// An overload's name has its parameters in it, so that it links to the right definition.
+fn linked_name(function: &Function) -> String {
+    let mut name = function.name.to_owned();
+    for param in function.signature.params.iter().filter(|_| function.is_overloadable) {
+        name += &format!(".{param}").replace('*', "p").replace(|c: char| !c.is_alphanumeric() && c != '.', "_");
+    }
+    if function.overload.is_some() { name + ".builtin" } else { name }
+}
+
+fn lower_function(function: &Function, ids: &mut Ids) -> ir::Function {
+    let signature = function.signature;
+    let mut lowered = ir::Function::new(linked_name(function), &param_types(function), result_type(signature.result));
+    let Some(body) = &function.body else {
+        lowered.linkage = Linkage::Imported;
+        return lowered;
+    };
+    (lowered.linkage, lowered.inlining) = (function.linkage, function.inlining);
+    let mut params = lowered.params().to_vec().into_iter();
+    let mut lowerer = Lowerer {
+        result_pointer: signature.result.is_aggregate().then(|| params.next()).flatten(),
+        cursor: Cursor::new(&mut lowered, ir::Function::ENTRY),
+        body,
+        ids,
+        slots: SecondaryMap::new(),
+        blocks: SecondaryMap::new(),
+        is_terminated: false,
+    };
+    for ((local, &ty), param) in body.locals.keys().zip(signature.params).zip(params) {
+        lowerer.receive(local, ty, param);
+    }
+    lowerer.statements(&body.statements);
+    lowerer.fall_off_end();
+    lowered
+}
+
+struct Lowerer<'l, 't> {
+    cursor: Cursor<'l>,
+    body: &'l Body<'t>,
+    ids: &'l mut Ids,
+    slots: SecondaryMap<LocalId, Option<Slot>>,
+    blocks: SecondaryMap<Label, Option<Block>>,
+    result_pointer: Option<Value>,
+    /// Whether the cursor's block has ended, so that nothing reaches the next statement but through a label.
+    is_terminated: bool,
+}

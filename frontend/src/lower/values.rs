@@ -1,0 +1,210 @@
+//! Expressions.
+
+use davit_ir::{self as ir, Binary, Builder, Cast, Compare, Op, Scalar, Unary, Value, Values};
+
+use super::Lowerer;
+use crate::sema::tree::{Kind, Node, Operation, Update};
+use crate::sema::types::Type;
+
+/// An operand's value, and whether the source spells it as a product that may be fused.
+#[derive(Clone, Copy)]
+struct Term {
+    value: Value,
+    is_product: bool,
+}
+
+impl<'t> Lowerer<'_, 't> {
+    /// Stands for the value of a `void` expression, and is never used.
+    pub(super) fn nothing(&mut self) -> Value {
+        self.cursor.undef(ir::Type::I32)
+    }
+
+    pub(super) fn discard(&mut self, node: Node<'t>) {
+        if node.ty.is_aggregate() {
+            self.aggregate(node);
+        } else {
+            self.value(node);
+        }
+    }
+
+    /// Runs what comes before the value of a comma or a statement expression, and gives that last operand.
+    pub(super) fn leading_effects(&mut self, node: Node<'t>) -> Node<'t> {
+        match node.kind {
+            Kind::Comma(first, last) => {
+                self.discard(first);
+                last
+            }
+            Kind::Statements(statements, last) => {
+                self.statements(statements);
+                self.reopen();
+                last
+            }
+            _ => node,
+        }
+    }
+
+    /// The value of anything but an aggregate, or the address of an aggregate that a call returns.
+    pub(super) fn value(&mut self, node: Node<'t>) -> Value {
+        let ty = node.ty.lowered();
+        match node.kind {
+            Kind::Const(_) if ty.is_void() => self.nothing(),
+            Kind::Const(bits) => self.cursor.constant(ty, bits),
+            Kind::ConstLanes(lanes) => self.cursor.function.constant_lanes(ty, lanes),
+            Kind::Local(local) => self.local(local),
+            Kind::Global(global) => self.cursor.emit(Op::GlobalAddr(self.ids.global(global)), ty, &[]),
+            Kind::Initialize(local, parts) => self.initialize(local, parts),
+            Kind::Load(place) => {
+                let address = self.value(place.address);
+                self.read(place, address)
+            }
+            Kind::Store(place, value) => {
+                let (value, address) = (self.value(value), self.value(place.address));
+                self.write(place, address, value);
+                value
+            }
+            Kind::Update(update) => self.update(update),
+            Kind::Convert(from) => {
+                let value = self.value(from);
+                self.convert(value, from.ty, node.ty)
+            }
+            Kind::Reinterpret(from) => {
+                let value = self.value(from);
+                self.reinterpret(value, ty)
+            }
+            Kind::Unary(op, operand) => {
+                let value = self.value(operand);
+                self.cursor.unary(op, value)
+            }
+            Kind::Binary(operation, left, right) => {
+                let (left, right) = (self.term(left), self.term(right));
+                self.operate(operation, left, right)
+            }
+            Kind::Compare { op, is_reversed, left, right } => {
+                let (x, y) = (self.value(left), self.value(right));
+                if is_reversed { self.cursor.compare(op, y, x) } else { self.cursor.compare(op, x, y) }
+            }
+            Kind::Conditional(test, yes, no) => self.conditional(node.ty, test, yes, no),
+            Kind::Concat(parts) => self.concat(parts),
+            Kind::Swizzle(vector, picks) => {
+                let vector = self.value(vector);
+                self.swizzle(vector, picks)
+            }
+            Kind::Comma(..) | Kind::Statements(..) => {
+                let last = self.leading_effects(node);
+                self.value(last)
+            }
+            Kind::Call(callee, args) => self.call(callee, args, node.ty),
+            Kind::Intrinsic(call) => self.intrinsic(call),
+            Kind::Print(args) => self.print(args),
+        }
+    }
+
+    pub(super) fn values(&mut self, nodes: &[Node<'t>]) -> Values {
+        nodes.iter().map(|node| self.value(node)).collect()
+    }
+
+    fn term(&mut self, node: Node<'t>) -> Term {
+        Term {
+            value: self.value(node),
+            is_product: matches!(node.kind, Kind::Binary(Operation::Plain(Binary::FMul), ..)),
+        }
+    }
+
+    #[inline(never)]
+    fn update(&mut self, update: &Update<'t>) -> Value {
+        let Update { ref place, operation, via, operand, gives_old_value } = *update;
+        let (right, address) = (self.term(operand), self.value(place.address));
+        let old = self.read(place, address);
+        let left = Term { value: self.convert(old, place.ty(), via), is_product: false };
+        let result = self.operate(operation, left, right);
+        let new = self.convert(result, via, place.ty());
+        self.write(place, address, new);
+        if gives_old_value { old } else { new }
+    }
+
+    #[inline(never)]
+    fn operate(&mut self, operation: Operation, left: Term, right: Term) -> Value {
+        match operation {
+            Operation::Contracted(op) if left.is_product || right.is_product => {
+                let (product, addend) = if left.is_product { (left, right) } else { (right, left) };
+                let factors = &self.cursor.function[product.value].args;
+                let mut args = [factors[0], factors[1], addend.value];
+                if op == Binary::FSub {
+                    let negated = &mut args[if left.is_product { 2 } else { 0 }];
+                    *negated = self.cursor.unary(Unary::FNeg, *negated);
+                }
+                self.cursor.emit(Op::MulAdd, self.cursor.ty(addend.value), &args)
+            }
+            Operation::Plain(op) | Operation::Contracted(op) => self.cursor.binary(op, left.value, right.value),
+            Operation::Offset(scale) => match self.cursor.function.as_constant(right.value) {
+                Some(index) => self.cursor.ptr_offset(left.value, scale.wrapping_mul(index as i64)),
+                None if scale == 1 => self.cursor.ptr_add(left.value, right.value),
+                None => {
+                    let bytes = self.cursor.binary_const(Binary::Mul, right.value, scale as u64);
+                    self.cursor.ptr_add(left.value, bytes)
+                }
+            },
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn convert(&mut self, value: Value, from: Type, to: Type) -> Value {
+        let (source, target) = (from.lowered().scalar, to.lowered().scalar);
+        let is_signed = from.is_signed() || source == Scalar::Bool && from.is_vector();
+        let cursor = &mut self.cursor;
+        let converted = match (source, target) {
+            _ if source == target => value,
+            (_, Scalar::Bool) => {
+                cursor.compare_const(if source.is_float() { Compare::FNe } else { Compare::Ne }, value, 0)
+            }
+            (Scalar::Ptr, _) => {
+                let address = cursor.cast(Cast::Bits, Scalar::I64, value);
+                cursor.resize(target, false, address)
+            }
+            (_, Scalar::Ptr) => {
+                let address = cursor.resize(Scalar::I64, is_signed, value);
+                cursor.cast(Cast::Bits, target, address)
+            }
+            _ => match (source.is_float(), target.is_float()) {
+                (true, true) => cursor.cast(Cast::FloatToFloat, target, value),
+                (true, false) => cursor.float_to_int(target, to.is_signed(), value),
+                (false, true) => cursor.int_to_float(target, is_signed, value),
+                (false, false) => cursor.resize(target, is_signed, value),
+            },
+        };
+        if from.is_vector() { converted } else { cursor.splat(to.lanes().into(), converted) }
+    }
+
+    fn reinterpret(&mut self, mut value: Value, to: ir::Type) -> Value {
+        let from = self.cursor.ty(value);
+        if from.lanes == to.lanes && (from.scalar == Scalar::Ptr) == (to.scalar == Scalar::Ptr) {
+            return self.cursor.bitcast(to, value);
+        }
+        if from.lanes != from.lanes.next_power_of_two() {
+            let padding = self.cursor.constant(from.with_lanes(from.lanes.next_power_of_two() - from.lanes), 0);
+            value = self.cursor.concat(&[value, padding]);
+        }
+        if from.scalar == Scalar::Ptr || to.scalar == Scalar::Ptr {
+            value = self.cursor.bitcast(ir::Type::I64, value);
+        }
+        let padded = self.cursor.bitcast(to.with_lanes(to.lanes.next_power_of_two()), value);
+        self.cursor.slice(padded, 0, to.lanes)
+    }
+
+    #[inline(never)]
+    fn concat(&mut self, parts: &[Node<'t>]) -> Value {
+        let parts = self.values(parts);
+        self.cursor.concat(&parts)
+    }
+
+    /// A lane that the vector lacks may be anything.
+    #[inline(never)]
+    pub(super) fn swizzle(&mut self, vector: Value, picks: &[u8]) -> Value {
+        let last = u64::from(self.cursor.ty(vector).lanes) - 1;
+        let picks: Vec<u64> = picks.iter().map(|&pick| last.min(pick.into())).collect();
+        if picks.windows(2).all(|pair| pair[0] + 1 == pair[1]) {
+            return self.cursor.slice(vector, picks[0] as u16, picks.len() as u16);
+        }
+        self.cursor.shuffle(vector, vector, &picks)
+    }
+}

@@ -1,0 +1,173 @@
+//! Checks the parts of the built-in library that a program uses, out of sight of the program's own names.
+
+use davit_ir::Linkage;
+use rustc_hash::FxHashMap;
+
+use super::scope::{Binding, Scopes, Tag};
+use super::statements::Frame;
+use super::tree::{Function, FunctionId, Kind, Node, Place, Stmt};
+use super::types::{Qualified, Qualifiers, Signature, Type};
+use super::{Checked, Checker, Reported};
+use crate::builtins::{self, Base, Builtin, Caller, Overload, Ty};
+use crate::source::Span;
+use crate::syntax::ast;
+use crate::token::Symbol;
+use crate::{builtins::Body, preprocess};
+
+#[derive(Default)]
+pub struct Compiled<'t> {
+    functions: FxHashMap<Overload, FunctionId>,
+    tables: FxHashMap<Symbol, Binding<'t>>,
+    tags: FxHashMap<Symbol, Tag<'t>>,
+}
+
+impl<'t> Checker<'t> {
+    pub(super) fn in_library(&self) -> bool {
+        self.caller == Caller::Library
+    }
+
+    /// Checks library text in a scope of its own, which it gives back.
+    fn library_text(&mut self, text: String, check: impl FnMut(&mut Self, ast::Item)) -> Scopes<'t> {
+        let tokens = preprocess::library(self.session, "<built-in>", text, &[]);
+        let scopes = std::mem::take(&mut self.scopes);
+        let (frame, caller) = (self.frame.take(), std::mem::replace(&mut self.caller, Caller::Library));
+        self.each_item(&tokens, check);
+        (self.frame, self.caller) = (frame, caller);
+        std::mem::replace(&mut self.scopes, scopes)
+    }
+
+    fn library_declaration(&mut self, name: Symbol) -> Option<Scopes<'t>> {
+        match builtins::lookup(self.text(name), self.caller)? {
+            Builtin::Declaration(text) => Some(self.library_text(text, Self::item)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn library_table(&mut self, name: Symbol) -> Option<Binding<'t>> {
+        if !self.library.tables.contains_key(&name) {
+            let binding = self.library_declaration(name)?.names.get(name)?;
+            self.library.tables.insert(name, binding);
+        }
+        self.library.tables.get(&name).copied().filter(|_| self.in_library())
+    }
+
+    pub(super) fn library_tag(&mut self, name: Symbol) -> Option<Tag<'t>> {
+        if !self.library.tags.contains_key(&name) {
+            let tag = self.library_declaration(name)?.tags.get(name)?;
+            self.library.tags.insert(name, tag);
+        }
+        self.library.tags.get(&name).copied().filter(|_| self.in_library())
+    }
+
+    /// The function that stands for an overload. Its body comes later, if it is needed.
+    pub(super) fn library_function(&mut self, overload: Overload) -> FunctionId {
+        if let Some(&id) = self.library.functions.get(&overload) {
+            return id;
+        }
+        let function = Function::new(overload.name(), Span::NONE, self.signature_of(overload), Linkage::Internal);
+        let id = self.program.functions.push(Function { overload: Some(overload), is_overloadable: true, ..function });
+        self.library.functions.insert(overload, id);
+        id
+    }
+
+    pub(super) fn known_library_function(&self, overload: Overload) -> Option<FunctionId> {
+        self.library.functions.get(&overload).copied()
+    }
+
+    /// Defines a used function that has no body, if the library can.
+    pub(super) fn supply_body(&mut self, id: FunctionId) {
+        match self.program.functions[id].overload.map(Overload::body) {
+            Some(Body::Source(text)) => {
+                self.library_text(text, |this, item| {
+                    if let ast::Item::Function(definition) = item
+                        && let Ok((_, declared)) = this.function_head(definition)
+                    {
+                        _ = this.function_body(id, &declared, definition.body);
+                    }
+                });
+            }
+            _ => _ = self.forward_to_builtin(id),
+        }
+    }
+
+    /// Programs sometimes declare a built-in themselves.
+    fn forward_to_builtin(&mut self, id: FunctionId) -> Checked<()> {
+        let Function { name, span, signature, linkage, .. } = self.program.functions[id];
+        let overload = match builtins::lookup(name, Caller::Program) {
+            Some(Builtin::Function(mut all)) => all.find(|&overload| self.signature_of(overload) == signature),
+            _ => None,
+        };
+        let Some(overload) = overload else {
+            if linkage == Linkage::Internal {
+                return self.fail(span, format!("the static function '{name}' is used but never defined"));
+            }
+            return Ok(());
+        };
+        self.frame = Some(Frame::new(&self.program.functions[id], false));
+        let mut args = Vec::new();
+        for &ty in signature.params {
+            let address =
+                self.add_local(ty, ty.align(), span).map(|local| self.node(Type::ADDRESS, Kind::Local(local)))?;
+            args.push(self.load(Place::new(address, ty.into()), span)?);
+        }
+        let result = self.call_overload(overload, &args, &[span])?;
+        self.emit(if result.ty == Type::Void { Stmt::Eval(result) } else { Stmt::Return(Some(result)) });
+        let function = &mut self.program.functions[id];
+        (function.body, function.linkage) = (Some(self.frame.take().ok_or(Reported)?.body), Linkage::Internal);
+        Ok(())
+    }
+
+    pub(super) fn signature_of(&mut self, overload: Overload) -> &'t Signature<'t> {
+        let params: Vec<_> = overload.params().map(|param| self.library_type(param)).collect();
+        let result = self.library_type(overload.result());
+        self.arena.alloc(Signature { result, params: self.slice(&params) })
+    }
+
+    pub(super) fn library_type(&mut self, ty: Ty) -> Type<'t> {
+        match ty {
+            Ty::Value(base) => self.library_base(base),
+            Ty::Pointer { .. } => self.library_pointee(ty).map_or(Type::ADDRESS, |pointee| self.pointer_to(pointee)),
+        }
+    }
+
+    pub(super) fn library_pointee(&mut self, ty: Ty) -> Option<Qualified<'t>> {
+        let Ty::Pointer { to, space, is_const, is_volatile } = ty else { return None };
+        let qualifiers = Qualifiers { is_const, is_volatile, ..Qualifiers::in_space(space) };
+        Some(Qualified { ty: self.library_base(to), qualifiers })
+    }
+
+    pub(super) fn library_base(&mut self, base: Base) -> Type<'t> {
+        match base {
+            Base::Void => Type::Void,
+            Base::Number(element, lanes) => Type::Number(element, lanes),
+            Base::Image(kind, access) => Type::Image(kind, access),
+            Base::Sampler => Type::Sampler,
+            Base::Event => Type::Event,
+            Base::Struct(tag) => {
+                let name = self.session.symbols.intern(tag.name());
+                match self.library_tag(name) {
+                    Some(Tag::Record(record)) => Type::Record(record),
+                    _ => Type::Void,
+                }
+            }
+        }
+    }
+}
+
+/// An argument's type as an intrinsic sees it. What the library has no word for is `void`.
+pub fn intrinsic_type(argument: &Node) -> Ty {
+    let base = |ty| match ty {
+        Type::Number(element, lanes) => Base::Number(element, lanes),
+        Type::Image(kind, access) => Base::Image(kind, access),
+        Type::Sampler => Base::Sampler,
+        Type::Event => Base::Event,
+        _ => Base::Void,
+    };
+    match argument.ty {
+        Type::Pointer(&Qualified { ty, qualifiers }) => {
+            let Qualifiers { is_const, is_volatile, .. } = qualifiers;
+            Ty::Pointer { to: base(ty), space: qualifiers.space(), is_const, is_volatile }
+        }
+        ty => Ty::Value(base(ty)),
+    }
+}

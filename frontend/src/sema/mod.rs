@@ -1,0 +1,193 @@
+//! Semantic analysis: syntax trees to the checked program of [`tree`].
+//!
+//! An error abandons the statement or declarator that it is in, and checking goes on with the next.
+
+mod attributes;
+mod calls;
+mod constants;
+mod conversions;
+mod declarations;
+mod declarators;
+mod expressions;
+mod functions;
+mod initializers;
+mod kernels;
+mod library;
+mod literals;
+mod operators;
+mod predefined;
+mod reachability;
+mod records;
+mod scope;
+mod special;
+mod statements;
+pub mod tree;
+pub mod types;
+mod vectors;
+
+use bumpalo::Bump;
+use davit_ir::GlobalId;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use self::attributes::is_attribute;
+use self::scope::{Binding, Scopes};
+pub use self::special::is_builtin;
+use self::statements::Frame;
+use self::tree::{Expr, FunctionId, Kind, Node, Program};
+use self::types::{Qualified, Type};
+use crate::builtins::Caller;
+use crate::source::Span;
+use crate::syntax::{self, Parser, ast};
+use crate::token::{Symbol, Token};
+use crate::{Session, limits};
+
+/// Checks a whole program. The result is only good if no error was reported.
+pub fn check<'t>(session: &'t mut Session, tokens: &[Token], arena: &'t Bump) -> Option<Program<'t>> {
+    let mut checker = Checker {
+        session,
+        arena,
+        program: Program::default(),
+        scopes: Scopes::default(),
+        frame: None,
+        caller: Caller::Program,
+        library: library::Compiled::default(),
+        functions: FxHashMap::default(),
+        externals: FxHashMap::default(),
+        lost: FxHashSet::default(),
+        depth: 0,
+        constant_bytes: 0,
+        repeated_parts: 0,
+    };
+    checker.each_item(tokens, Checker::item);
+    checker.refuse_recursion();
+    if !checker.session.diagnostics.has_errors() {
+        checker.find_used_functions();
+    }
+    (!checker.session.diagnostics.has_errors()).then_some(checker.program)
+}
+
+/// Stands for an error that is already in the log.
+#[derive(Clone, Copy)]
+struct Reported;
+
+type Checked<T> = Result<T, Reported>;
+
+struct Checker<'t> {
+    session: &'t mut Session,
+    arena: &'t Bump,
+    program: Program<'t>,
+    scopes: Scopes<'t>,
+    /// The function being defined.
+    frame: Option<Frame<'t>>,
+    /// Whose text is being checked.
+    caller: Caller,
+    library: library::Compiled<'t>,
+    /// The program's functions and program-scope variables, in whatever scope they were declared.
+    functions: FxHashMap<Symbol, Vec<FunctionId>>,
+    externals: FxHashMap<Symbol, (GlobalId, Qualified<'t>, Span)>,
+    /// Names that text with a syntax error may have declared.
+    lost: FxHashSet<Symbol>,
+    depth: usize,
+    constant_bytes: u64,
+    repeated_parts: u64,
+}
+
+impl<'t> Checker<'t> {
+    fn each_item(&mut self, tokens: &[Token], mut check: impl FnMut(&mut Self, ast::Item)) {
+        let mut parser = Parser::new(tokens);
+        let mut arena = Bump::new();
+        loop {
+            let Session { symbols, diagnostics, language, .. } = &mut *self.session;
+            let is_type = |symbol| match self.scopes.names.get(symbol) {
+                Some(binding) => matches!(binding, Binding::Typedef(_)),
+                None => predefined::type_named(symbols.text(symbol), language.version).is_some(),
+            };
+            let context = syntax::Context { symbols, version: language.version, is_type: &is_type };
+            let Some(item) = parser.item(&arena, &context, diagnostics) else { return };
+            self.lost.extend(parser.lost.drain(..));
+            check(self, item);
+            arena.reset();
+        }
+    }
+
+    fn item(&mut self, item: ast::Item) {
+        match item {
+            ast::Item::Declaration(declaration) => self.declaration(declaration),
+            ast::Item::Function(definition) => _ = self.function_definition(definition),
+            ast::Item::Empty => {}
+        }
+    }
+
+    fn text(&self, symbol: Symbol) -> &str {
+        self.session.symbols.text(symbol)
+    }
+
+    fn lasting_text(&self, symbol: Symbol) -> &'t str {
+        self.arena.alloc_str(self.text(symbol))
+    }
+
+    fn error(&mut self, span: Span, message: impl Into<String>) -> Reported {
+        self.session.diagnostics.error(span, message);
+        Reported
+    }
+
+    fn fail<T>(&mut self, span: Span, message: impl Into<String>) -> Checked<T> {
+        Err(self.error(span, message))
+    }
+
+    fn warn(&mut self, span: Span, message: impl Into<String>) {
+        self.session.diagnostics.warning(span, message);
+    }
+
+    fn note(&mut self, span: Span, message: impl Into<String>) {
+        self.session.diagnostics.note(span, message);
+    }
+
+    /// Reports `problem 'name'`, unless a syntax error may be the cause.
+    fn unknown(&mut self, problem: &str, name: ast::Name) -> Reported {
+        if self.lost.contains(&name.symbol) {
+            return Reported;
+        }
+        self.error(name.span, format!("{problem} '{}'", self.text(name.symbol)))
+    }
+
+    /// Reports `problem 'name'`, and the earlier declaration that it clashes with.
+    fn clash(&mut self, problem: &str, name: ast::Name, earlier: Span) -> Reported {
+        self.error(name.span, format!("{problem} '{}'", self.text(name.symbol)));
+        self.note(earlier, "the earlier declaration is here");
+        Reported
+    }
+
+    /// Runs a step that recurses, unless that is already too deep.
+    fn nested<T>(&mut self, span: Span, step: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<T> {
+        if self.depth == limits::EXPRESSION_DEPTH {
+            let message = format!("expressions and statements are nested more than {} deep", limits::EXPRESSION_DEPTH);
+            self.session.diagnostics.fatal(span, message);
+            return Err(Reported);
+        }
+        self.depth += 1;
+        let result = step(self);
+        self.depth -= 1;
+        result
+    }
+
+    fn scoped<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> T {
+        self.scopes.enter();
+        let result = step(self);
+        self.scopes.leave();
+        result
+    }
+
+    fn node(&self, ty: Type<'t>, kind: Kind<'t>) -> Node<'t> {
+        self.arena.alloc(Expr::new(ty, kind))
+    }
+
+    /// These bits, cut to size, in every lane.
+    fn constant(&self, ty: Type<'t>, bits: u64) -> Node<'t> {
+        self.node(ty, Kind::Const(bits & ty.lowered().scalar.ones()))
+    }
+
+    fn slice<T: Copy>(&self, items: &[T]) -> &'t [T] {
+        self.arena.alloc_slice_copy(items)
+    }
+}

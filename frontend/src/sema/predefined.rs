@@ -1,0 +1,87 @@
+//! The names that every program starts with. A program's own declarations can hide them.
+
+use davit_ir::{ImageAccess, ImageKind};
+
+use super::types::{Element, Type};
+
+const NUMBERS: [(&str, Element); 10] = [
+    ("char", Element::Char),
+    ("uchar", Element::UChar),
+    ("short", Element::Short),
+    ("ushort", Element::UShort),
+    ("int", Element::Int),
+    ("uint", Element::UInt),
+    ("long", Element::Long),
+    ("ulong", Element::ULong),
+    ("float", Element::Float),
+    ("double", Element::Double),
+];
+
+const WIDTHS: [(&str, u8); 6] = [("", 1), ("2", 2), ("3", 3), ("4", 4), ("8", 8), ("16", 16)];
+
+const MEMORY_ENUMERATORS: [(&str, u64); 10] = [
+    ("order_relaxed", 0),
+    ("order_acquire", 2),
+    ("order_release", 3),
+    ("order_acq_rel", 4),
+    ("order_seq_cst", 5),
+    ("scope_work_item", 0),
+    ("scope_work_group", 1),
+    ("scope_device", 2),
+    ("scope_all_svm_devices", 3),
+    ("scope_all_devices", 3),
+];
+
+/// The version of the language that brought C11's atomics.
+const ATOMICS: u16 = 200;
+
+pub fn type_named<'t>(name: &str, version: u16) -> Option<Type<'t>> {
+    let image = |kind| Type::Image(kind, ImageAccess::ReadOnly);
+    Some(match name {
+        "bool" => Type::BOOL,
+        "half" => Type::Number(Element::Half, 1),
+        "size_t" | "uintptr_t" => Type::SIZE,
+        "ptrdiff_t" | "intptr_t" => Type::LONG,
+        "cl_mem_fence_flags" => Type::UINT,
+        "sampler_t" => Type::Sampler,
+        "event_t" => Type::Event,
+        "image1d_t" => image(ImageKind::Image1d),
+        "image1d_buffer_t" => image(ImageKind::Image1dBuffer),
+        "image1d_array_t" => image(ImageKind::Image1dArray),
+        "image2d_t" => image(ImageKind::Image2d),
+        "image2d_array_t" => image(ImageKind::Image2dArray),
+        "image3d_t" => image(ImageKind::Image3d),
+        "memory_order" | "memory_scope" if version >= ATOMICS => Type::UINT,
+        _ => {
+            return number_type(name)
+                .or_else(|| atomic_type(name.strip_prefix("atomic_").filter(|_| version >= ATOMICS)?));
+        }
+    })
+}
+
+fn number_type<'t>(name: &str) -> Option<Type<'t>> {
+    let (stem, lanes) = name.split_at(name.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+    let element = NUMBERS.iter().find(|entry| entry.0 == stem)?.1;
+    Some(Type::Number(element, WIDTHS.iter().find(|entry| entry.0 == lanes)?.1))
+}
+
+/// An atomic type is the same as the plain one.
+fn atomic_type<'t>(plain: &str) -> Option<Type<'t>> {
+    match plain {
+        "flag" => Some(Type::INT),
+        "int" | "uint" | "long" | "ulong" | "float" | "double" | "size_t" | "ptrdiff_t" | "intptr_t" | "uintptr_t" => {
+            type_named(plain, ATOMICS)
+        }
+        _ => None,
+    }
+}
+
+pub fn constant_named<'t>(name: &str, version: u16) -> Option<(Type<'t>, u64)> {
+    match name {
+        "true" | "false" => Some((Type::BOOL, (name == "true").into())),
+        _ => {
+            let name = name.strip_prefix("memory_").filter(|_| version >= ATOMICS)?;
+            MEMORY_ENUMERATORS.iter().find(|entry| entry.0 == name).map(|entry| (Type::INT, entry.1))
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! The checked program. Every conversion is explicit, every object is an address, and control flow is labels and jumps.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use davit_ir::{self as ir, GlobalId};
+
+use super::types::{Qualified, Signature, Type};
+use crate::builtins::{Intrinsic, Overload, Ty};
+use crate::source::Span;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct FunctionId(u32);
+entity_impl!(FunctionId);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct LocalId(u32);
+entity_impl!(LocalId);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Label(u32);
+entity_impl!(Label);
+
+#[derive(Default)]
+pub struct Program<'t> {
+    pub functions: PrimaryMap<FunctionId, Function<'t>>,
+    pub globals: PrimaryMap<GlobalId, ir::Global>,
+    /// The functions that other modules or the host can reach, directly or not.
+    pub used: Vec<FunctionId>,
+}
+
+pub struct Function<'t> {
+    pub name: &'t str,
+    pub span: Span,
+    pub signature: &'t Signature<'t>,
+    pub linkage: ir::Linkage,
+    pub inlining: ir::Inlining,
+    pub is_overloadable: bool,
+    /// Whether every declaration so far was a plain `inline`, which offers other modules nothing.
+    pub is_inline_only: bool,
+    pub kernel: Option<Kernel>,
+    /// The built-in that it is, whose body is checked once it is known to be used.
+    pub overload: Option<Overload>,
+    pub body: Option<Body<'t>>,
+}
+
+#[derive(Default)]
+pub struct Kernel {
+    pub params: Vec<ir::Param>,
+    pub required_group_size: Option<[u64; 3]>,
+    pub attributes: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Body<'t> {
+    /// The parameters come first.
+    pub locals: PrimaryMap<LocalId, Local<'t>>,
+    pub statements: Vec<Stmt<'t>>,
+    pub calls: Vec<(FunctionId, Span)>,
+}
+
+pub struct Local<'t> {
+    pub ty: Type<'t>,
+    pub align: u32,
+    /// For a `const` with a constant initialiser: its value or, for an aggregate, the address of a constant copy.
+    pub constant: Option<Node<'t>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Stmt<'t> {
+    Eval(Node<'t>),
+    Label(Label),
+    Jump(Label),
+    /// On a `bool`: to the first label if it is true.
+    Branch(Node<'t>, Label, Label),
+    /// The cases, then the default.
+    Switch(Node<'t>, &'t [(u64, Label)], Label),
+    Return(Option<Node<'t>>),
+}
+
+pub type Node<'t> = &'t Expr<'t>;
+
+pub struct Expr<'t> {
+    pub kind: Kind<'t>,
+    pub ty: Type<'t>,
+    /// Roughly how many instructions it takes, or `u8::MAX` if it must not run unless the program says so.
+    pub cost: u8,
+}
+
+#[derive(Clone, Copy)]
+pub enum Kind<'t> {
+    /// These bits in every lane, or nothing for `void`.
+    Const(u64),
+    ConstLanes(&'t [u64]),
+    /// The address of a variable.
+    Local(LocalId),
+    Global(GlobalId),
+    /// Initialises a variable, and gives its address.
+    Initialize(LocalId, &'t [Part<'t>]),
+    Load(&'t Place<'t>),
+    /// Gives the value stored.
+    Store(&'t Place<'t>, Node<'t>),
+    Update(&'t Update<'t>),
+    /// C's conversion of each lane, after which a scalar may fill a vector. A true lane of a vector becomes -1.
+    Convert(Node<'t>),
+    /// The same bytes, where three lanes have the size of four.
+    Reinterpret(Node<'t>),
+    Unary(ir::Unary, Node<'t>),
+    Binary(Operation, Node<'t>, Node<'t>),
+    Compare {
+        op: ir::Compare,
+        is_reversed: bool,
+        left: Node<'t>,
+        right: Node<'t>,
+    },
+    /// Evaluates only the chosen operand, unless the condition is a vector.
+    Conditional(Node<'t>, Node<'t>, Node<'t>),
+    Concat(&'t [Node<'t>]),
+    Swizzle(Node<'t>, &'t [u8]),
+    Comma(Node<'t>, Node<'t>),
+    /// Statements, then the value.
+    Statements(&'t [Stmt<'t>], Node<'t>),
+    Call(FunctionId, &'t [Node<'t>]),
+    Intrinsic(&'t IntrinsicCall<'t>),
+    /// The format, then its arguments.
+    Print(&'t [Node<'t>]),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Operation {
+    Plain(ir::Binary),
+    /// An addition or subtraction that may fuse with a multiplication that is its operand.
+    Contracted(ir::Binary),
+    /// A pointer, moved this many bytes for each unit of a `long`.
+    Offset(i64),
+}
+
+/// An lvalue.
+#[derive(Clone, Copy)]
+pub struct Place<'t> {
+    pub address: Node<'t>,
+    /// What is at the address.
+    pub object: Qualified<'t>,
+    /// The lanes of the object that are meant, if not all. The fourth lane of three may be among them.
+    pub lanes: Option<&'t [u8]>,
+}
+
+impl<'t> Place<'t> {
+    pub fn new(address: Node<'t>, object: Qualified<'t>) -> Self {
+        Self { address, object, lanes: None }
+    }
+
+    pub fn ty(&self) -> Type<'t> {
+        match (self.object.ty, self.lanes) {
+            (Type::Number(element, _), Some(lanes)) => Type::Number(element, lanes.len() as u8),
+            (ty, _) => ty,
+        }
+    }
+}
+
+/// A compound assignment, an increment or a decrement.
+pub struct Update<'t> {
+    pub place: Place<'t>,
+    pub operation: Operation,
+    /// The type that the operation works in.
+    pub via: Type<'t>,
+    pub operand: Node<'t>,
+    pub gives_old_value: bool,
+}
+
+pub struct IntrinsicCall<'t> {
+    pub intrinsic: Intrinsic,
+    pub types: &'t [Ty],
+    pub args: &'t [Node<'t>],
+}
+
+/// One step of an initialiser. A later one overwrites an earlier one.
+#[derive(Clone, Copy)]
+pub enum Part<'t> {
+    Zero { offset: u64, bytes: u64 },
+    Value { offset: u64, value: Node<'t> },
+}
+
+impl<'t> Expr<'t> {
+    pub fn new(ty: Type<'t>, kind: Kind<'t>) -> Self {
+        let sum =
+            |own: u8, operands: &[Node]| operands.iter().fold(own, |cost, operand| cost.saturating_add(operand.cost));
+        let cost = match kind {
+            _ if ty.is_aggregate() => u8::MAX,
+            Kind::Const(_) | Kind::ConstLanes(_) | Kind::Local(_) | Kind::Global(_) => 0,
+            Kind::Load(place)
+                if matches!(place.address.kind, Kind::Local(_)) && !place.object.qualifiers.is_volatile =>
+            {
+                0
+            }
+            Kind::Reinterpret(value) | Kind::Swizzle(value, _) => value.cost,
+            Kind::Convert(value) | Kind::Unary(_, value) => sum(1, &[value]),
+            Kind::Binary(operation, left, right) => sum(if operation.divides() { 16 } else { 1 }, &[left, right]),
+            Kind::Compare { left, right, .. } => sum(1, &[left, right]),
+            Kind::Conditional(condition, yes, no) => sum(1, &[condition, yes, no]),
+            Kind::Concat(parts) => sum(1, parts),
+            _ => u8::MAX,
+        };
+        Self { kind, ty, cost }
+    }
+}
+
+impl Operation {
+    pub fn divides(self) -> bool {
+        use ir::Binary::*;
+        matches!(self, Self::Plain(SDiv | UDiv | SRem | URem | FDiv))
+    }
+}

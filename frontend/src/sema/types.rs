@@ -1,0 +1,330 @@
+//! The types of OpenCL C, and their layout.
+
+use std::cell::Cell;
+use std::fmt;
+
+use davit_ir::{self as ir, ImageAccess, ImageKind, Space};
+
+use crate::builtins::Base;
+pub use crate::builtins::Element;
+use crate::token::Symbol;
+
+/// An enumeration is the integer type that holds it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Type<'t> {
+    Void,
+    /// With its lanes: a scalar has one. A vector of `bool` is only ever a comparison on its way to being an integer.
+    Number(Element, u8),
+    Pointer(&'t Qualified<'t>),
+    Array(&'t Array<'t>),
+    Record(&'t Record<'t>),
+    Function(&'t Signature<'t>),
+    Image(ImageKind, ImageAccess),
+    Sampler,
+    Event,
+}
+
+/// An array's qualifiers are those of its elements.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Qualified<'t> {
+    pub ty: Type<'t>,
+    pub qualifiers: Qualifiers,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Qualifiers {
+    pub is_const: bool,
+    pub is_volatile: bool,
+    pub is_restrict: bool,
+    /// What is pointed to always has one.
+    pub space: Option<Space>,
+    /// From an `aligned` attribute on a typedef.
+    pub align: Option<u16>,
+}
+
+#[derive(PartialEq, Eq)]
+pub struct Array<'t> {
+    pub element: Type<'t>,
+    pub length: Option<u64>,
+}
+
+#[derive(PartialEq, Eq)]
+pub struct Signature<'t> {
+    pub result: Type<'t>,
+    pub params: &'t [Type<'t>],
+}
+
+/// A struct or a union, which equals only itself.
+pub struct Record<'t> {
+    pub is_union: bool,
+    pub tag: Option<&'t str>,
+    /// What diagnostics call it when it has no tag.
+    pub typedef_name: Cell<Option<&'t str>>,
+    pub layout: Cell<Option<&'t Layout<'t>>>,
+}
+
+pub struct Layout<'t> {
+    pub members: &'t [Member<'t>],
+    /// Every name that `.` finds, sorted, with the member that is it or holds it.
+    pub names: &'t [(Symbol, usize)],
+    pub bytes: u64,
+    pub align: u32,
+    pub depth: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Member<'t> {
+    /// An anonymous struct or union has none.
+    pub name: Option<Symbol>,
+    pub ty: Qualified<'t>,
+    pub offset: u64,
+}
+
+impl PartialEq for Record<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Record<'_> {}
+
+impl<'t> Record<'t> {
+    pub fn members(&self) -> &'t [Member<'t>] {
+        self.layout.get().map_or(&[], |layout| layout.members)
+    }
+
+    /// The index of the member that has this name, or that is anonymous and holds it.
+    pub fn find(&self, name: Symbol) -> Option<usize> {
+        let names = self.layout.get()?.names;
+        names.binary_search_by_key(&name, |entry| entry.0).ok().map(|found| names[found].1)
+    }
+}
+
+impl Qualifiers {
+    pub const fn in_space(space: Space) -> Self {
+        Self { is_const: false, is_volatile: false, is_restrict: false, space: Some(space), align: None }
+    }
+
+    pub fn space(self) -> Space {
+        self.space.unwrap_or(Space::Private)
+    }
+
+    pub fn access(self) -> ir::Access {
+        ir::Access { space: self.space(), volatile: self.is_volatile }
+    }
+
+    /// These, with the `const` and `volatile` of the others too.
+    pub fn with(self, others: Self) -> Self {
+        Self { is_const: self.is_const | others.is_const, is_volatile: self.is_volatile | others.is_volatile, ..self }
+    }
+
+    pub fn is_read_only(self) -> bool {
+        self.is_const || self.space == Some(Space::Constant)
+    }
+
+    /// Whether a pointer may gain these qualifiers in place of the others and lose nothing.
+    pub fn includes(self, others: Self) -> bool {
+        self.is_read_only() >= others.is_read_only() && self.is_volatile >= others.is_volatile
+    }
+}
+
+impl<'t> From<Type<'t>> for Qualified<'t> {
+    fn from(ty: Type<'t>) -> Self {
+        Self { ty, qualifiers: Qualifiers::default() }
+    }
+}
+
+impl Qualified<'_> {
+    pub fn align(self) -> u32 {
+        self.qualifiers.align.map_or(self.ty.align(), u32::from)
+    }
+}
+
+impl<'t> Type<'t> {
+    pub const BOOL: Self = Self::Number(Element::Bool, 1);
+    pub const CHAR: Self = Self::Number(Element::Char, 1);
+    pub const INT: Self = Self::Number(Element::Int, 1);
+    pub const UINT: Self = Self::Number(Element::UInt, 1);
+    pub const LONG: Self = Self::Number(Element::Long, 1);
+    pub const SIZE: Self = Self::Number(Element::ULong, 1);
+    pub const FLOAT: Self = Self::Number(Element::Float, 1);
+    pub const DOUBLE: Self = Self::Number(Element::Double, 1);
+    /// `void *`, which is also the type of an address that the program does not see.
+    pub const ADDRESS: Self =
+        Self::Pointer(&Qualified { ty: Self::Void, qualifiers: Qualifiers::in_space(Space::Private) });
+
+    /// The size, unless the type is incomplete.
+    pub fn size(self) -> Option<u64> {
+        Some(match self {
+            Self::Number(element, lanes) => element.bytes() * u64::from(lanes).next_power_of_two(),
+            Self::Pointer(_) | Self::Image(..) | Self::Event => 8,
+            Self::Sampler => 4,
+            Self::Array(array) => array.element.size()?.saturating_mul(array.length?),
+            Self::Record(record) => record.layout.get()?.bytes,
+            Self::Void | Self::Function(_) => return None,
+        })
+    }
+
+    /// The size of a type that is known to be complete.
+    pub fn bytes(self) -> u64 {
+        self.size().unwrap_or_default()
+    }
+
+    pub fn align(self) -> u32 {
+        match self {
+            Self::Array(array) => array.element.align(),
+            Self::Record(record) => record.layout.get().map_or(1, |layout| layout.align),
+            _ => self.size().unwrap_or(1) as u32,
+        }
+    }
+
+    /// How many types are inside one another.
+    pub fn depth(self) -> usize {
+        match self {
+            Self::Pointer(Qualified { ty: Self::Record(_), .. }) => 1,
+            Self::Pointer(pointee) => 1 + pointee.ty.depth(),
+            Self::Array(array) => 1 + array.element.depth(),
+            Self::Record(record) => record.layout.get().map_or(0, |layout| layout.depth),
+            _ => 0,
+        }
+    }
+
+    /// What is left when every array is stripped away.
+    pub fn innermost(self) -> Self {
+        if let Self::Array(array) = self { array.element.innermost() } else { self }
+    }
+
+    pub fn pointee(self) -> Option<Qualified<'t>> {
+        if let Self::Pointer(pointee) = self { Some(*pointee) } else { None }
+    }
+
+    pub fn element(self) -> Option<Element> {
+        if let Self::Number(element, _) = self { Some(element) } else { None }
+    }
+
+    pub fn lanes(self) -> u8 {
+        if let Self::Number(_, lanes) = self { lanes } else { 1 }
+    }
+
+    pub fn is_vector(self) -> bool {
+        self.lanes() > 1
+    }
+
+    pub fn is_integer(self) -> bool {
+        matches!(self, Self::Number(element, 1) if !element.is_float())
+    }
+
+    /// Whether it is a pointer or a single number.
+    pub fn is_scalar(self) -> bool {
+        matches!(self, Self::Number(_, 1) | Self::Pointer(_))
+    }
+
+    pub fn is_aggregate(self) -> bool {
+        matches!(self, Self::Array(_) | Self::Record(_))
+    }
+
+    pub fn is_signed(self) -> bool {
+        self.element().is_some_and(Element::is_signed)
+    }
+
+    pub fn is_float(self) -> bool {
+        self.element().is_some_and(Element::is_float)
+    }
+
+    /// The IR type of a value. An aggregate is handled by its address.
+    pub fn lowered(self) -> ir::Type {
+        match self {
+            Self::Void => ir::Type::VOID,
+            Self::Number(element, lanes) => ir::Type::new(element.scalar(), lanes.into()),
+            Self::Sampler => ir::Type::I32,
+            Self::Event => ir::Type::I64,
+            Self::Pointer(_) | Self::Array(_) | Self::Record(_) | Self::Function(_) | Self::Image(..) => ir::Type::PTR,
+        }
+    }
+}
+
+impl Element {
+    pub fn bytes(self) -> u64 {
+        self.scalar().bytes().max(1).into()
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::Half | Self::Float | Self::Double)
+    }
+
+    /// The integer promotions.
+    pub fn promoted(self) -> Self {
+        if self.rank() < Self::Int.rank() { Self::Int } else { self }
+    }
+
+    /// Of two promoted operands, the usual arithmetic conversions choose the greater.
+    pub fn rank(self) -> u8 {
+        self as u8
+    }
+
+    /// The signed integer of the same size, which comparing vectors gives.
+    pub fn mask(self) -> Self {
+        [Self::Char, Self::Short, Self::Int, Self::Long][self.bytes().ilog2() as usize]
+    }
+
+    /// The number that an integer's bits stand for.
+    pub fn value(self, bits: u64) -> i128 {
+        if self.is_signed() { self.scalar().signed(bits).into() } else { bits.into() }
+    }
+
+    pub fn holds(self, value: i128) -> bool {
+        self.value(value as u64 & self.scalar().ones()) == value
+    }
+}
+
+impl fmt::Display for Type<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Void => Base::Void.fmt(out),
+            Self::Number(element, lanes) => Base::Number(element, lanes).fmt(out),
+            Self::Image(kind, access) => Base::Image(kind, access).fmt(out),
+            Self::Sampler => Base::Sampler.fmt(out),
+            Self::Event => Base::Event.fmt(out),
+            Self::Pointer(pointee) => write!(out, "{pointee} *"),
+            Self::Array(_) => {
+                self.innermost().fmt(out)?;
+                let mut ty = *self;
+                while let Self::Array(array) = ty {
+                    write!(out, "[{}]", array.length.map(|length| length.to_string()).unwrap_or_default())?;
+                    ty = array.element;
+                }
+                Ok(())
+            }
+            Self::Record(record) => match (record.tag, record.typedef_name.get()) {
+                (None, Some(name)) => out.write_str(name),
+                (tag, _) => {
+                    write!(out, "{} {}", if record.is_union { "union" } else { "struct" }, tag.unwrap_or("(anonymous)"))
+                }
+            },
+            Self::Function(signature) => write!(out, "{} ({})", signature.result, listed(signature.params.iter())),
+        }
+    }
+}
+
+impl fmt::Display for Qualified<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Qualifiers { is_const, is_volatile, space, .. } = self.qualifiers;
+        let words = [
+            (is_const, "const "),
+            (is_volatile, "volatile "),
+            (space == Some(Space::Global), "global "),
+            (space == Some(Space::Local), "local "),
+            (space == Some(Space::Constant), "constant "),
+        ];
+        let words: String = words.iter().filter(|word| word.0).map(|word| word.1).collect();
+        match self.ty {
+            Type::Pointer(_) => write!(out, "{}{}", self.ty, words.trim_end()),
+            ty => write!(out, "{words}{ty}"),
+        }
+    }
+}
+
+/// The items, with commas between them.
+pub fn listed(items: impl Iterator<Item = impl fmt::Display>) -> String {
+    items.map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
