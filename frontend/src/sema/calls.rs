@@ -30,8 +30,9 @@ enum Rank {
     /// A scalar fills a vector of its own type, or of another.
     Splat,
     ConvertedSplat,
-    /// A conversion that gets a warning.
-    Doubtful,
+    /// These two get a warning, and lose to any candidate that has neither.
+    LosesQualifier,
+    IncompatiblePointer,
 }
 
 type Ranks = SmallVec<[Rank; 8]>;
@@ -101,7 +102,6 @@ impl<'t> Checker<'t> {
         candidates: impl Iterator<Item = Candidate>,
         args: &[Node<'t>],
     ) -> Result<Candidate, Vec<Candidate>> {
-        let covers = |a: &Ranks, b: &Ranks| a.iter().zip(b).all(|(a, b)| a <= b);
         let mut unbeaten: Vec<(Candidate, Ranks)> = Vec::new();
         for candidate in candidates {
             let Some(ranks) = self.ranks(candidate, args) else { continue };
@@ -173,8 +173,8 @@ impl<'t> Checker<'t> {
             {
                 true if from.ty == to.ty => Rank::AddsQualifier,
                 true if from.ty == Type::Void || to.ty == Type::Void => Rank::Conversion,
-                false if from.ty == to.ty => Rank::ConvertedSplat,
-                _ => Rank::Doubtful,
+                false if from.ty == to.ty => Rank::LosesQualifier,
+                _ => Rank::IncompatiblePointer,
             },
             _ => self.is_null(arg).then_some(Rank::Conversion)?,
         })
@@ -264,4 +264,10 @@ impl<'t> Checker<'t> {
         );
         Ok(self.converted(call, result.unwrap_or(natural)))
     }
+}
+
+/// Whether one candidate fits at least as well as another.
+fn covers(one: &Ranks, other: &Ranks) -> bool {
+    let [doubts, other_doubts] = [one, other].map(|ranks| ranks.iter().any(|&rank| rank >= Rank::LosesQualifier));
+    if doubts == other_doubts { one.iter().zip(other).all(|(a, b)| a <= b) } else { other_doubts }
 }
