@@ -5,7 +5,7 @@ use std::ops::Range;
 use davit_ir::{ImageAccess, ImageKind, Space};
 
 use super::template::{Header, record};
-use super::{Base, Body, Builtin, Element, Intrinsic, Tag, Ty, lanes};
+use super::{Base, Body, Builtin, Element, Intrinsic, Ty, lanes};
 
 // `NAMES` is sorted, and has each one's range in `TEXT` and its range of records. `ENTRIES` has ranges in `TEXT`.
 include!(concat!(env!("OUT_DIR"), "/library.rs"));
@@ -26,10 +26,9 @@ pub(super) fn find(name: &str) -> Option<Builtin> {
     })
 }
 
-impl Tag {
-    pub fn name(self) -> &'static str {
-        TAGS[usize::from(self.0)]
-    }
+#[cfg(test)]
+pub(super) fn names() -> impl Iterator<Item = &'static str> {
+    NAMES.iter().map(|&[start, end, ..]| text(start, end))
 }
 
 #[derive(Clone, Debug)]

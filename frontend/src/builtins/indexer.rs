@@ -63,7 +63,6 @@ impl<'a> Declarator<'a> {
 struct Index {
     text: String,
     entries: Vec<Range<usize>>,
-    tags: Vec<String>,
     types: BTreeMap<String, u16>,
     names: BTreeMap<String, Vec<[u16; record::COLUMNS]>>,
 }
@@ -126,7 +125,7 @@ impl Index {
     }
 
     /// The Rust expression for a `Ty`.
-    fn type_expression(&mut self, declarator: &Declarator) -> String {
+    fn type_expression(&self, declarator: &Declarator) -> String {
         let base = self.base_expression(declarator);
         if !declarator.is_pointer {
             return format!("Ty::Value(Base::{base})");
@@ -138,7 +137,7 @@ impl Index {
         )
     }
 
-    fn base_expression(&mut self, declarator: &Declarator) -> String {
+    fn base_expression(&self, declarator: &Declarator) -> String {
         let name = match declarator.base.as_str() {
             "void" => return "Void".into(),
             "sampler_t" => return "Sampler".into(),
@@ -146,12 +145,6 @@ impl Index {
             "size_t" => "ulong",
             other => other,
         };
-        if declarator.has("struct") {
-            if !self.tags.contains(&declarator.base) {
-                self.tags.push(name.to_owned());
-            }
-            return format!("Struct(Tag({}))", self.tags.iter().take_while(|tag| *tag != name).count());
-        }
         if let Some(kind) = IMAGES.iter().find(|kind| name.replace('_', "") == kind.to_lowercase() + "t") {
             let access = if declarator.has("write_only") { "WriteOnly" } else { "ReadOnly" };
             return format!("Image(ImageKind::{kind}, ImageAccess::{access})");
@@ -177,8 +170,7 @@ impl Index {
         let types: Vec<_> = types.into_iter().map(|(ty, _)| ty).collect();
         let tables = format!(
             "static NAMES: &[[u32; 4]] = &{names:?};\nstatic ENTRIES: &[[u32; 2]] = &{entries:?};\n\
-             static TAGS: &[&str] = &{:?};\nstatic TYPES: &[Ty] = &[{}];\n",
-            self.tags,
+             static TYPES: &[Ty] = &[{}];\n",
             types.join(",\n"),
         );
         for (file, bytes) in [("txt", self.text.as_bytes()), ("bin", &records), ("rs", tables.as_bytes())] {

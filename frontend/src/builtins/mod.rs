@@ -7,11 +7,13 @@ mod index;
 mod intrinsic;
 mod lanes;
 mod template;
+#[cfg(test)]
+mod tests;
 mod types;
 
 pub use index::{Overload, Overloads};
 pub use intrinsic::Intrinsic;
-pub use types::{Base, Element, Tag, Ty};
+pub use types::{Base, Element, Ty};
 
 /// Who is asking. Names that start with two underscores are the library's alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +24,7 @@ pub enum Caller {
 
 pub enum Builtin {
     Function(Overloads),
-    /// The text of a `constant` table, or of the `struct` with this tag, to be compiled once at file scope.
+    /// The text of a `constant` table, to be compiled once at file scope.
     Declaration(String),
     Intrinsic(Intrinsic),
 }

@@ -41,10 +41,6 @@ impl Element {
     }
 }
 
-/// Stands for the tag of one of the library's own structs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Tag(pub(super) u16);
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Base {
     Void,
@@ -53,7 +49,6 @@ pub enum Base {
     Image(ImageKind, ImageAccess),
     Sampler,
     Event,
-    Struct(Tag),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -105,7 +100,6 @@ impl fmt::Display for Base {
             }
             Self::Sampler => "sampler_t".into(),
             Self::Event => "event_t".into(),
-            Self::Struct(tag) => return write!(out, "struct {}", tag.name()),
         };
         out.write_str(&text.to_lowercase())
     }

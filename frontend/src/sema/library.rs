@@ -3,7 +3,7 @@
 use davit_ir::Linkage;
 use rustc_hash::FxHashMap;
 
-use super::scope::{Binding, Scopes, Tag};
+use super::scope::{Binding, Scopes};
 use super::statements::Frame;
 use super::tree::{Function, FunctionId, Kind, Node, Place, Stmt};
 use super::types::{Qualified, Qualifiers, Signature, Type};
@@ -18,7 +18,6 @@ use crate::{builtins::Body, preprocess};
 pub struct Compiled<'t> {
     functions: FxHashMap<Overload, FunctionId>,
     tables: FxHashMap<Symbol, Binding<'t>>,
-    tags: FxHashMap<Symbol, Tag<'t>>,
 }
 
 impl<'t> Checker<'t> {
@@ -49,14 +48,6 @@ impl<'t> Checker<'t> {
             self.library.tables.insert(name, binding);
         }
         self.library.tables.get(&name).copied().filter(|_| self.in_library())
-    }
-
-    pub(super) fn library_tag(&mut self, name: Symbol) -> Option<Tag<'t>> {
-        if !self.library.tags.contains_key(&name) {
-            let tag = self.library_declaration(name)?.tags.get(name)?;
-            self.library.tags.insert(name, tag);
-        }
-        self.library.tags.get(&name).copied().filter(|_| self.in_library())
     }
 
     /// The function that stands for an overload. Its body comes later, if it is needed.
@@ -143,13 +134,6 @@ impl<'t> Checker<'t> {
             Base::Image(kind, access) => Type::Image(kind, access),
             Base::Sampler => Type::Sampler,
             Base::Event => Type::Event,
-            Base::Struct(tag) => {
-                let name = self.session.symbols.intern(tag.name());
-                match self.library_tag(name) {
-                    Some(Tag::Record(record)) => Type::Record(record),
-                    _ => Type::Void,
-                }
-            }
         }
     }
 }

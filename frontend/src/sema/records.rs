@@ -53,7 +53,7 @@ impl<'t> Checker<'t> {
             let known = if syntax.members.is_some() || is_alone {
                 self.scopes.tags.in_this_scope(tag.symbol).map(|entry| entry.0)
             } else {
-                self.scopes.tags.get(tag.symbol).or_else(|| self.library_tag(tag.symbol))
+                self.scopes.tags.get(tag.symbol)
             };
             match known {
                 Some(Tag::Record(record)) if record.is_union == is_union => return Ok(record),
