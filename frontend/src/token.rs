@@ -18,6 +18,8 @@ entity_impl!(Symbol, "symbol");
 pub struct Symbols {
     texts: PrimaryMap<Symbol, Rc<str>>,
     by_text: FxHashMap<Rc<str>, Symbol>,
+    /// Most tokens are one byte long, and are found without hashing.
+    by_byte: Vec<Option<Symbol>>,
 }
 
 impl Symbols {
@@ -31,9 +33,38 @@ impl Symbols {
         symbol
     }
 
+    /// Bytes that are not text become octal escapes, which in a literal stand for the same bytes.
+    #[inline]
+    pub fn intern_bytes(&mut self, bytes: &[u8]) -> Symbol {
+        if let &[byte] = bytes
+            && let Some(&Some(symbol)) = self.by_byte.get(usize::from(byte))
+        {
+            return symbol;
+        }
+        let symbol = match str::from_utf8(bytes) {
+            Ok(text) => self.intern(text),
+            Err(_) => self.intern(&escape_invalid(bytes)),
+        };
+        if let &[byte] = bytes {
+            self.by_byte.resize(256, None);
+            self.by_byte[usize::from(byte)] = Some(symbol);
+        }
+        symbol
+    }
+
     pub fn text(&self, symbol: Symbol) -> &str {
         &self.texts[symbol]
     }
+}
+
+#[cold]
+fn escape_invalid(bytes: &[u8]) -> String {
+    let mut text = String::new();
+    for chunk in bytes.utf8_chunks() {
+        text += chunk.valid();
+        text.extend(chunk.invalid().iter().map(|byte| format!("\\{byte:o}")));
+    }
+    text
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,7 +1,5 @@
 //! Reads one text as tokens that know their place, and the white space before them.
 
-use std::borrow::Cow;
-
 use super::lexeme::{self, Lexeme};
 use super::splice::Spliced;
 use crate::Session;
@@ -46,7 +44,7 @@ impl Lexer {
     pub fn next_in_line(&mut self, session: &mut Session) -> Option<Token> {
         let (kind, length) = self.find_token(session)?;
         let span = self.span();
-        let symbol = session.symbols.intern(&spelling(&self.rest()[..length]));
+        let symbol = session.symbols.intern_bytes(&self.rest()[..length]);
         self.offset += length;
         Some(Token { kind, symbol, span, flags: std::mem::take(&mut self.flags) })
     }
@@ -122,6 +120,10 @@ impl Lexer {
     #[inline]
     fn find_token(&mut self, session: &mut Session) -> Option<(TokenKind, usize)> {
         loop {
+            // Every other lexeme is a run of spaces, and this is quicker than the general case.
+            let spaces = self.rest().iter().take_while(|&&byte| byte == b' ').count();
+            self.offset += spaces;
+            self.flags |= if spaces > 0 { flag::AFTER_SPACE } else { 0 };
             let (lexeme, length) = lexeme::first(self.rest())?;
             match lexeme {
                 Lexeme::Token(kind) => return Some((kind, length)),
@@ -132,16 +134,4 @@ impl Lexer {
             self.offset += length;
         }
     }
-}
-
-/// Bytes that are not text become octal escapes, which in a literal stand for the same bytes.
-fn spelling(bytes: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(bytes).map(Cow::Borrowed).unwrap_or_else(|_| {
-        let mut text = String::new();
-        for chunk in bytes.utf8_chunks() {
-            text += chunk.valid();
-            text.extend(chunk.invalid().iter().map(|byte| format!("\\{byte:o}")));
-        }
-        Cow::Owned(text)
-    })
 }
