@@ -16,6 +16,10 @@ use crate::{Header, limits};
 pub struct FileId(u32);
 entity_impl!(FileId, "file");
 
+/// A fuzzer's made-up names must not reach the machine's files.
+#[allow(unexpected_cfgs, reason = "cargo-fuzz sets it")]
+const READS_DISK: bool = !cfg!(fuzzing);
+
 /// A file that has been read once, and need not be read again.
 pub struct File {
     pub path: PathBuf,
@@ -109,6 +113,8 @@ impl<'a> Files<'a> {
     fn probe(&self, place: Place, path: PathBuf) -> Option<Found> {
         let identity = if place == Place::Embedded {
             Identity::Embedded(*self.header_indices.get(&normalised(&path))?)
+        } else if !READS_DISK {
+            return None;
         } else {
             // Reading a pipe or a device might never end.
             let metadata = path.metadata().ok().filter(|metadata| metadata.is_file())?;
