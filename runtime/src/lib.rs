@@ -1,1 +1,37 @@
+//! The OpenCL object model: devices, memory, programs, queues and events, with the scheduler that runs their commands.
+//!
+//! Objects are shared through `Arc`. Flags, query names and error codes are the specification's own numbers, and each
+//! method refuses a bad argument with the code that the specification gives for it.
 
+#[macro_use]
+mod error;
+#[macro_use]
+mod object;
+
+mod context;
+mod device;
+mod environment;
+mod event;
+mod host;
+mod info;
+mod kernel;
+mod memory;
+pub mod platform;
+mod printf;
+mod program;
+mod queue;
+mod sampler;
+mod scheduler;
+
+pub use context::Context;
+pub use davit_codegen::NdRange;
+pub use device::Device;
+pub use error::{Error, Result, report};
+pub use event::Event;
+pub use info::Info;
+pub use kernel::{Expected, Kernel};
+pub use memory::{ImageShape, Memory, image_formats};
+pub use object::{Header, Object};
+pub use program::Program;
+pub use queue::{Enqueued, ImageMapping, Order, Queue, Rectangle};
+pub use sampler::Sampler;

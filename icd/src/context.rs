@@ -1,0 +1,61 @@
+//! Contexts.
+
+use std::ffi::CString;
+
+use crate::pointer::{check_user_data, required};
+use crate::prelude::*;
+
+type Listener = Option<extern "C" fn(*const c_char, *const c_void, usize, UserData)>;
+
+fn create(devices: &[Arc<Device>], properties: In<u64>, listener: Listener, data: UserData) -> Result<Arc<Context>> {
+    check_user_data(listener, data)?;
+    let listener = listener.map(|listener| {
+        let notify = move |text: &str| {
+            listener(CString::new(text.replace('\0', " ")).unwrap_or_default().as_ptr(), std::ptr::null(), 0, data)
+        };
+        Box::new(notify) as _
+    });
+    Context::with_properties(devices, properties.properties(), listener)
+}
+
+reference_counting!(Context, clRetainContext, clReleaseContext);
+
+entry_points!(
+    #[constructor]
+    fn clCreateContext(
+        properties: In<u64>,
+        count: u32,
+        devices: In<Handle<Device>>,
+        listener: Listener,
+        data: UserData,
+    ) -> Result<Arc<Context>> {
+        // SAFETY: the API's contract.
+        create(&unsafe { devices.objects(count, "devices") }?, properties, listener, data)
+    }
+
+    #[constructor]
+    fn clCreateContextFromType(
+        properties: In<u64>,
+        types: u64,
+        listener: Listener,
+        data: UserData,
+    ) -> Result<Arc<Context>> {
+        create(std::slice::from_ref(Device::of_type(types)?), properties, listener, data)
+    }
+
+    #[query]
+    fn clGetContextInfo(context: Handle<Context>, name: u32) -> Result<Info> {
+        context.get()?.info(name)
+    }
+
+    #[call]
+    fn clSetContextDestructorCallback(
+        context: Handle<Context>,
+        callback: Option<extern "C" fn(Handle<Context>, UserData)>,
+        data: UserData,
+    ) -> Result<()> {
+        let (object, callback) = (context.get()?, required(callback)?);
+        object.on_destruction(move || callback(context, data));
+        Ok(())
+    }
+);

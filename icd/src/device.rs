@@ -1,0 +1,50 @@
+//! Devices.
+
+use crate::platform::{check_platform, list_one};
+use crate::prelude::*;
+
+entry_points!(
+    #[call]
+    fn clGetDeviceIDs(platform: usize, types: u64, room: u32, devices: Out<usize>, total: Out<u32>) -> Result<()> {
+        check_platform(platform)?;
+        let device = Device::of_type(types).inspect_err(|_| total.set(0))?;
+        // SAFETY: the API's contract.
+        unsafe { list_one(Arc::as_ptr(device) as usize, room, devices, total) }
+    }
+
+    #[query]
+    fn clGetDeviceInfo(device: Handle<Device>, name: u32) -> Result<Info> {
+        device.get()?.info(name)
+    }
+
+    #[call]
+    fn clCreateSubDevices(
+        device: Handle<Device>,
+        properties: In<u64>,
+        room: u32,
+        devices: Out<Handle<Device>>,
+        total: Out<u32>,
+    ) -> Result<()> {
+        let device = device.get()?;
+        let scheme = properties.required("properties")?;
+        let list = if scheme == CL_DEVICE_PARTITION_BY_COUNTS as u64 || scheme == CL_DEVICE_PARTITION_BY_COUNTS_EXT {
+            // The counts have a terminator of their own, before the list's.
+            &[properties.terminated(1, 1), &[0]].concat()
+        } else {
+            properties.properties()
+        };
+        let parts = device.partition(list)?;
+        // SAFETY: the API's contract.
+        unsafe { devices.enumerate_all(room, total, parts.into_iter().map(Handle::new)) }
+    }
+
+    #[call]
+    fn clRetainDevice(device: Handle<Device>) -> Result<()> {
+        if device.get()?.is_root() { Ok(()) } else { device.retain() }
+    }
+
+    #[call]
+    fn clReleaseDevice(device: Handle<Device>) -> Result<()> {
+        if device.get()?.is_root() { Ok(()) } else { device.release() }
+    }
+);

@@ -1,0 +1,78 @@
+//! The table through which the ICD loader calls every entry point.
+
+use std::mem::offset_of;
+
+use opencl_sys::cl_icd::cl_icd_dispatch;
+
+use crate::*;
+
+const SLOTS: usize = size_of::<cl_icd_dispatch>() / size_of::<usize>();
+
+#[repr(transparent)]
+struct Table([*const (); SLOTS]);
+
+// SAFETY: it holds only the addresses of functions.
+unsafe impl Sync for Table {}
+
+pub fn table() -> usize {
+    &raw const TABLE as usize
+}
+
+/// Takes the functions of each module that have their slot's name, and then the slots that share a function.
+macro_rules! table {
+    ($($module:ident: $($name:ident)+;)* @shared $($function:path => $($slot:ident)+;)*) => {
+        static TABLE: Table = {
+            let mut slots = [absent::unsupported as *const (); SLOTS];
+            $($(slots[offset_of!(cl_icd_dispatch, $name) / size_of::<usize>()] = $module::$name as _;)+)*
+            $($(slots[offset_of!(cl_icd_dispatch, $slot) / size_of::<usize>()] = $function as _;)+)*
+            Table(slots)
+        };
+    };
+}
+
+table! {
+    platform: clGetPlatformInfo clUnloadPlatformCompiler clUnloadCompiler clGetExtensionFunctionAddress
+        clGetExtensionFunctionAddressForPlatform;
+    device: clGetDeviceIDs clGetDeviceInfo clCreateSubDevices clRetainDevice clReleaseDevice;
+    context: clCreateContext clCreateContextFromType clGetContextInfo clSetContextDestructorCallback clRetainContext
+        clReleaseContext;
+    queue: clCreateCommandQueue clCreateCommandQueueWithProperties clGetCommandQueueInfo clSetCommandQueueProperty
+        clFlush clFinish clEnqueueMarkerWithWaitList clEnqueueBarrierWithWaitList clEnqueueMarker clEnqueueBarrier
+        clEnqueueWaitForEvents clRetainCommandQueue clReleaseCommandQueue;
+    event: clWaitForEvents clCreateUserEvent clSetUserEventStatus clSetEventCallback clGetEventInfo
+        clGetEventProfilingInfo clRetainEvent clReleaseEvent;
+    buffer: clCreateBuffer clCreateBufferWithProperties clCreateSubBuffer clGetMemObjectInfo
+        clSetMemObjectDestructorCallback clEnqueueCopyBuffer clEnqueueCopyBufferRect clEnqueueFillBuffer
+        clEnqueueMapBuffer clEnqueueUnmapMemObject clEnqueueMigrateMemObjects clRetainMemObject clReleaseMemObject
+        clEnqueueReadBuffer clEnqueueReadBufferRect clEnqueueWriteBuffer clEnqueueWriteBufferRect;
+    image: clCreateImage clCreateImageWithProperties clCreateImage2D clCreateImage3D clGetSupportedImageFormats
+        clGetImageInfo clEnqueueCopyImage clEnqueueCopyImageToBuffer clEnqueueCopyBufferToImage clEnqueueFillImage
+        clEnqueueMapImage clEnqueueReadImage clEnqueueWriteImage;
+    sampler: clCreateSampler clCreateSamplerWithProperties clGetSamplerInfo clRetainSampler clReleaseSampler;
+    program: clCreateProgramWithSource clCreateProgramWithBinary clBuildProgram clCompileProgram clGetProgramInfo
+        clGetProgramBuildInfo clLinkProgram clRetainProgram clReleaseProgram;
+    kernel: clCreateKernel clCreateKernelsInProgram clCloneKernel clSetKernelArg clGetKernelInfo clGetKernelArgInfo
+        clGetKernelWorkGroupInfo clEnqueueNDRangeKernel clEnqueueTask clEnqueueNativeKernel clRetainKernel
+        clReleaseKernel;
+    absent: clCreateProgramWithBuiltInKernels clSVMAlloc clSVMFree clEnqueueSVMFree clEnqueueSVMMemcpy
+        clEnqueueSVMMemFill clEnqueueSVMMap clEnqueueSVMUnmap clEnqueueSVMMigrateMem clSetKernelArgSVMPointer
+        clSetKernelExecInfo clGetPipeInfo clGetKernelSubGroupInfo clSetDefaultDeviceCommandQueue
+        clGetDeviceAndHostTimer clGetHostTimer clSetProgramSpecializationConstant clSetProgramReleaseCallback
+        clGetGLObjectInfo clGetGLTextureInfo clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects clCreatePipe
+        clCreateProgramWithIL clCreateEventFromGLsyncKHR clCreateFromGLBuffer clCreateFromD3D10Texture2DKHR
+        clCreateFromGLTexture;
+
+    @shared
+    platform::clIcdGetPlatformIDsKHR => clGetPlatformIDs;
+    device::clCreateSubDevices => clCreateSubDevicesEXT;
+    device::clRetainDevice => clRetainDeviceEXT;
+    device::clReleaseDevice => clReleaseDeviceEXT;
+    absent::clGetKernelSubGroupInfo => clGetKernelSubGroupInfoKHR;
+    // Refused constructors need agree only in where `errcode_ret` is.
+    absent::clCreateFromGLBuffer => clCreateFromGLRenderbuffer clCreateFromD3D10BufferKHR clCreateFromD3D11BufferKHR
+        clCreateEventFromEGLSyncKHR;
+    absent::clCreateFromD3D10Texture2DKHR => clCreateFromD3D10Texture3DKHR clCreateFromD3D11Texture2DKHR
+        clCreateFromD3D11Texture3DKHR;
+    absent::clCreateFromGLTexture => clCreateFromGLTexture2D clCreateFromGLTexture3D clCreateFromEGLImageKHR
+        clCreateFromDX9MediaSurfaceKHR;
+}

@@ -1,0 +1,162 @@
+//! Kernels, and the commands that run them.
+
+use crate::prelude::*;
+
+/// Reads the handle that is a kernel argument's value.
+///
+/// # Safety
+/// `value` is null or has `size` bytes.
+unsafe fn read_handle<T>(kernel: &Kernel, index: usize, size: usize, value: In<u8>) -> Result<Option<Handle<T>>> {
+    let is_handle = size == size_of::<Handle<T>>();
+    ensure!(is_handle, CL_INVALID_ARG_SIZE, "{} takes a handle, not {size} bytes", kernel.describe(index));
+    // SAFETY: it has a handle's size.
+    Ok(unsafe { value.cast() }.get())
+}
+
+/// # Safety
+/// `value` is null or has `size` bytes.
+unsafe fn set_argument(kernel: &Kernel, index: usize, size: usize, value: In<u8>) -> Result<()> {
+    let refuse = |code, why| error!(code, "arg_value for {} {why}", kernel.describe(index));
+    // SAFETY: as the caller promises.
+    unsafe {
+        match kernel.expects(index)? {
+            Expected::Local if value.is_null() => kernel.set_local(index, size),
+            Expected::Local => Err(refuse(CL_INVALID_ARG_VALUE, "must be null")),
+            Expected::Bytes(_) if value.is_null() => Err(refuse(CL_INVALID_ARG_VALUE, "is null")),
+            Expected::Bytes(_) => kernel.set_bytes(index, value.slice(size)),
+            Expected::Sampler => {
+                let handle = read_handle(kernel, index, size, value)?;
+                kernel.set_sampler(index, &*handle.ok_or_else(|| refuse(CL_INVALID_SAMPLER, "is null"))?.get()?)
+            }
+            Expected::Memory => {
+                let handle = read_handle(kernel, index, size, value)?.filter(|handle| !handle.is_null());
+                let memory = handle.map(Handle::get).transpose();
+                kernel.set_memory(index, memory.map_err(|error| refuse(error.code(), "is not valid"))?.as_deref())
+            }
+        }
+    }
+}
+
+/// # Safety
+/// `sizes` is null or has an element for each dimension.
+unsafe fn read_sizes(sizes: In<u64>, dimensions: u32, unused: u64) -> Option<[u64; 3]> {
+    // SAFETY: as the caller promises.
+    let given = unsafe { sizes.slice(dimensions as usize) };
+    (!sizes.is_null()).then(|| std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(unused)))
+}
+
+reference_counting!(Kernel, clRetainKernel, clReleaseKernel);
+
+entry_points!(
+    #[constructor]
+    fn clCreateKernel(program: Handle<Program>, name: In<c_char>) -> Result<Arc<Kernel>> {
+        Kernel::new(&*program.get()?, &name.text().ok_or_else(|| error!(CL_INVALID_VALUE, "kernel_name is null"))?)
+    }
+
+    #[call]
+    fn clCreateKernelsInProgram(
+        program: Handle<Program>,
+        room: u32,
+        kernels: Out<Handle<Kernel>>,
+        total: Out<u32>,
+    ) -> Result<()> {
+        let program = program.get()?;
+        // A kernel whose signature differs between devices is left out.
+        let all: Vec<_> = program.kernel_names()?.iter().flat_map(|name| Kernel::new(&program, name)).collect();
+        // SAFETY: the API's contract.
+        unsafe { kernels.enumerate_all(room, total, all.into_iter().map(Handle::new)) }
+    }
+
+    #[constructor]
+    fn clCloneKernel(kernel: Handle<Kernel>) -> Result<Arc<Kernel>> {
+        Ok(kernel.get()?.duplicate())
+    }
+
+    #[call]
+    fn clSetKernelArg(kernel: Handle<Kernel>, index: u32, size: usize, value: In<u8>) -> Result<()> {
+        // SAFETY: the API's contract.
+        unsafe { set_argument(&*kernel.get()?, index as usize, size, value) }
+    }
+
+    #[query]
+    fn clGetKernelInfo(kernel: Handle<Kernel>, name: u32) -> Result<Info> {
+        kernel.get()?.info(name)
+    }
+
+    #[query]
+    fn clGetKernelArgInfo(kernel: Handle<Kernel>, index: u32, name: u32) -> Result<Info> {
+        kernel.get()?.argument_info(index as usize, name)
+    }
+
+    #[query]
+    fn clGetKernelWorkGroupInfo(kernel: Handle<Kernel>, device: Handle<Device>, name: u32) -> Result<Info> {
+        kernel.get()?.work_group_info(device.optional()?.as_deref(), name)
+    }
+
+    #[command]
+    fn clEnqueueNDRangeKernel(
+        queue: &Arc<Queue>,
+        order: Order,
+        kernel: Handle<Kernel>,
+        dimensions: u32,
+        offset: In<u64>,
+        global: In<u64>,
+        local: In<u64>,
+    ) -> Enqueued {
+        let kernel = kernel.get()?;
+        ensure!((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION, "work_dim {dimensions} is not 1, 2 or 3");
+        // SAFETY: the API's contract, which also holds the kernel to its memory.
+        unsafe {
+            let offset = read_sizes(offset, dimensions, 0).unwrap_or_default();
+            let global = read_sizes(global, dimensions, 1).unwrap_or_default();
+            queue.launch(
+                &kernel,
+                &NdRange { dimensions, offset, global, local: read_sizes(local, dimensions, 1) },
+                order,
+            )
+        }
+    }
+
+    #[command]
+    fn clEnqueueTask(queue: &Arc<Queue>, order: Order, kernel: Handle<Kernel>) -> Enqueued {
+        // SAFETY: the API's contract holds the kernel to its memory.
+        unsafe { queue.launch_task(&*kernel.get()?, order) }
+    }
+
+    #[command]
+    fn clEnqueueNativeKernel(
+        queue: &Arc<Queue>,
+        order: Order,
+        function: Option<extern "C" fn(*mut c_void)>,
+        arguments: In<u8>,
+        size: usize,
+        count: u32,
+        buffers: In<Handle<Memory>>,
+        places: In<usize>,
+    ) -> Enqueued {
+        let function = crate::pointer::required(function)?;
+        ensure!(arguments.is_null() == (size == 0), CL_INVALID_VALUE, "only one of args and cb_args is given");
+        // SAFETY: the API's contract.
+        let (arguments, places) = unsafe { (arguments.slice(size), places.list(count, "args_mem_loc")?) };
+        let offsets: Vec<_> = places.iter().map(|place| place.wrapping_sub(arguments.as_ptr().addr())).collect();
+        let are_inside = offsets.iter().all(|offset| offset.saturating_add(size_of::<usize>()) <= size);
+        ensure!(are_inside, CL_INVALID_VALUE, "args_mem_loc points outside args");
+        // SAFETY: the API's contract.
+        let buffers = unsafe { buffers.objects(count, "mem_list") }?;
+        let copy = arguments.to_vec();
+        queue.launch_native(&buffers, move |addresses| call_native(function, copy, &offsets, addresses), order)
+    }
+);
+
+/// Calls a native kernel on its arguments, with each buffer's address put at its offset.
+fn call_native(function: extern "C" fn(*mut c_void), mut arguments: Vec<u8>, offsets: &[usize], addresses: &[usize]) {
+    #[repr(align(128))]
+    struct Aligned(#[expect(dead_code, reason = "the function reads it")] [u8; 128]);
+
+    for (&offset, address) in offsets.iter().zip(addresses) {
+        arguments[offset..][..size_of::<usize>()].copy_from_slice(&address.to_ne_bytes());
+    }
+    arguments.resize(arguments.len().next_multiple_of(size_of::<Aligned>()), 0);
+    let mut aligned: Vec<_> = arguments.as_chunks().0.iter().copied().map(Aligned).collect();
+    function(if aligned.is_empty() { std::ptr::null_mut() } else { aligned.as_mut_ptr().cast() });
+}

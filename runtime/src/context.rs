@@ -1,0 +1,97 @@
+//! Contexts.
+
+use std::sync::Arc;
+
+use opencl_sys::*;
+
+use crate::object::{self, Destructors};
+use crate::{Device, Error, Header, Info, Result, platform, scheduler};
+
+/// Hears why a call failed.
+type Listener = Box<dyn Fn(&str) + Send + Sync>;
+
+#[repr(C)]
+pub struct Context {
+    header: Header,
+    devices: Vec<Arc<Device>>,
+    properties: Vec<u64>,
+    listener: Option<Listener>,
+    destructors: Destructors,
+    _threads: scheduler::Lease,
+}
+object!(Context, "context", CL_INVALID_CONTEXT);
+
+impl Context {
+    pub fn new(device: &Arc<Device>) -> Arc<Self> {
+        Self::assemble(vec![device.clone()], &[], None)
+    }
+
+    pub fn with_properties(given: &[Arc<Device>], properties: &[u64], listener: Option<Listener>) -> Result<Arc<Self>> {
+        let names = [CL_CONTEXT_PLATFORM as u64, CL_CONTEXT_INTEROP_USER_SYNC as u64];
+        let [owner, user_sync] = object::properties(properties, names, CL_INVALID_PROPERTY)?;
+        let is_ours = owner.is_none_or(|owner| owner == platform::handle() as u64);
+        ensure!(is_ours, CL_INVALID_PLATFORM, "CL_CONTEXT_PLATFORM is not Davit");
+        ensure!(user_sync <= Some(1), CL_INVALID_PROPERTY, "CL_CONTEXT_INTEROP_USER_SYNC is not true or false");
+        ensure!(!given.is_empty(), CL_INVALID_VALUE, "devices is empty");
+        let mut devices: Vec<Arc<Device>> = Vec::new();
+        for device in given {
+            if !devices.iter().any(|seen| Arc::ptr_eq(seen, device)) {
+                devices.push(device.clone());
+            }
+        }
+        Ok(Self::assemble(devices, properties, listener))
+    }
+
+    fn assemble(devices: Vec<Arc<Device>>, properties: &[u64], listener: Option<Listener>) -> Arc<Self> {
+        Arc::new(Self {
+            header: Header::default(),
+            devices,
+            properties: properties.into(),
+            listener,
+            destructors: Destructors::default(),
+            _threads: scheduler::Lease::new(),
+        })
+    }
+
+    pub fn on_destruction(&self, callback: impl FnOnce() + Send + 'static) {
+        self.destructors.add(callback);
+    }
+
+    pub(crate) fn devices(&self) -> &[Arc<Device>] {
+        &self.devices
+    }
+
+    pub fn check_device(&self, device: &Device) -> Result<()> {
+        let is_ours = self.devices.iter().any(|ours| device.is_within(ours));
+        ensure!(is_ours, CL_INVALID_DEVICE, "the device is not one of the context's");
+        Ok(())
+    }
+
+    /// Refuses an argument that was made in another context.
+    pub(crate) fn check_same(&self, other: &Self, argument: &str) -> Result<()> {
+        ensure!(std::ptr::eq(self, other), CL_INVALID_CONTEXT, "{argument} belongs to another context");
+        Ok(())
+    }
+
+    pub(crate) fn notify(&self, text: &str) {
+        if let Some(listener) = &self.listener {
+            listener(text);
+        }
+    }
+
+    pub fn info(&self, name: u32) -> Result<Info> {
+        Ok(match name {
+            CL_CONTEXT_REFERENCE_COUNT => self.header.references().into(),
+            CL_CONTEXT_NUM_DEVICES => (self.devices.len() as u32).into(),
+            CL_CONTEXT_DEVICES => Info::list(&self.devices),
+            CL_CONTEXT_PROPERTIES => Info::list(self.properties.iter().copied()),
+            _ => return Err(Error::unknown_query(name)),
+        })
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.destructors.run();
+    }
+}

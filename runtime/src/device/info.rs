@@ -1,0 +1,162 @@
+//! What the device reports.
+
+use davit_codegen::MAX_GROUP_SIZE;
+use davit_frontend::{Capability, EXTENSIONS, FEATURES, LANGUAGE_VERSIONS};
+use opencl_sys::*;
+
+use super::{BY_COUNTS, Device, EQUALLY, limits};
+use crate::environment::environment;
+use crate::{Error, Info, Result, host, platform, queue};
+
+/// The extensions that the compiler knows nothing of.
+const API_EXTENSIONS: &[Capability] =
+    &[platform::ICD, Capability { name: "cl_ext_device_fission", version: (1, 0, 0) }];
+
+const FLOAT_CONFIG: u64 = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
+const DIRECTED_ROUNDING: u64 = CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
+
+impl Device {
+    pub fn info(&self, name: u32) -> Result<Info> {
+        let answer = self.identity(name).or_else(|| self.partitioning(name));
+        let answer = answer.or_else(|| execution(name)).or_else(|| arithmetic(name)).or_else(|| memory(name));
+        answer.or_else(|| absent_feature(name)).ok_or_else(|| Error::unknown_query(name))
+    }
+
+    fn identity(&self, name: u32) -> Option<Info> {
+        let extensions = API_EXTENSIONS.iter().chain(EXTENSIONS);
+        Some(match name {
+            CL_DEVICE_TYPE => CL_DEVICE_TYPE_CPU.into(),
+            CL_DEVICE_NAME => self.name().as_str().into(),
+            CL_DEVICE_VENDOR => platform::NAME.into(),
+            CL_DEVICE_VENDOR_ID => host::vendor_id().into(),
+            CL_DEVICE_PLATFORM => platform::handle().into(),
+            CL_DEVICE_PROFILE => platform::PROFILE.into(),
+            CL_DEVICE_VERSION => platform::VERSION.into(),
+            CL_DEVICE_NUMERIC_VERSION => Info::version(platform::NUMERIC_VERSION),
+            CL_DRIVER_VERSION => env!("CARGO_PKG_VERSION").into(),
+            // The query must be answered in this form. A date of zero says that none was passed.
+            CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => "v0000-01-01-00".into(),
+            CL_DEVICE_AVAILABLE | CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => true.into(),
+            CL_DEVICE_EXTENSIONS => Info::names(extensions),
+            CL_DEVICE_EXTENSIONS_WITH_VERSION => Info::list(extensions),
+            CL_DEVICE_OPENCL_C_VERSION => "OpenCL C 1.2 Davit".into(),
+            CL_DEVICE_OPENCL_C_FEATURES => Info::list(FEATURES),
+            CL_DEVICE_OPENCL_C_ALL_VERSIONS => Info::list(
+                LANGUAGE_VERSIONS.iter().map(|&version| Info::from(&Capability { name: "OpenCL C", version })),
+            ),
+            _ => return None,
+        })
+    }
+
+    fn partitioning(&self, name: u32) -> Option<Info> {
+        let is_divisible = self.units > 1;
+        let schemes = |schemes: [u64; 2]| if is_divisible { Info::list(schemes) } else { 0u64.into() };
+        Some(match name {
+            CL_DEVICE_MAX_COMPUTE_UNITS => (self.units as u32).into(),
+            CL_DEVICE_PARTITION_MAX_SUB_DEVICES => (if is_divisible { self.units as u32 } else { 0 }).into(),
+            CL_DEVICE_PARTITION_PROPERTIES => schemes([EQUALLY, BY_COUNTS]),
+            CL_DEVICE_PARTITION_TYPES_EXT => {
+                schemes([CL_DEVICE_PARTITION_EQUALLY_EXT, CL_DEVICE_PARTITION_BY_COUNTS_EXT])
+            }
+            CL_DEVICE_PARTITION_AFFINITY_DOMAIN => 0u64.into(),
+            CL_DEVICE_AFFINITY_DOMAINS_EXT => Info::default(),
+            CL_DEVICE_PARTITION_STYLE_EXT if self.is_root() => CL_PROPERTIES_LIST_END_EXT.into(),
+            CL_DEVICE_PARTITION_TYPE | CL_DEVICE_PARTITION_STYLE_EXT => Info::list(self.partition.iter().copied()),
+            CL_DEVICE_PARENT_DEVICE | CL_DEVICE_PARENT_DEVICE_EXT => self.parent.as_ref().into(),
+            CL_DEVICE_REFERENCE_COUNT | CL_DEVICE_REFERENCE_COUNT_EXT => self.header.references().into(),
+            _ => return None,
+        })
+    }
+}
+
+fn execution(name: u32) -> Option<Info> {
+    let atomics = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP;
+    Some(match name {
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => host::megahertz().into(),
+        CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => 3u32.into(),
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => MAX_GROUP_SIZE.into(),
+        CL_DEVICE_MAX_WORK_ITEM_SIZES => Info::list([MAX_GROUP_SIZE; 3]),
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => (environment().settings.target.vector_bytes() as usize).into(),
+        CL_DEVICE_MAX_PARAMETER_SIZE => limits::PARAMETER_BYTES.into(),
+        CL_DEVICE_MAX_CONSTANT_ARGS | CL_DEVICE_MAX_SAMPLERS => 64u32.into(),
+        CL_DEVICE_MAX_READ_IMAGE_ARGS | CL_DEVICE_MAX_WRITE_IMAGE_ARGS => 128u32.into(),
+        CL_DEVICE_PRINTF_BUFFER_SIZE => limits::PRINTF_BYTES.into(),
+        CL_DEVICE_EXECUTION_CAPABILITIES => (CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL).into(),
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => queue::SUPPORTED_PROPERTIES.into(),
+        CL_DEVICE_PROFILING_TIMER_RESOLUTION => 1usize.into(),
+        CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => true.into(),
+        CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => atomics.into(),
+        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => (atomics | CL_DEVICE_ATOMIC_ORDER_ACQ_REL).into(),
+        _ => return None,
+    })
+}
+
+fn arithmetic(name: u32) -> Option<Info> {
+    let target = environment().settings.target;
+    let lanes = |bytes: u32| (target.vector_bytes() / bytes).into();
+    let fused = if target.has_fma() { CL_FP_FMA } else { 0 };
+    Some(match name {
+        CL_DEVICE_SINGLE_FP_CONFIG => {
+            (FLOAT_CONFIG | DIRECTED_ROUNDING | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT | fused).into()
+        }
+        CL_DEVICE_DOUBLE_FP_CONFIG => (FLOAT_CONFIG | DIRECTED_ROUNDING | CL_FP_FMA).into(),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR => 16u32.into(),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT => lanes(2),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_INT | CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => lanes(4),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => lanes(8),
+        // Work-items fill the lanes, so scalar source is best.
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE => 1u32.into(),
+        _ => return None,
+    })
+}
+
+fn memory(name: u32) -> Option<Info> {
+    Some(match name {
+        CL_DEVICE_ADDRESS_BITS => usize::BITS.into(),
+        CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_HOST_UNIFIED_MEMORY | CL_DEVICE_IMAGE_SUPPORT => true.into(),
+        CL_DEVICE_ERROR_CORRECTION_SUPPORT => false.into(),
+        CL_DEVICE_GLOBAL_MEM_SIZE => host::device_memory().into(),
+        CL_DEVICE_MAX_MEM_ALLOC_SIZE => limits::allocation_bytes().into(),
+        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => limits::allocation_bytes().min(4 << 20).into(),
+        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => CL_READ_WRITE_CACHE.into(),
+        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => 64u32.into(),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => host::cache_bytes().into(),
+        CL_DEVICE_LOCAL_MEM_TYPE => CL_GLOBAL.into(),
+        CL_DEVICE_LOCAL_MEM_SIZE => limits::LOCAL_BYTES.into(),
+        CL_DEVICE_MEM_BASE_ADDR_ALIGN => (limits::BUFFER_ALIGNMENT as u32 * 8).into(),
+        CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => (limits::BUFFER_ALIGNMENT as u32).into(),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => limits::IMAGE_2D_EXTENT.into(),
+        CL_DEVICE_IMAGE3D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH => limits::IMAGE_3D_EXTENT.into(),
+        CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => limits::IMAGE_LAYERS.into(),
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => limits::IMAGE_BUFFER_PIXELS.into(),
+        _ => return None,
+    })
+}
+
+/// Optional features that the device lacks answer with nothing, in their query's type.
+fn absent_feature(name: u32) -> Option<Info> {
+    Some(match name {
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF
+        | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF
+        | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
+        | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
+        | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
+        | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE..=CL_DEVICE_MAX_ON_DEVICE_EVENTS
+        | CL_DEVICE_MAX_PIPE_ARGS..=CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT
+        | CL_DEVICE_PIPE_SUPPORT
+        | CL_DEVICE_MAX_NUM_SUB_GROUPS
+        | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
+        | CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
+        | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
+        | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => 0u32.into(),
+        CL_DEVICE_HALF_FP_CONFIG
+        | CL_DEVICE_SVM_CAPABILITIES
+        | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
+        | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
+        | CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE
+        | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => 0u64.into(),
+        CL_DEVICE_IL_VERSION | CL_DEVICE_BUILT_IN_KERNELS => "".into(),
+        CL_DEVICE_ILS_WITH_VERSION | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Info::default(),
+        _ => return None,
+    })
+}

@@ -1,0 +1,86 @@
+//! The CPU, and the sub-devices that share out its threads.
+
+mod info;
+pub(crate) mod limits;
+
+use std::sync::{Arc, LazyLock};
+
+use opencl_sys::*;
+
+use crate::environment::environment;
+use crate::{Header, Result, host};
+
+#[repr(C)]
+pub struct Device {
+    header: Header,
+    parent: Option<Arc<Device>>,
+    /// The properties that made a sub-device, with their terminators.
+    partition: Vec<u64>,
+    units: usize,
+}
+object!(Device, "device", CL_INVALID_DEVICE);
+
+const EQUALLY: u64 = CL_DEVICE_PARTITION_EQUALLY as u64;
+const BY_COUNTS: u64 = CL_DEVICE_PARTITION_BY_COUNTS as u64;
+
+impl Device {
+    pub fn root() -> &'static Arc<Self> {
+        static ROOT: LazyLock<Arc<Device>> = LazyLock::new(|| Device::new(None, &[], environment().threads));
+        &ROOT
+    }
+
+    fn new(parent: Option<&Arc<Self>>, partition: &[u64], units: usize) -> Arc<Self> {
+        Arc::new(Self { header: Header::default(), parent: parent.cloned(), partition: partition.into(), units })
+    }
+
+    /// The root device, if a `cl_device_type` includes it.
+    pub fn of_type(types: u64) -> Result<&'static Arc<Self>> {
+        let ours = CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_CPU;
+        let known = ours | CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
+        let is_valid = types & CL_DEVICE_TYPE_ALL == CL_DEVICE_TYPE_ALL || (types != 0 && types & !known == 0);
+        ensure!(is_valid, CL_INVALID_DEVICE_TYPE, "device_type {types:#x} is not a set of device types");
+        ensure!(types & ours != 0, CL_DEVICE_NOT_FOUND, "device_type {types:#x} leaves out the CPU, the only device");
+        Ok(Self::root())
+    }
+
+    pub fn name(&self) -> String {
+        format!("Davit CPU ({})", host::processor_name())
+    }
+
+    /// How many threads run one of its commands.
+    pub fn units(&self) -> usize {
+        self.units
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.parent.is_none()
+    }
+
+    /// Whether this is `other`, or was partitioned from it.
+    pub(crate) fn is_within(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other) || self.parent.as_ref().is_some_and(|parent| parent.is_within(other))
+    }
+
+    /// Makes sub-devices. `properties` is as `clCreateSubDevices` or `clCreateSubDevicesEXT` takes it.
+    pub fn partition(self: &Arc<Self>, properties: &[u64]) -> Result<Vec<Arc<Self>>> {
+        let units = self.units as u64;
+        ensure!(units > 1, CL_INVALID_VALUE, "a device with one compute unit cannot be partitioned");
+        let counts = match *properties {
+            [scheme @ (EQUALLY | CL_DEVICE_PARTITION_EQUALLY_EXT), each, 0] => {
+                let code = if scheme == EQUALLY { CL_DEVICE_PARTITION_FAILED } else { CL_DEVICE_PARTITION_FAILED_EXT };
+                ensure!(each != 0, CL_INVALID_VALUE, "properties asks for sub-devices with no compute unit");
+                ensure!(each <= units, code, "properties asks for {each} of the device's {units} compute units");
+                vec![each; (units / each) as usize]
+            }
+            [scheme @ (BY_COUNTS | CL_DEVICE_PARTITION_BY_COUNTS_EXT), ref counts @ .., 0, 0] => {
+                let is_core = scheme == BY_COUNTS;
+                let code = if is_core { CL_INVALID_DEVICE_PARTITION_COUNT } else { CL_INVALID_PARTITION_COUNT_EXT };
+                let total = counts.iter().copied().fold(0, u64::saturating_add);
+                ensure!((1..=units).contains(&total), code, "the counts in properties must total from 1 to {units}");
+                counts.into()
+            }
+            _ => return Err(error!(CL_INVALID_VALUE, "properties must partition equally or by counts")),
+        };
+        Ok(counts.into_iter().map(|count| Self::new(Some(self), properties, count as usize)).collect())
+    }
+}

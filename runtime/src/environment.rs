@@ -1,0 +1,51 @@
+//! The `DAVIT_*` variables, read once.
+
+use std::env;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use davit_codegen::{Isa, Settings, Target};
+
+const MAX_THREADS: usize = 1024;
+
+pub(crate) struct Environment {
+    /// With no store, since that belongs to a program.
+    pub settings: Settings,
+    pub threads: usize,
+    pub log: bool,
+    pub cache: Option<PathBuf>,
+}
+
+pub(crate) fn environment() -> &'static Environment {
+    static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(read);
+    &ENVIRONMENT
+}
+
+fn read() -> Environment {
+    let text = |name| env::var(name).unwrap_or_default();
+    let levels = [("sse2", Isa::Sse2), ("sse4.1", Isa::Sse41), ("avx", Isa::Avx), ("avx2", Isa::Avx2)];
+    let cap = text("DAVIT_ISA");
+    let cap = levels.into_iter().find(|(name, _)| cap.eq_ignore_ascii_case(name)).map(|(_, isa)| isa);
+    let threads =
+        text("DAVIT_THREADS").parse().or_else(|_| std::thread::available_parallelism()).map_or(1, usize::from);
+    Environment {
+        settings: Settings {
+            target: Target::host(cap, text("DAVIT_BACKEND") == "cranelift"),
+            dump: text("DAVIT_DUMP"),
+            vectorise: text("DAVIT_VECTORISE") != "0",
+            store: None,
+        },
+        threads: threads.min(MAX_THREADS),
+        log: !matches!(&*text("DAVIT_LOG"), "" | "0"),
+        cache: cache_directory(),
+    }
+}
+
+fn cache_directory() -> Option<PathBuf> {
+    if let Some(chosen) = env::var_os("DAVIT_CACHE_DIR") {
+        // It is made absolute now because the program may change its directory.
+        return std::path::absolute(&chosen).ok().filter(|_| chosen != "off");
+    }
+    let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?.join("davit"))
+}

@@ -1,0 +1,133 @@
+//! Facts about the machine and the process.
+
+use std::arch::asm;
+use std::arch::x86_64::__cpuid;
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::sync::LazyLock;
+
+/// Nanoseconds on the monotonic clock.
+pub(crate) fn now() -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it writes only `time`.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+/// Runs `work` with rounding to nearest, denormals and no traps, then gives the caller its own mode back.
+pub(crate) fn with_default_floats<T>(work: impl FnOnce() -> T) -> T {
+    struct Restore(u32);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            swap_float_mode(self.0);
+        }
+    }
+
+    let _restore = Restore(swap_float_mode(0x1f80));
+    // Hiding both ends keeps the arithmetic between the two switches.
+    std::hint::black_box(std::hint::black_box(work)())
+}
+
+fn swap_float_mode(mode: u32) -> u32 {
+    let mut old = 0;
+    // SAFETY: it touches the two words, and `mode` is the one that Rust assumes or the one that the thread came with.
+    unsafe { asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &mut old, in(reg) &mode, options(nostack)) };
+    old
+}
+
+/// The memory that the device may fill, which leaves some for the host.
+pub(crate) fn device_memory() -> u64 {
+    static BYTES: LazyLock<u64> = LazyLock::new(|| {
+        let physical = setting(libc::_SC_PHYS_PAGES) * setting(libc::_SC_PAGESIZE);
+        let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+        let resident = physical.min(cgroup_memory(Path::new("/sys/fs/cgroup"), &groups));
+        // Stacks, libraries and the C heap's reservations also take address space.
+        (resident / 4 * 3).min(address_space() / 2) & !0xfffff
+    });
+    *BYTES
+}
+
+fn address_space() -> u64 {
+    limit(libc::RLIMIT_AS).min(limit(libc::RLIMIT_DATA))
+}
+
+/// Whether the process's limits leave it this much more memory.
+pub(crate) fn has_room_for(bytes: usize) -> bool {
+    if address_space() == libc::RLIM_INFINITY {
+        return true;
+    }
+    let kind = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+    // SAFETY: it maps new pages, and unmaps only those.
+    unsafe {
+        let probe = libc::mmap(std::ptr::null_mut(), bytes, libc::PROT_READ | libc::PROT_WRITE, kind, -1, 0);
+        probe != libc::MAP_FAILED && libc::munmap(probe, bytes) == 0
+    }
+}
+
+/// The tightest limit on the groups that `groups` lists as `/proc/self/cgroup` does, and on their ancestors.
+fn cgroup_memory(root: &Path, groups: &str) -> u64 {
+    let limits = groups.lines().filter_map(|line| {
+        let (controllers, group) = line.split_once(':')?.1.split_once(":/")?;
+        let (mount, file) = match controllers {
+            "" => ("", "memory.max"),
+            _ if controllers.split(',').any(|name| name == "memory") => ("memory", "memory.limit_in_bytes"),
+            _ => return None,
+        };
+        let read = |group| fs::read_to_string(root.join(mount).join(group).join(file)).ok()?.trim().parse().ok();
+        Path::new(group).ancestors().filter_map(read).min()
+    });
+    limits.min().unwrap_or(u64::MAX)
+}
+
+/// The soft limit on a resource.
+pub(crate) fn limit(resource: libc::__rlimit_resource_t) -> u64 {
+    let mut limit = libc::rlimit { rlim_cur: u64::MAX, rlim_max: u64::MAX };
+    // SAFETY: it writes only `limit`.
+    unsafe { libc::getrlimit(resource, &mut limit) };
+    limit.rlim_cur
+}
+
+fn setting(name: i32) -> u64 {
+    // SAFETY: it takes no pointer, and an unknown name gives -1.
+    unsafe { libc::sysconf(name) }.max(0) as u64
+}
+
+/// The size of the last level of cache.
+pub(crate) fn cache_bytes() -> u64 {
+    setting(libc::_SC_LEVEL3_CACHE_SIZE).max(setting(libc::_SC_LEVEL2_CACHE_SIZE)).max(32 << 10)
+}
+
+pub(crate) fn processor_name() -> String {
+    if __cpuid(0x8000_0000).eax < 0x8000_0004 {
+        return "x86-64".into();
+    }
+    let words = (0x8000_0002..=0x8000_0004).map(__cpuid).flat_map(|leaf| [leaf.eax, leaf.ebx, leaf.ecx, leaf.edx]);
+    let name: String = words.flat_map(u32::to_le_bytes).take_while(|&byte| byte != 0).map(char::from).collect();
+    name.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The PCI number of the processor's maker.
+pub(crate) fn vendor_id() -> u32 {
+    match &__cpuid(0).ebx.to_le_bytes() {
+        b"Genu" => 0x8086,
+        b"Auth" => 0x1022,
+        b"Hygo" => 0x1d94,
+        b"Cent" => 0x1106,
+        b"  Sh" => 0x1d17,
+        _ => 0,
+    }
+}
+
+pub(crate) fn megahertz() -> u32 {
+    static MEGAHERTZ: LazyLock<Option<u32>> = LazyLock::new(|| {
+        if let Ok(kilohertz) = fs::read_to_string("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq") {
+            return Some(kilohertz.trim().parse::<u32>().ok()? / 1000);
+        }
+        let mut lines = BufReader::new(fs::File::open("/proc/cpuinfo").ok()?).lines().map_while(Result::ok);
+        lines.find(|line| line.starts_with("cpu MHz"))?.split([':', '.']).nth(1)?.trim().parse().ok()
+    });
+    // Programs divide by this, so an unknown speed is not zero.
+    MEGAHERTZ.unwrap_or(1000)
+}

@@ -1,0 +1,71 @@
+//! What a kernel reports.
+
+use davit_codegen::MAX_GROUP_SIZE;
+use davit_ir::{ImageAccess, ParamKind, Space};
+use opencl_sys::*;
+
+use super::Kernel;
+use crate::object::lock;
+use crate::{Device, Error, Info, Result};
+
+impl Kernel {
+    pub fn info(&self, name: u32) -> Result<Info> {
+        let signature = self.first.signature();
+        Ok(match name {
+            CL_KERNEL_FUNCTION_NAME => signature.name.as_str().into(),
+            CL_KERNEL_NUM_ARGS => (signature.params.len() as u32).into(),
+            CL_KERNEL_ATTRIBUTES => signature.attributes.as_str().into(),
+            CL_KERNEL_REFERENCE_COUNT => self.header.references().into(),
+            CL_KERNEL_CONTEXT => self.context().into(),
+            CL_KERNEL_PROGRAM => self.program().into(),
+            _ => return Err(Error::unknown_query(name)),
+        })
+    }
+
+    /// The device may be left out if the program has only one.
+    pub fn work_group_info(&self, device: Option<&Device>, name: u32) -> Result<Info> {
+        let is_clear = device.is_some() || self.program().device_count() == 1;
+        ensure!(is_clear, CL_INVALID_DEVICE, "device is null, but the kernel has several");
+        let index = device.map_or(Ok(0), |device| self.program().index_of(device))?;
+        let entry = self.entries[index].as_ref().unwrap_or(&self.first);
+        let required = entry.signature().required_group_size;
+        Ok(match name {
+            CL_KERNEL_WORK_GROUP_SIZE => {
+                let items = required.map_or(u64::MAX, |sizes| sizes.into_iter().fold(1, u64::saturating_mul));
+                items.min(MAX_GROUP_SIZE).into()
+            }
+            CL_KERNEL_COMPILE_WORK_GROUP_SIZE => Info::list(required.unwrap_or_default()),
+            CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => entry.code.preferred_multiple().into(),
+            CL_KERNEL_LOCAL_MEM_SIZE => entry.local_bytes(&lock(&self.arguments)).into(),
+            CL_KERNEL_PRIVATE_MEM_SIZE => entry.code.private_bytes().into(),
+            _ => return Err(Error::unknown_query(name)),
+        })
+    }
+
+    pub fn argument_info(&self, index: usize, name: u32) -> Result<Info> {
+        let param = self.param(index)?;
+        let bit = |is_set, bit: cl_kernel_arg_type_qualifier| if is_set { bit } else { 0 };
+        Ok(match name {
+            CL_KERNEL_ARG_NAME => param.name.as_str().into(),
+            CL_KERNEL_ARG_TYPE_NAME => param.type_name.as_str().into(),
+            CL_KERNEL_ARG_TYPE_QUALIFIER => Info::from(
+                bit(param.is_const, CL_KERNEL_ARG_TYPE_CONST)
+                    | bit(param.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT)
+                    | bit(param.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE),
+            ),
+            CL_KERNEL_ARG_ADDRESS_QUALIFIER => Info::from(match param.kind {
+                ParamKind::Pointer(Space::Local) => CL_KERNEL_ARG_ADDRESS_LOCAL,
+                ParamKind::Pointer(Space::Constant) => CL_KERNEL_ARG_ADDRESS_CONSTANT,
+                ParamKind::Pointer(_) | ParamKind::Image(..) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
+                _ => CL_KERNEL_ARG_ADDRESS_PRIVATE,
+            }),
+            CL_KERNEL_ARG_ACCESS_QUALIFIER => Info::from(match param.kind {
+                ParamKind::Image(_, ImageAccess::ReadOnly) => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+                ParamKind::Image(_, ImageAccess::WriteOnly) => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+                ParamKind::Image(_, ImageAccess::ReadWrite) => CL_KERNEL_ARG_ACCESS_READ_WRITE,
+                _ => CL_KERNEL_ARG_ACCESS_NONE,
+            }),
+            _ => return Err(Error::unknown_query(name)),
+        })
+    }
+}

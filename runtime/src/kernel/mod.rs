@@ -1,0 +1,195 @@
+//! Kernel objects and their arguments.
+
+mod info;
+mod pace;
+mod run;
+
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+
+use davit_codegen::{Argument, Settings};
+use davit_ir::{ImageAccess, Module, Param, ParamKind, Space};
+use opencl_sys::*;
+use smallvec::SmallVec;
+
+use crate::object::lock;
+use crate::program::Attachment;
+use crate::{Context, Header, Memory, Program, Result, Sampler};
+use pace::Pace;
+
+/// A kernel of an executable. The kernel objects made from it share its code.
+pub(crate) struct Entry {
+    module: Arc<Module>,
+    index: usize,
+    code: davit_codegen::Kernel,
+    pace: OnceLock<Pace>,
+}
+
+impl Entry {
+    pub fn new(module: &Arc<Module>, index: usize, settings: Settings) -> Self {
+        let code = davit_codegen::Kernel::new(module.clone(), index, settings);
+        Self { module: module.clone(), index, code, pace: OnceLock::new() }
+    }
+
+    pub fn signature(&self) -> &davit_ir::Kernel {
+        &self.module.kernels[self.index]
+    }
+
+    fn local_bytes(&self, arguments: &[Option<Value>]) -> u64 {
+        arguments.iter().fold(self.code.local_bytes(), |total, value| match value {
+            Some(Value::Plain(Argument::Local(bytes))) => total.saturating_add(*bytes),
+            _ => total,
+        })
+    }
+}
+
+#[derive(Clone)]
+enum Value {
+    Bytes(SmallVec<[u8; 32]>),
+    Plain(Argument<'static>),
+    /// The specification forbids a kernel to keep its arguments alive.
+    Memory(Weak<Memory>, Argument<'static>),
+}
+
+/// Which of a kernel's `set_` methods an argument takes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Expected {
+    /// This many of them.
+    Bytes(usize),
+    Local,
+    Memory,
+    Sampler,
+}
+
+#[repr(C)]
+pub struct Kernel {
+    header: Header,
+    /// One for each of the program's devices, where it is built. All have the signature of `first`.
+    entries: Vec<Option<Arc<Entry>>>,
+    first: Arc<Entry>,
+    arguments: Mutex<Vec<Option<Value>>>,
+    program: Attachment,
+}
+object!(Kernel, "kernel", CL_INVALID_KERNEL);
+
+impl Kernel {
+    pub fn new(program: &Arc<Program>, name: &str) -> Result<Arc<Self>> {
+        let attachment = Attachment::new(program);
+        let executables = program.executables()?;
+        let find =
+            |all: &Option<Arc<[Arc<Entry>]>>| all.as_ref()?.iter().find(|it| it.signature().name == name).cloned();
+        let entries: Vec<_> = executables.iter().map(find).collect();
+        let first = entries.iter().flatten().next().cloned();
+        let first = first.ok_or_else(|| error!(CL_INVALID_KERNEL_NAME, "the program has no kernel named '{name}'"))?;
+        let types = |entry: &Entry| -> Vec<_> {
+            entry.signature().params.iter().map(|param| (param.kind, param.type_name.clone())).collect()
+        };
+        let agrees = |entry: &Arc<Entry>| Arc::ptr_eq(entry, &first) || types(entry) == types(&first);
+        let is_uniform = executables.iter().zip(&entries).all(|(all, own)| all.is_none() || own.iter().any(agrees));
+        ensure!(is_uniform, CL_INVALID_KERNEL_DEFINITION, "'{name}' is not the same on all the program's devices");
+        let arguments = Mutex::new(vec![None; first.signature().params.len()]);
+        Ok(Arc::new(Self { header: Header::default(), entries, first, arguments, program: attachment }))
+    }
+
+    /// Another kernel object, with the arguments that this one has now.
+    pub fn duplicate(&self) -> Arc<Self> {
+        Arc::new(Self {
+            header: Header::default(),
+            entries: self.entries.clone(),
+            first: self.first.clone(),
+            arguments: Mutex::new(lock(&self.arguments).clone()),
+            program: Attachment::new(self.program()),
+        })
+    }
+
+    fn program(&self) -> &Arc<Program> {
+        &self.program.0
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        self.program().context()
+    }
+
+    fn param(&self, index: usize) -> Result<&Param> {
+        let davit_ir::Kernel { name, params, .. } = self.first.signature();
+        let count = params.len();
+        params.get(index).ok_or_else(|| error!(CL_INVALID_ARG_INDEX, "arg_index is {index}, but '{name}' has {count}"))
+    }
+
+    /// Names a valid argument, for a message.
+    pub fn describe(&self, index: usize) -> String {
+        let kernel = self.first.signature();
+        let Param { name, type_name, .. } = &kernel.params[index];
+        format!("argument {index} of '{}' ({type_name} {name})", kernel.name)
+    }
+
+    pub fn expects(&self, index: usize) -> Result<Expected> {
+        Ok(match self.param(index)?.kind {
+            ParamKind::Value { bytes } | ParamKind::Aggregate { bytes, .. } => Expected::Bytes(bytes as usize),
+            ParamKind::Pointer(Space::Local) => Expected::Local,
+            ParamKind::Pointer(_) | ParamKind::Image(..) => Expected::Memory,
+            ParamKind::Sampler => Expected::Sampler,
+        })
+    }
+
+    fn set(&self, index: usize, given: Expected, value: impl FnOnce() -> Result<Value>) -> Result<()> {
+        match (self.expects(index)?, given) {
+            (expected, _) if expected == given => {}
+            (Expected::Bytes(size), Expected::Bytes(given)) => {
+                return Err(error!(CL_INVALID_ARG_SIZE, "{} has {size} bytes, not {given}", self.describe(index)));
+            }
+            _ => return Err(error!(CL_INVALID_ARG_VALUE, "{} takes another kind of value", self.describe(index))),
+        }
+        let value = value()?;
+        lock(&self.arguments)[index] = Some(value);
+        Ok(())
+    }
+
+    /// Sets a scalar, a vector or a struct.
+    pub fn set_bytes(&self, index: usize, bytes: &[u8]) -> Result<()> {
+        self.set(index, Expected::Bytes(bytes.len()), || Ok(Value::Bytes(bytes.into())))
+    }
+
+    /// Sets the size of a `local` pointer's memory.
+    pub fn set_local(&self, index: usize, bytes: usize) -> Result<()> {
+        self.set(index, Expected::Local, || {
+            ensure!(bytes > 0, CL_INVALID_ARG_SIZE, "{} is given no local memory", self.describe(index));
+            Ok(Value::Plain(Argument::Local(bytes as u64)))
+        })
+    }
+
+    pub fn set_sampler(&self, index: usize, sampler: &Sampler) -> Result<()> {
+        self.context().check_same(sampler.context(), "the sampler")?;
+        self.set(index, Expected::Sampler, || Ok(Value::Plain(Argument::Sampler(sampler.bits()))))
+    }
+
+    /// Sets a buffer, which may be null, or an image.
+    pub fn set_memory(&self, index: usize, memory: Option<&Arc<Memory>>) -> Result<()> {
+        self.set(index, Expected::Memory, || {
+            let kind = self.param(index)?.kind;
+            let Some(memory) = memory else {
+                let is_pointer = matches!(kind, ParamKind::Pointer(_));
+                ensure!(is_pointer, CL_INVALID_MEM_OBJECT, "{} may not be null", self.describe(index));
+                return Ok(Value::Plain(Argument::Buffer { address: 0, bytes: 0 }));
+            };
+            self.context().check_same(memory.context(), "the memory object")?;
+            Ok(Value::Memory(Arc::downgrade(memory), self.bind(index, kind, memory)?))
+        })
+    }
+
+    fn bind(&self, index: usize, kind: ParamKind, memory: &Memory) -> Result<Argument<'static>> {
+        let ParamKind::Image(kind, access) = kind else {
+            memory.check_buffer()?;
+            return Ok(Argument::Buffer { address: memory.address(), bytes: memory.bytes() });
+        };
+        let fits = memory.as_image()?.kind() == kind;
+        ensure!(fits, CL_INVALID_MEM_OBJECT, "{} is given another type of image", self.describe(index));
+        let forbidden = match access {
+            ImageAccess::ReadOnly => CL_MEM_WRITE_ONLY,
+            ImageAccess::WriteOnly => CL_MEM_READ_ONLY,
+            ImageAccess::ReadWrite => CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY,
+        };
+        let is_allowed = memory.flags() & forbidden == 0;
+        ensure!(is_allowed, CL_INVALID_ARG_VALUE, "the image's flags forbid its use as {}", self.describe(index));
+        memory.descriptor().map(Argument::Image)
+    }
+}

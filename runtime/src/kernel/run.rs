@@ -1,0 +1,116 @@
+//! Checks a launch, and turns it into work.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use davit_codegen::{Argument, Launch, MAX_GROUP_SIZE, NdRange};
+use opencl_sys::*;
+use smallvec::SmallVec;
+
+use super::pace::Pace;
+use super::{Entry, Kernel, Value};
+use crate::device::limits::LOCAL_BYTES;
+use crate::object::lock;
+use crate::scheduler::{Cost, Work};
+use crate::{Device, Memory, Result, host, printf};
+
+/// A generous guess at the memory that making a kernel's code needs.
+const COMPILER_MEMORY: usize = 8 << 20;
+
+type Objects = SmallVec<[Arc<Memory>; 8]>;
+
+pub(crate) struct Run {
+    launch: Launch,
+    output: printf::Output,
+    entry: Arc<Entry>,
+    items: u64,
+    _objects: Objects,
+}
+
+impl Kernel {
+    /// A range with no work-items gives no work.
+    pub(crate) fn prepare(&self, device: &Device, range: &NdRange) -> Result<Option<Run>> {
+        let entry = self.program().index_of(device).ok().and_then(|index| self.entries[index].as_ref());
+        let entry =
+            entry.ok_or_else(|| error!(CL_INVALID_PROGRAM_EXECUTABLE, "the program is not built for the device"))?;
+        // The objects outlive the lock, since dropping one may run a callback.
+        let mut objects = Objects::new();
+        let values = lock(&self.arguments);
+        let mut arguments = SmallVec::<[Argument; 12]>::new();
+        for (index, value) in values.iter().enumerate() {
+            let refuse = |why| error!(CL_INVALID_KERNEL_ARGS, "{} {why}", self.describe(index));
+            arguments.push(match value.as_ref().ok_or_else(|| refuse("is not set"))? {
+                Value::Bytes(bytes) => Argument::Bytes(bytes),
+                Value::Plain(argument) => *argument,
+                Value::Memory(object, argument) => {
+                    objects.push(object.upgrade().ok_or_else(|| refuse("has been released"))?);
+                    *argument
+                }
+            });
+        }
+        let range = NdRange { local: range.local.or(entry.signature().required_group_size), ..*range };
+        let items = check_range(&range, entry.signature().required_group_size)?;
+        let local = entry.local_bytes(&values);
+        ensure!(local <= LOCAL_BYTES, CL_OUT_OF_RESOURCES, "the kernel needs {local} local bytes, of {LOCAL_BYTES}");
+        if items == 0 {
+            return Ok(None);
+        }
+        let has_room = entry.pace.get().is_some() || host::has_room_for(COMPILER_MEMORY);
+        ensure!(has_room, CL_OUT_OF_HOST_MEMORY, "the process's memory limit leaves too little for the compiler");
+        let launch = host::with_default_floats(|| entry.code.prepare(&range, &arguments, device.units()))?;
+        Ok(Some(Run { launch, output: printf::Output::default(), entry: entry.clone(), items, _objects: objects }))
+    }
+}
+
+/// Gives the number of work-items.
+fn check_range(range: &NdRange, required: Option<[u64; 3]>) -> Result<u64> {
+    let NdRange { dimensions, offset, global, local } = *range;
+    ensure!((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION, "work_dim {dimensions} is not 1, 2 or 3");
+    if global.contains(&0) {
+        return Ok(0);
+    }
+    let items = global.into_iter().try_fold(1, u64::checked_mul);
+    let items = items.ok_or_else(|| error!(CL_INVALID_GLOBAL_WORK_SIZE, "global_work_size {global:?} is too large"))?;
+    let fits = (0..3).all(|axis| offset[axis].checked_add(global[axis]).is_some());
+    ensure!(fits, CL_INVALID_GLOBAL_OFFSET, "global_work_offset {offset:?} takes the range past SIZE_MAX");
+    let Some(local) = local else { return Ok(items) };
+    let refuse = |code, why| Err(error!(code, "local_work_size {local:?} {why}"));
+    if let Some(required) = required.filter(|&required| required != local) {
+        refuse(CL_INVALID_WORK_GROUP_SIZE, format!("is not the kernel's required {required:?}"))
+    } else if local.iter().any(|&size| size > MAX_GROUP_SIZE) {
+        refuse(CL_INVALID_WORK_ITEM_SIZE, format!("is more than {MAX_GROUP_SIZE} in one dimension"))
+    } else if !(1..=MAX_GROUP_SIZE).contains(&local.iter().product()) {
+        refuse(CL_INVALID_WORK_GROUP_SIZE, format!("does not have from 1 to {MAX_GROUP_SIZE} work-items"))
+    } else if (0..3).any(|axis| global[axis] % local[axis] != 0) {
+        refuse(CL_INVALID_WORK_GROUP_SIZE, format!("does not divide global_work_size {global:?}"))
+    } else {
+        Ok(items)
+    }
+}
+
+impl Entry {
+    fn pace(&self) -> &Pace {
+        self.pace.get_or_init(|| Pace::new(&self.module, self.signature().function))
+    }
+}
+
+impl Work for Run {
+    fn pieces(&self) -> u64 {
+        self.launch.groups()
+    }
+
+    fn cost(&self) -> Cost {
+        self.entry.pace().cost(self.items)
+    }
+
+    fn run(&self, groups: Range<u64>) -> Result<()> {
+        // SAFETY: this holds the arguments' memory objects, and whoever enqueued it vouched for the kernel.
+        Ok(unsafe { self.launch.run(groups, &self.output) }?)
+    }
+
+    fn finish(&self, busy: u64, elapsed: u64) {
+        self.entry.pace().record(self.items, busy);
+        self.launch.finished(Duration::from_nanos(elapsed));
+    }
+}

@@ -1,0 +1,231 @@
+//! Memory objects. The device's memory is the host's, so mapping and migrating never copy.
+
+mod flags;
+mod format;
+mod image;
+mod storage;
+pub(crate) mod transfer;
+
+use std::sync::{Arc, Mutex};
+
+use opencl_sys::*;
+
+use crate::device::limits;
+use crate::object::{self, Destructors, lock};
+use crate::{Context, Error, Header, Info, Result, scheduler};
+pub use format::image_formats;
+pub(crate) use image::Image;
+pub use image::ImageShape;
+use storage::Storage;
+use transfer::{Place, Transfer};
+
+#[repr(C)]
+pub struct Memory {
+    header: Header,
+    flags: u64,
+    address: usize,
+    bytes: usize,
+    image: Option<Image>,
+    properties: Vec<u64>,
+    /// The address of each mapping that has not been unmapped.
+    mappings: Mutex<Vec<usize>>,
+    destructors: Destructors,
+    backing: Backing,
+    context: Arc<Context>,
+}
+object!(Memory, "memory object", CL_INVALID_MEM_OBJECT);
+
+enum Backing {
+    Own(Storage),
+    Host(usize),
+    /// A buffer, and an offset in it.
+    Parent(Arc<Memory>, usize),
+}
+
+impl Memory {
+    /// A buffer that anyone may read and write.
+    pub fn buffer(context: &Arc<Context>, bytes: usize) -> Result<Arc<Self>> {
+        // SAFETY: there is no host pointer.
+        unsafe { Self::buffer_with(context, &[], CL_MEM_READ_WRITE, bytes, 0) }
+    }
+
+    /// # Safety
+    /// `host` is zero or the address of `bytes` bytes, which outlive the buffer if it uses them.
+    pub unsafe fn buffer_with(
+        context: &Arc<Context>,
+        properties: &[u64],
+        flags: u64,
+        bytes: usize,
+        host: usize,
+    ) -> Result<Arc<Self>> {
+        object::properties(properties, [], CL_INVALID_PROPERTY)?;
+        flags::check(flags)?;
+        let most = limits::allocation_bytes();
+        ensure!((1..=most).contains(&(bytes as u64)), CL_INVALID_BUFFER_SIZE, "size {bytes} is not from 1 to {most}");
+        flags::check_host_pointer(flags, host)?;
+        let backing = Backing::new(flags, bytes, host)?;
+        let buffer = Self::assemble(context, properties, flags, bytes, backing, None);
+        let to = buffer.place(0, [0; 2]);
+        // SAFETY: the caller vouches for `host`.
+        unsafe { buffer.initialise(to, Place::host(host, [0; 2]), [bytes, 1, 1]) }
+    }
+
+    pub fn sub_buffer(self: &Arc<Self>, flags: u64, origin: usize, bytes: usize) -> Result<Arc<Self>> {
+        self.check_buffer()?;
+        ensure!(self.parent().is_none(), CL_INVALID_MEM_OBJECT, "buffer is itself a sub-buffer");
+        let flags = flags::inherit(flags, self.flags)?;
+        self.check_range(origin, bytes)?;
+        ensure!(bytes > 0, CL_INVALID_BUFFER_SIZE, "the region's size is 0");
+        let alignment = limits::BUFFER_ALIGNMENT;
+        let is_aligned = origin.is_multiple_of(alignment);
+        ensure!(is_aligned, CL_MISALIGNED_SUB_BUFFER_OFFSET, "origin {origin} is not a multiple of {alignment}");
+        Ok(Self::assemble(&self.context, &[], flags, bytes, Backing::Parent(self.clone(), origin), None))
+    }
+
+    fn assemble(
+        context: &Arc<Context>,
+        properties: &[u64],
+        flags: u64,
+        bytes: usize,
+        backing: Backing,
+        image: Option<Image>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            header: Header::default(),
+            flags: if flags == 0 { CL_MEM_READ_WRITE } else { flags },
+            address: backing.address(),
+            bytes,
+            image,
+            properties: properties.into(),
+            mappings: Mutex::default(),
+            destructors: Destructors::default(),
+            backing,
+            context: context.clone(),
+        })
+    }
+
+    /// Copies the host's data in, if the flags ask for that.
+    ///
+    /// # Safety
+    /// If they do, `region` fits both places.
+    unsafe fn initialise(self: Arc<Self>, to: Place, from: Place, region: [usize; 3]) -> Result<Arc<Self>> {
+        if self.flags & CL_MEM_COPY_HOST_PTR != 0 {
+            // SAFETY: as the caller promises.
+            scheduler::run(&self.context, unsafe { Transfer::copy(to, from, region) })?;
+        }
+        Ok(self)
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        &self.context
+    }
+
+    pub fn on_destruction(&self, callback: impl FnOnce() + Send + 'static) {
+        self.destructors.add(callback);
+    }
+
+    pub(crate) fn address(&self) -> usize {
+        self.address
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub(crate) fn flags(&self) -> u64 {
+        self.flags
+    }
+
+    fn parent(&self) -> Option<&Arc<Self>> {
+        if let Backing::Parent(parent, _) = &self.backing { Some(parent) } else { None }
+    }
+
+    /// The object whose memory this one is part of, or else itself.
+    pub(crate) fn owner(&self) -> &Self {
+        self.parent().map_or(self, |parent| parent.owner())
+    }
+
+    pub(crate) fn place(self: &Arc<Self>, offset: usize, pitches: [usize; 2]) -> Place {
+        Place { address: self.address + offset, pitches, _owner: Some(self.clone()) }
+    }
+
+    pub(crate) fn check_buffer(&self) -> Result<()> {
+        ensure!(self.image.is_none(), CL_INVALID_MEM_OBJECT, "the memory object is an image, not a buffer");
+        Ok(())
+    }
+
+    pub(crate) fn as_image(&self) -> Result<&Image> {
+        self.image.as_ref().ok_or_else(|| error!(CL_INVALID_MEM_OBJECT, "the memory object is a buffer, not an image"))
+    }
+
+    pub(crate) fn check_range(&self, offset: usize, bytes: usize) -> Result<()> {
+        let fits = offset.checked_add(bytes).is_some_and(|end| end <= self.bytes);
+        ensure!(fits, CL_INVALID_VALUE, "{bytes} bytes at offset {offset} overrun a buffer of {}", self.bytes);
+        Ok(())
+    }
+
+    /// Checks that the host may do what `cl_map_flags` says.
+    pub(crate) fn check_host_access(&self, access: u64) -> Result<()> {
+        let forbids = |only| self.flags & (only | CL_MEM_HOST_NO_ACCESS) != 0;
+        let (reads, writes) = (access & CL_MAP_READ != 0, access & !CL_MAP_READ != 0);
+        ensure!(
+            !(reads && forbids(CL_MEM_HOST_WRITE_ONLY)),
+            CL_INVALID_OPERATION,
+            "the object's flags forbid host reads"
+        );
+        ensure!(
+            !(writes && forbids(CL_MEM_HOST_READ_ONLY)),
+            CL_INVALID_OPERATION,
+            "the object's flags forbid host writes"
+        );
+        Ok(())
+    }
+
+    pub(crate) fn add_mapping(&self, address: usize) {
+        lock(&self.mappings).push(address);
+    }
+
+    pub(crate) fn remove_mapping(&self, address: usize) -> Result<()> {
+        let mut mappings = lock(&self.mappings);
+        let index = mappings.iter().rposition(|&mapped| mapped == address);
+        mappings.swap_remove(index.ok_or_else(|| error!(CL_INVALID_VALUE, "mapped_ptr is not a mapping of memobj"))?);
+        Ok(())
+    }
+
+    pub fn info(&self, name: u32) -> Result<Info> {
+        Ok(match name {
+            CL_MEM_TYPE => self.image.as_ref().map_or(CL_MEM_OBJECT_BUFFER, Image::object_type).into(),
+            CL_MEM_FLAGS => self.flags.into(),
+            CL_MEM_SIZE => self.bytes.into(),
+            CL_MEM_HOST_PTR => (if self.flags & CL_MEM_USE_HOST_PTR != 0 { self.address } else { 0 }).into(),
+            CL_MEM_MAP_COUNT => (lock(&self.mappings).len() as u32).into(),
+            CL_MEM_REFERENCE_COUNT => self.header.references().into(),
+            CL_MEM_CONTEXT => self.context().into(),
+            CL_MEM_ASSOCIATED_MEMOBJECT => self.parent().into(),
+            CL_MEM_OFFSET => self.parent().map_or(0, |parent| self.address - parent.address).into(),
+            CL_MEM_USES_SVM_POINTER => false.into(),
+            CL_MEM_PROPERTIES => Info::list(self.properties.iter().copied()),
+            _ => return Err(Error::unknown_query(name)),
+        })
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        self.destructors.run();
+    }
+}
+
+impl Backing {
+    fn new(flags: u64, bytes: usize, host: usize) -> Result<Self> {
+        Ok(if flags & CL_MEM_USE_HOST_PTR != 0 { Self::Host(host) } else { Self::Own(Storage::new(bytes)?) })
+    }
+
+    fn address(&self) -> usize {
+        match self {
+            Self::Own(storage) => storage.address(),
+            Self::Host(address) => *address,
+            Self::Parent(parent, offset) => parent.address + offset,
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! The memory behind a buffer or an image.
+
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use opencl_sys::CL_MEM_OBJECT_ALLOCATION_FAILURE;
+
+use crate::device::limits::BUFFER_ALIGNMENT;
+use crate::{Result, host};
+
+const PAGE: usize = 4096;
+const HUGE_PAGE: usize = 2 << 20;
+/// Large buffers start at different multiples of this past a huge page, so that a kernel's streams fall in different
+/// cache sets. Each is a little behind the last within a page, where its stores do not alias the other's next loads.
+const STAGGER: usize = 2 * PAGE - 5 * BUFFER_ALIGNMENT;
+const STAGGER_STEPS: usize = 16;
+/// The address space that a buffer must leave free, so that the host and the compiler can go on.
+const HEADROOM: usize = 32 << 20;
+
+static BYTES_IN_USE: AtomicUsize = AtomicUsize::new(0);
+
+pub(super) struct Storage {
+    address: usize,
+    bytes: usize,
+}
+
+impl Storage {
+    pub fn new(bytes: usize) -> Result<Self> {
+        // Pages are only promised until they are touched, and then running out would kill the process.
+        let total = host::device_memory() as usize;
+        let counted =
+            BYTES_IN_USE.fetch_update(Relaxed, Relaxed, |used| Some(used + bytes).filter(|&sum| sum <= total));
+        ensure!(counted.is_ok(), CL_MEM_OBJECT_ALLOCATION_FAILURE, "{bytes} more bytes exceed the device's {total}");
+        let mut storage = Self { address: 0, bytes };
+        if host::has_room_for(bytes + HEADROOM) {
+            storage.address = if bytes < HUGE_PAGE { allocate(bytes) } else { map(bytes) };
+        }
+        ensure!(storage.address != 0, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the system refused {bytes} bytes");
+        Ok(storage)
+    }
+
+    pub fn address(&self) -> usize {
+        self.address
+    }
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        BYTES_IN_USE.fetch_sub(self.bytes, Relaxed);
+        if self.bytes < HUGE_PAGE {
+            // SAFETY: it came from `allocate`, or is null.
+            unsafe { libc::free(self.address as _) };
+        } else if self.address != 0 {
+            let start = self.address & !(HUGE_PAGE - 1);
+            // SAFETY: these are the pages that `map` kept.
+            unsafe { libc::munmap(start as _, self.address + self.bytes - start) };
+        }
+    }
+}
+
+fn allocate(bytes: usize) -> usize {
+    // SAFETY: it takes no pointer.
+    unsafe { libc::aligned_alloc(BUFFER_ALIGNMENT, bytes.next_multiple_of(BUFFER_ALIGNMENT)) as usize }
+}
+
+fn map(bytes: usize) -> usize {
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    let offset = COUNT.fetch_add(1, Relaxed) % STAGGER_STEPS * STAGGER;
+    let kept = (offset + bytes).next_multiple_of(PAGE);
+    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: it maps new pages, and then trims and advises only those.
+    unsafe {
+        let mapped = libc::mmap(null_mut(), kept + HUGE_PAGE, access, kind, -1, 0);
+        if mapped == libc::MAP_FAILED {
+            return 0;
+        }
+        let start = (mapped as usize).next_multiple_of(HUGE_PAGE);
+        let head = start - mapped as usize;
+        if head > 0 {
+            libc::munmap(mapped, head);
+        }
+        libc::munmap((start + kept) as _, HUGE_PAGE - head);
+        libc::madvise(start as _, kept, libc::MADV_HUGEPAGE);
+        start + offset
+    }
+}

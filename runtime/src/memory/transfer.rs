@@ -1,0 +1,143 @@
+//! Copies and fills of regions: bytes in a row, rows in a slice, and slices.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::scheduler::{Cost, Work};
+use crate::{Memory, Result};
+
+/// A piece is this many bytes of the region, taken row after row. Every fill pattern divides it.
+const PIECE: usize = 64 << 10;
+const PATTERN: usize = 128;
+const BYTES_PER_NANOSECOND: usize = 12;
+const NANOSECONDS_PER_ROW: usize = 5;
+
+/// Where a region starts, and the bytes from one row to the next and from one slice to the next.
+pub(crate) struct Place {
+    pub address: usize,
+    pub pitches: [usize; 2],
+    pub(super) _owner: Option<Arc<Memory>>,
+}
+
+impl Place {
+    pub fn host(address: usize, pitches: [usize; 2]) -> Self {
+        Self { address, pitches, _owner: None }
+    }
+
+    fn row(&self, row: usize, rows_per_slice: usize) -> usize {
+        self.address + row % rows_per_slice * self.pitches[0] + row / rows_per_slice * self.pitches[1]
+    }
+
+    fn is_packed(&self, [bytes, rows, slices]: [usize; 3]) -> bool {
+        (rows == 1 || self.pitches[0] == bytes) && (slices == 1 || self.pitches[1] == bytes * rows)
+    }
+
+    /// Whether the region shares a byte with the same region at `other`.
+    pub fn overlaps(&self, other: &Self, [bytes, rows, slices]: [usize; 3]) -> bool {
+        let count = rows * slices;
+        let start = |place: &Self, row| place.row(row, rows);
+        if start(self, count - 1) + bytes <= other.address || start(other, count - 1) + bytes <= self.address {
+            return false;
+        }
+        // Rows ascend in both, so the two lists are walked as in a merge.
+        let (mut mine, mut theirs) = (0, 0);
+        while mine < count && theirs < count {
+            let (a, b) = (start(self, mine), start(other, theirs));
+            if a.abs_diff(b) < bytes {
+                return true;
+            }
+            *(if a < b { &mut mine } else { &mut theirs }) += 1;
+        }
+        false
+    }
+}
+
+enum Source {
+    Place(Place),
+    /// Repeated to fill the array.
+    Pattern([u8; PATTERN]),
+}
+
+pub(crate) struct Transfer {
+    to: Place,
+    from: Source,
+    region: [usize; 3],
+}
+
+impl Transfer {
+    /// # Safety
+    /// The region is valid memory at both places until the transfer is dropped.
+    pub unsafe fn copy(to: Place, from: Place, region: [usize; 3]) -> Self {
+        let region = if to.is_packed(region) && from.is_packed(region) { flatten(region) } else { region };
+        Self { to, from: Source::Place(from), region }
+    }
+
+    /// The pattern's size is a power of two, no more than 128, that divides a row.
+    ///
+    /// # Safety
+    /// The region is valid memory until the transfer is dropped.
+    pub unsafe fn fill(to: Place, pattern: &[u8], region: [usize; 3]) -> Self {
+        let region = if to.is_packed(region) { flatten(region) } else { region };
+        Self { to, from: Source::Pattern(std::array::from_fn(|i| pattern[i & (pattern.len() - 1)])), region }
+    }
+
+    fn bytes(&self) -> usize {
+        self.region.iter().product()
+    }
+
+    fn transfer_row(&self, row: usize, columns: Range<usize>) {
+        let to = (self.to.row(row, self.region[1]) + columns.start) as *mut u8;
+        match &self.from {
+            Source::Place(from) => {
+                let from = (from.row(row, self.region[1]) + columns.start) as *const u8;
+                // Programs read a buffer into the very memory that it uses.
+                if from != to {
+                    // SAFETY: both lie in the region, as the constructor's caller promised.
+                    unsafe { to.copy_from(from, columns.len()) };
+                }
+            }
+            // SAFETY: as above.
+            Source::Pattern(pattern) => unsafe { fill(to, columns.len(), pattern) },
+        }
+    }
+}
+
+fn flatten(region: [usize; 3]) -> [usize; 3] {
+    [region.iter().product(), 1, 1]
+}
+
+/// # Safety
+/// `to` points to `bytes` writable bytes.
+unsafe fn fill(to: *mut u8, bytes: usize, pattern: &[u8; PATTERN]) {
+    let whole = bytes - bytes % PATTERN;
+    // SAFETY: every write is below `bytes`.
+    unsafe {
+        if bytes > PATTERN && pattern[1..] == pattern[..PATTERN - 1] {
+            return to.write_bytes(pattern[0], bytes);
+        }
+        (0..whole).step_by(PATTERN).for_each(|offset| to.add(offset).cast::<[u8; PATTERN]>().write(*pattern));
+        to.add(whole).copy_from_nonoverlapping(pattern.as_ptr(), bytes - whole);
+    }
+}
+
+impl Work for Transfer {
+    fn pieces(&self) -> u64 {
+        self.bytes().div_ceil(PIECE).max(1) as u64
+    }
+
+    fn cost(&self) -> Cost {
+        let rows = self.region[1] * self.region[2];
+        Cost::Bounded((self.bytes() / BYTES_PER_NANOSECOND + rows * NANOSECONDS_PER_ROW) as u64)
+    }
+
+    fn run(&self, pieces: Range<u64>) -> Result<()> {
+        let (mut at, end) = (pieces.start as usize * PIECE, self.bytes().min(pieces.end as usize * PIECE));
+        while at < end {
+            let (row, column) = (at / self.region[0], at % self.region[0]);
+            let bytes = (self.region[0] - column).min(end - at);
+            self.transfer_row(row, column..column + bytes);
+            at += bytes;
+        }
+        Ok(())
+    }
+}

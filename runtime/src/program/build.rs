@@ -1,0 +1,121 @@
+//! Compiling and linking, for one device.
+
+use std::sync::Arc;
+
+use davit_codegen::Settings;
+use davit_frontend::{self as frontend, Header, OptionSet, Options};
+use davit_ir::Module;
+use opencl_sys::*;
+
+use super::binary::{Binary, Unit};
+use super::cache::Cache;
+use crate::environment::environment;
+use crate::kernel::Entry;
+use crate::{Error, Result, host};
+
+/// A generous guess at the memory that the front end needs: this much, and so much for each byte of source.
+const BASE_MEMORY: usize = 8 << 20;
+const MEMORY_PER_BYTE: usize = 32;
+
+pub(super) enum Input<'a> {
+    Source(&'a [u8], &'a [Header<'a>]),
+    Units(Vec<Arc<Unit>>),
+}
+
+/// What a program is on one device.
+#[derive(Clone)]
+pub(super) struct Build {
+    pub status: i32,
+    pub options: String,
+    pub log: String,
+    pub binary: Option<Arc<Binary>>,
+    /// The kernels of an executable.
+    pub entries: Option<Arc<[Arc<Entry>]>>,
+}
+
+impl Build {
+    pub fn unbuilt(binary: Option<Arc<Binary>>) -> Self {
+        Self { status: CL_BUILD_NONE, options: String::new(), log: String::new(), binary, entries: None }
+    }
+
+    /// Builds, compiles or links, as `step` says.
+    pub fn run(step: OptionSet, input: &Input, options: &str) -> (Self, Result<()>) {
+        let mut build = Self { options: options.into(), ..Self::unbuilt(None) };
+        let result = host::with_default_floats(|| Error::catch(|| build.attempt(step, input)));
+        build.status = if result.is_ok() { CL_BUILD_SUCCESS } else { CL_BUILD_ERROR };
+        if let Err(error) = &result
+            && !build.log.contains("error")
+        {
+            build.log += &format!("error: {error}\n");
+        }
+        (build, result)
+    }
+
+    fn attempt(&mut self, step: OptionSet, input: &Input) -> Result<()> {
+        let (bad_options, failure) = match step {
+            OptionSet::Build => (CL_INVALID_BUILD_OPTIONS, CL_BUILD_PROGRAM_FAILURE),
+            OptionSet::Compile => (CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE),
+            OptionSet::Link => (CL_INVALID_LINKER_OPTIONS, CL_LINK_PROGRAM_FAILURE),
+        };
+        let options = Options::parse(&self.options, step).map_err(|error| error!(bad_options, "{error}"))?;
+        let has_room = host::has_room_for(BASE_MEMORY + MEMORY_PER_BYTE * input.bytes());
+        ensure!(has_room, CL_OUT_OF_HOST_MEMORY, "the process's memory limit leaves too little for the compiler");
+        let (modules, units) = match input {
+            Input::Source(source, headers) => {
+                let unit = self.accept(frontend::compile(source, headers, &options), failure)?;
+                if matches!(step, OptionSet::Compile) {
+                    let unit = Unit { preprocessed: unit.preprocessed, module: Some(unit.module) };
+                    self.keep(CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, vec![Arc::new(unit)]);
+                    return Ok(());
+                }
+                (vec![unit.module], vec![Arc::new(Unit { preprocessed: unit.preprocessed, module: None })])
+            }
+            Input::Units(units) => {
+                (units.iter().map(|unit| self.module_of(unit, failure)).collect::<Result<_>>()?, units.clone())
+            }
+        };
+        let link = if options.creates_library() { davit_ir::link_library } else { davit_ir::link };
+        let module = link(modules).map_err(|error| {
+            self.log += &format!("error: {error}\n");
+            error!(failure, "{error}")
+        })?;
+        if options.creates_library() {
+            self.keep(CL_PROGRAM_BINARY_TYPE_LIBRARY, units);
+        } else {
+            self.entries = Some(entries(module, self.keep(CL_PROGRAM_BINARY_TYPE_EXECUTABLE, units)));
+        }
+        Ok(())
+    }
+
+    fn module_of(&mut self, unit: &Unit, failure: i32) -> Result<Module> {
+        match &unit.module {
+            Some(module) => Ok(module.clone()),
+            None => Ok(self.accept(frontend::recompile(&unit.preprocessed), failure)?.module),
+        }
+    }
+
+    fn accept(&mut self, output: frontend::Output, failure: i32) -> Result<frontend::Unit> {
+        self.log += &output.log;
+        let first_error = || output.log.lines().find(|line| line.contains("error")).unwrap_or_default();
+        output.unit.ok_or_else(|| error!(failure, "the program does not compile: {}", first_error()))
+    }
+
+    fn keep(&mut self, kind: u32, units: Vec<Arc<Unit>>) -> Arc<Binary> {
+        self.binary.insert(Arc::new(Binary { kind, units })).clone()
+    }
+}
+
+impl Input<'_> {
+    fn bytes(&self) -> usize {
+        match self {
+            Self::Source(source, _) => source.len(),
+            Self::Units(units) => units.iter().map(|unit| unit.preprocessed.len()).sum(),
+        }
+    }
+}
+
+fn entries(module: Module, binary: Arc<Binary>) -> Arc<[Arc<Entry>]> {
+    let store = environment().cache.as_deref().map(|root| Arc::new(Cache::new(root, binary)) as _);
+    let (module, settings) = (Arc::new(module), Settings { store, ..environment().settings.clone() });
+    (0..module.kernels.len()).map(|index| Arc::new(Entry::new(&module, index, settings.clone()))).collect()
+}

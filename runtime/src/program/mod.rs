@@ -1,0 +1,256 @@
+//! Programs. Where a method takes devices, none means all of the program's.
+
+mod binary;
+mod build;
+mod cache;
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use davit_frontend::{self as frontend, OptionSet};
+use opencl_sys::*;
+
+use crate::kernel::Entry;
+use crate::object::lock;
+use crate::{Context, Device, Error, Header, Info, Result};
+use binary::Binary;
+use build::{Build, Input};
+
+#[repr(C)]
+pub struct Program {
+    header: Header,
+    origin: Origin,
+    devices: Vec<Arc<Device>>,
+    /// One for each device.
+    builds: Mutex<Vec<Build>>,
+    kernels: AtomicUsize,
+    context: Arc<Context>,
+}
+object!(Program, "program", CL_INVALID_PROGRAM);
+
+enum Origin {
+    Source(Vec<u8>),
+    /// One for each device.
+    Binaries(Vec<Arc<Binary>>),
+    Link,
+}
+
+/// A kernel's hold on its program, which cannot be built again meanwhile.
+pub(crate) struct Attachment(pub Arc<Program>);
+
+impl Attachment {
+    pub fn new(program: &Arc<Program>) -> Self {
+        program.kernels.fetch_add(1, Relaxed);
+        Self(program.clone())
+    }
+}
+
+impl Drop for Attachment {
+    fn drop(&mut self) {
+        self.0.kernels.fetch_sub(1, Relaxed);
+    }
+}
+
+impl Program {
+    fn assemble(context: &Arc<Context>, origin: Origin, devices: &[Arc<Device>], builds: Vec<Build>) -> Arc<Self> {
+        let (header, kernels, context) = (Header::default(), AtomicUsize::new(0), context.clone());
+        Arc::new(Self { header, origin, devices: devices.into(), builds: builds.into(), kernels, context })
+    }
+
+    pub fn from_source(context: &Arc<Context>, source: Vec<u8>) -> Arc<Self> {
+        let builds = vec![Build::unbuilt(None); context.devices().len()];
+        Self::assemble(context, Origin::Source(source), context.devices(), builds)
+    }
+
+    /// There is a binary for each device. `judged` hears each one's error code.
+    pub fn from_binaries(
+        context: &Arc<Context>,
+        devices: &[Arc<Device>],
+        binaries: &[&[u8]],
+        mut judged: impl FnMut(i32),
+    ) -> Result<Arc<Self>> {
+        ensure!(!devices.is_empty() && devices.len() == binaries.len(), CL_INVALID_VALUE, "each device needs a binary");
+        devices.iter().try_for_each(|device| context.check_device(device))?;
+        let decoded: Vec<_> = binaries.iter().map(|bytes| Binary::decode(bytes).map(Arc::new)).collect();
+        for binary in &decoded {
+            judged(binary.as_ref().map_or_else(Error::code, |_| CL_SUCCESS));
+        }
+        let binaries = decoded.into_iter().collect::<Result<Vec<_>>>()?;
+        let builds = binaries.iter().map(|binary| Build::unbuilt(Some(binary.clone()))).collect();
+        Ok(Self::assemble(context, Origin::Binaries(binaries), devices, builds))
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        &self.context
+    }
+
+    /// A sub-device shares the build of the device that it came from, unless it has its own.
+    pub(crate) fn index_of(&self, device: &Device) -> Result<usize> {
+        let index = self.devices.iter().position(|own| std::ptr::eq(&**own, device));
+        let index = index.or_else(|| self.devices.iter().position(|own| device.is_within(own)));
+        index.ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not one of the program's"))
+    }
+
+    pub(crate) fn device_count(&self) -> usize {
+        self.devices.len()
+    }
+
+    fn source(&self) -> Option<&[u8]> {
+        if let Origin::Source(source) = &self.origin { Some(source) } else { None }
+    }
+
+    pub fn build(&self, devices: &[Arc<Device>], options: &str) -> Result<()> {
+        match &self.origin {
+            Origin::Source(source) => self.run(OptionSet::Build, devices, options, |_| Input::Source(source, &[])),
+            Origin::Binaries(binaries) => {
+                self.run(OptionSet::Build, devices, options, |index| Input::Units(binaries[index].units.clone()))
+            }
+            Origin::Link => Err(error!(CL_INVALID_OPERATION, "a program made by linking cannot be built")),
+        }
+    }
+
+    /// Each header is a name for `#include`, and a program that holds its source.
+    pub fn compile(&self, devices: &[Arc<Device>], options: &str, headers: &[(String, Arc<Self>)]) -> Result<()> {
+        let no_source = |what| error!(CL_INVALID_OPERATION, "{what} was not made from source");
+        let source = self.source().ok_or_else(|| no_source("the program"))?;
+        let mut embedded = Vec::new();
+        for (name, header) in headers {
+            embedded.push(frontend::Header { name, source: header.source().ok_or_else(|| no_source("a header"))? });
+        }
+        self.run(OptionSet::Compile, devices, options, |_| Input::Source(source, &embedded))
+    }
+
+    /// The program is made even when linking fails, for the sake of its log. The inner result tells which happened.
+    pub fn link(
+        context: &Arc<Context>,
+        devices: &[Arc<Device>],
+        options: &str,
+        inputs: &[Arc<Self>],
+    ) -> Result<(Arc<Self>, Result<()>)> {
+        ensure!(!inputs.is_empty(), CL_INVALID_VALUE, "input_programs is empty");
+        let devices = if devices.is_empty() { context.devices() } else { devices };
+        devices.iter().try_for_each(|device| context.check_device(device))?;
+        let (mut builds, mut outcome) = (Vec::new(), Ok(()));
+        for device in devices {
+            let parts: Vec<_> = inputs.iter().filter_map(|input| input.linkable(device)).collect();
+            if parts.is_empty() {
+                builds.push(Build::unbuilt(None));
+                continue;
+            }
+            ensure!(
+                parts.len() == inputs.len(),
+                CL_INVALID_OPERATION,
+                "an input is not a compiled object or a library"
+            );
+            let input = Input::Units(parts.iter().flat_map(|part| &part.units).cloned().collect());
+            let (build, result) = Build::run(OptionSet::Link, &input, options);
+            builds.push(build);
+            match result {
+                Err(error) if error.code() != CL_LINK_PROGRAM_FAILURE => return Err(error),
+                result => outcome = outcome.and(result),
+            }
+        }
+        let has_linked = builds.iter().any(|build| build.status != CL_BUILD_NONE);
+        ensure!(has_linked, CL_INVALID_OPERATION, "no input is a compiled object or a library");
+        Ok((Self::assemble(context, Origin::Link, devices, builds), outcome))
+    }
+
+    fn linkable(&self, device: &Device) -> Option<Arc<Binary>> {
+        let binary = lock(&self.builds)[self.index_of(device).ok()?].binary.clone();
+        binary.filter(|binary| binary.kind != CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
+    }
+
+    fn run<'a>(
+        &self,
+        step: OptionSet,
+        devices: &[Arc<Device>],
+        options: &str,
+        input: impl Fn(usize) -> Input<'a>,
+    ) -> Result<()> {
+        let indices: Vec<usize> = match devices {
+            [] => (0..self.devices.len()).collect(),
+            _ => devices.iter().map(|device| self.index_of(device)).collect::<Result<_>>()?,
+        };
+        self.begin(&indices)?;
+        let (mut shared, mut outcome) = (None::<Build>, Ok(()));
+        for index in indices {
+            let mut build = shared.take().unwrap_or_else(|| {
+                let (build, result) = Build::run(step, &input(index), options);
+                outcome = std::mem::replace(&mut outcome, Ok(())).and(result);
+                build
+            });
+            if let Origin::Binaries(binaries) = &self.origin {
+                build.binary.get_or_insert_with(|| binaries[index].clone());
+            } else {
+                // The devices are all the same processor, so one build of the source serves them all.
+                shared = Some(build.clone());
+            }
+            lock(&self.builds)[index] = build;
+        }
+        outcome
+    }
+
+    fn begin(&self, indices: &[usize]) -> Result<()> {
+        let mut builds = lock(&self.builds);
+        ensure!(self.kernels.load(Relaxed) == 0, CL_INVALID_OPERATION, "the program still has kernel objects");
+        let is_busy = indices.iter().any(|&index| builds[index].status == CL_BUILD_IN_PROGRESS);
+        ensure!(!is_busy, CL_INVALID_OPERATION, "the program is already being built");
+        for &index in indices {
+            (builds[index].status, builds[index].entries) = (CL_BUILD_IN_PROGRESS, None);
+        }
+        Ok(())
+    }
+
+    /// The kernels on each device that has an executable, of which there is at least one.
+    pub(crate) fn executables(&self) -> Result<Vec<Option<Arc<[Arc<Entry>]>>>> {
+        let executables: Vec<_> = lock(&self.builds).iter().map(|build| build.entries.clone()).collect();
+        let is_built = executables.iter().any(Option::is_some);
+        ensure!(is_built, CL_INVALID_PROGRAM_EXECUTABLE, "the program has not been built into an executable");
+        Ok(executables)
+    }
+
+    pub fn kernel_names(&self) -> Result<Vec<String>> {
+        let executable = self.executables()?.into_iter().flatten().next().unwrap_or_default();
+        Ok(executable.iter().map(|entry| entry.signature().name.clone()).collect())
+    }
+
+    /// The binary for each device, which is empty where there is none.
+    pub fn binaries(&self) -> Vec<Vec<u8>> {
+        lock(&self.builds).iter().map(|build| build.binary.as_deref().map(Binary::encode).unwrap_or_default()).collect()
+    }
+
+    pub fn log(&self, device: &Device) -> Result<String> {
+        Ok(lock(&self.builds)[self.index_of(device)?].log.clone())
+    }
+
+    /// Answers all but `CL_PROGRAM_BINARIES`, for which there is [`Self::binaries`].
+    pub fn info(&self, name: u32) -> Result<Info> {
+        Ok(match name {
+            CL_PROGRAM_REFERENCE_COUNT => self.header.references().into(),
+            CL_PROGRAM_CONTEXT => self.context().into(),
+            CL_PROGRAM_NUM_DEVICES => (self.devices.len() as u32).into(),
+            CL_PROGRAM_DEVICES => Info::list(&self.devices),
+            CL_PROGRAM_SOURCE => Info::text(self.source().unwrap_or_default()),
+            CL_PROGRAM_IL => Info::default(),
+            CL_PROGRAM_BINARY_SIZES => Info::list(self.binaries().iter().map(Vec::len)),
+            CL_PROGRAM_NUM_KERNELS => self.kernel_names()?.len().into(),
+            CL_PROGRAM_KERNEL_NAMES => self.kernel_names()?.join(";").as_str().into(),
+            CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => {
+                self.executables().map(|_| false)?.into()
+            }
+            _ => return Err(Error::unknown_query(name)),
+        })
+    }
+
+    pub fn build_info(&self, device: &Device, name: u32) -> Result<Info> {
+        let build = &lock(&self.builds)[self.index_of(device)?];
+        Ok(match name {
+            CL_PROGRAM_BUILD_STATUS => build.status.into(),
+            CL_PROGRAM_BUILD_OPTIONS => build.options.as_str().into(),
+            CL_PROGRAM_BUILD_LOG => build.log.as_str().into(),
+            CL_PROGRAM_BINARY_TYPE => build.binary.as_ref().map_or(CL_PROGRAM_BINARY_TYPE_NONE, |it| it.kind).into(),
+            CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => 0usize.into(),
+            _ => return Err(Error::unknown_query(name)),
+        })
+    }
+}

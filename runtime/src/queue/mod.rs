@@ -1,0 +1,246 @@
+//! Command queues, which turn the order of commands into edges of the scheduler's graph.
+
+mod backlog;
+mod buffers;
+mod images;
+mod native;
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use opencl_sys::*;
+
+use crate::memory::transfer::Transfer;
+use crate::object::{self, lock};
+use crate::scheduler::{self, Work};
+use crate::{Context, Device, Error, Event, Header, Info, Kernel, Memory, NdRange, Result, host};
+use backlog::{Backlog, Ordering};
+pub use buffers::Rectangle;
+pub use images::ImageMapping;
+
+pub(crate) const SUPPORTED_PROPERTIES: u64 = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+
+/// What a command with no work passes for it.
+const NO_WORK: Option<Transfer> = None;
+
+/// How a command is enqueued.
+#[derive(Clone, Copy, Default)]
+pub struct Order<'a> {
+    pub after: &'a [Arc<Event>],
+    pub is_blocking: bool,
+    pub wants_event: bool,
+}
+
+/// The command's event, which there always is if the [`Order`] wanted it.
+pub type Enqueued = Result<Option<Arc<Event>>>;
+
+#[repr(C)]
+pub struct Queue {
+    header: Header,
+    device: Arc<Device>,
+    properties: AtomicU64,
+    property_list: Vec<u64>,
+    backlog: Mutex<Backlog>,
+    /// A command's own failure, which the next blocking call reports.
+    fault: Mutex<Option<Error>>,
+    has_fault: AtomicBool,
+    context: Arc<Context>,
+}
+object!(Queue, "command queue", CL_INVALID_COMMAND_QUEUE);
+
+fn check_properties(properties: u64) -> Result<()> {
+    let on_device = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT;
+    let is_valid = properties & !(SUPPORTED_PROPERTIES | on_device) == 0;
+    ensure!(is_valid, CL_INVALID_VALUE, "properties {properties:#x} has unknown bits");
+    if properties & on_device == 0 {
+        return Ok(());
+    }
+    let needed = CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    ensure!(properties & needed == needed, CL_INVALID_VALUE, "properties {properties:#x} is not a valid combination");
+    Err(error!(CL_INVALID_QUEUE_PROPERTIES, "the device has no on-device queues"))
+}
+
+impl Queue {
+    pub fn new(context: &Arc<Context>, device: &Arc<Device>, properties: u64) -> Result<Arc<Self>> {
+        Self::assemble(context, device, properties, &[])
+    }
+
+    pub fn with_properties(context: &Arc<Context>, device: &Arc<Device>, list: &[u64]) -> Result<Arc<Self>> {
+        let names = [CL_QUEUE_PROPERTIES, CL_QUEUE_SIZE].map(u64::from);
+        let [properties, size] = object::properties(list, names, CL_INVALID_VALUE)?;
+        let queue = Self::assemble(context, device, properties.unwrap_or(0), list)?;
+        ensure!(size.is_none(), CL_INVALID_VALUE, "CL_QUEUE_SIZE is only for on-device queues");
+        Ok(queue)
+    }
+
+    fn assemble(context: &Arc<Context>, device: &Arc<Device>, properties: u64, list: &[u64]) -> Result<Arc<Self>> {
+        context.check_device(device)?;
+        check_properties(properties)?;
+        Ok(Arc::new(Self {
+            header: Header::default(),
+            device: device.clone(),
+            properties: properties.into(),
+            property_list: list.into(),
+            backlog: Mutex::default(),
+            fault: Mutex::default(),
+            has_fault: false.into(),
+            context: context.clone(),
+        }))
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        &self.context
+    }
+
+    pub(crate) fn units(&self) -> usize {
+        self.device.units()
+    }
+
+    pub(crate) fn is_in_order(&self) -> bool {
+        self.properties.load(Relaxed) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+    }
+
+    pub(crate) fn is_profiled(&self) -> bool {
+        self.properties.load(Relaxed) & CL_QUEUE_PROFILING_ENABLE != 0
+    }
+
+    /// Turns properties on or off, and returns what they all were.
+    pub fn set_properties(&self, properties: u64, enable: bool) -> Result<u64> {
+        check_properties(properties)?;
+        if properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+            self.finish()?;
+        }
+        let all = &self.properties;
+        Ok(if enable { all.fetch_or(properties, Relaxed) } else { all.fetch_and(!properties, Relaxed) })
+    }
+
+    pub(crate) fn set_fault(&self, error: Error) {
+        *lock(&self.fault) = Some(error);
+        self.has_fault.store(true, Relaxed);
+    }
+
+    pub(crate) fn take_fault(&self) -> Result<()> {
+        let has_fault = self.has_fault.load(Relaxed) && self.has_fault.swap(false, Relaxed);
+        let fault = if has_fault { lock(&self.fault).take() } else { None };
+        fault.map_or(Ok(()), |error| Err(error!(error.code(), "an earlier command failed: {error}")))
+    }
+
+    /// Waits for every command enqueued so far.
+    pub fn finish(&self) -> Result<()> {
+        let unfinished = lock(&self.backlog).unfinished();
+        if let Some(last) = unfinished.last() {
+            scheduler::wait(&unfinished, |command| command.is_queued_by(last));
+        }
+        self.take_fault()
+    }
+
+    fn submit(self: &Arc<Self>, command: u32, work: Option<impl Work>, order: Order) -> Enqueued {
+        for event in order.after {
+            self.context.check_same(event.context(), "an event in event_wait_list")?;
+        }
+        let is_barrier = self.is_in_order() || command == CL_COMMAND_BARRIER;
+        let is_sweep = matches!(command, CL_COMMAND_BARRIER | CL_COMMAND_MARKER) && order.after.is_empty();
+        let ordering = Ordering { follows_all: self.is_in_order() || is_sweep, is_barrier };
+
+        let mut backlog = lock(&self.backlog);
+        let (number, mut after) = backlog.next(ordering);
+        let new_event = || Event::new(&self.context, Some((self.clone(), number)), command, host::now());
+        let is_ready = after.is_empty() && order.after.iter().all(|event| event.status() == CL_COMPLETE);
+        let event = if is_ready && work.as_ref().is_none_or(|work| work.cost().is_trifling()) {
+            // The lock keeps other threads' commands behind this one, for the microseconds that it takes.
+            let event = order.wants_event.then(new_event);
+            work.as_ref().map_or(Ok(()), run_here)?;
+            drop(backlog);
+            event.inspect(|event| event.record(CL_COMPLETE, host::now()))
+        } else {
+            let event = new_event();
+            backlog.push(&event, ordering);
+            drop(backlog);
+            after.extend(order.after.iter().cloned());
+            scheduler::submit(&event, work.map(|work| Box::new(work) as _), &after);
+            Some(event)
+        };
+        if order.is_blocking {
+            event.as_ref().map_or(Ok(()), |event| Event::wait(std::slice::from_ref(event)))?;
+            self.take_fault()?;
+        }
+        Ok(event)
+    }
+
+    /// Refuses a memory object of another context.
+    fn check_memory(&self, memory: &Memory) -> Result<()> {
+        self.context.check_same(memory.context(), "the memory object")
+    }
+
+    /// A command that finishes after the events in `order`, or if there are none after all earlier commands.
+    pub fn marker(self: &Arc<Self>, order: Order) -> Enqueued {
+        self.submit(CL_COMMAND_MARKER, NO_WORK, order)
+    }
+
+    /// A marker that later commands wait for.
+    pub fn barrier(self: &Arc<Self>, order: Order) -> Enqueued {
+        self.submit(CL_COMMAND_BARRIER, NO_WORK, order)
+    }
+
+    pub fn migrate(self: &Arc<Self>, objects: &[Arc<Memory>], flags: u64, order: Order) -> Enqueued {
+        ensure!(!objects.is_empty(), CL_INVALID_VALUE, "mem_objects is empty");
+        objects.iter().try_for_each(|memory| self.check_memory(memory))?;
+        let unknown = flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
+        ensure!(unknown == 0, CL_INVALID_VALUE, "flags has the unknown bits {unknown:#x}");
+        self.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, NO_WORK, order)
+    }
+
+    /// Maps the checked place at `address`.
+    fn map(self: &Arc<Self>, command: u32, memory: &Memory, address: usize, access: u64, order: Order) -> Enqueued {
+        let is_valid = access & !(CL_MAP_READ | CL_MAP_WRITE) == 0 || access == CL_MAP_WRITE_INVALIDATE_REGION;
+        ensure!(is_valid, CL_INVALID_VALUE, "map_flags {access:#x} is not valid");
+        memory.check_host_access(access)?;
+        self.submit(command, NO_WORK, order).inspect(|_| memory.add_mapping(address))
+    }
+
+    pub fn unmap(self: &Arc<Self>, memory: &Memory, address: usize, order: Order) -> Enqueued {
+        self.check_memory(memory)?;
+        memory.remove_mapping(address)?;
+        self.submit(CL_COMMAND_UNMAP_MEM_OBJECT, NO_WORK, order).inspect_err(|_| memory.add_mapping(address))
+    }
+
+    /// Runs a kernel with the arguments that it has now. A range with no work-items is allowed.
+    ///
+    /// # Safety
+    /// The kernel keeps within the memory that it is given.
+    pub unsafe fn launch(self: &Arc<Self>, kernel: &Kernel, range: &NdRange, order: Order) -> Enqueued {
+        self.context.check_same(kernel.context(), "the kernel")?;
+        self.submit(CL_COMMAND_NDRANGE_KERNEL, kernel.prepare(&self.device, range)?, order)
+    }
+
+    /// Runs a kernel as one work-item.
+    ///
+    /// # Safety
+    /// As for [`Self::launch`].
+    pub unsafe fn launch_task(self: &Arc<Self>, kernel: &Kernel, order: Order) -> Enqueued {
+        self.context.check_same(kernel.context(), "the kernel")?;
+        let range = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
+        self.submit(CL_COMMAND_TASK, kernel.prepare(&self.device, &range)?, order)
+    }
+
+    pub fn info(&self, name: u32) -> Result<Info> {
+        Ok(match name {
+            CL_QUEUE_CONTEXT => self.context().into(),
+            CL_QUEUE_DEVICE => (&self.device).into(),
+            CL_QUEUE_REFERENCE_COUNT => self.header.references().into(),
+            CL_QUEUE_PROPERTIES => self.properties.load(Relaxed).into(),
+            CL_QUEUE_PROPERTIES_ARRAY => Info::list(self.property_list.iter().copied()),
+            CL_QUEUE_DEVICE_DEFAULT => 0usize.into(),
+            CL_QUEUE_SIZE => return Err(error!(CL_INVALID_COMMAND_QUEUE, "only an on-device queue has a size")),
+            _ => return Err(Error::unknown_query(name)),
+        })
+    }
+}
+
+fn run_here(work: &impl Work) -> Result<()> {
+    let started = host::now();
+    let result = work.run(0..work.pieces());
+    let elapsed = host::now() - started;
+    work.finish(elapsed, elapsed);
+    result
+}

@@ -1,0 +1,47 @@
+//! Native kernels: the application's own functions, run as commands.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use opencl_sys::*;
+
+use super::{Enqueued, Order, Queue};
+use crate::object::lock;
+use crate::scheduler::{Cost, Work};
+use crate::{Memory, Result};
+
+struct Native<F> {
+    function: Mutex<Option<F>>,
+    _buffers: Vec<Arc<Memory>>,
+}
+
+impl<F: FnOnce() + Send + 'static> Work for Native<F> {
+    fn pieces(&self) -> u64 {
+        1
+    }
+
+    fn cost(&self) -> Cost {
+        Cost::Unknown
+    }
+
+    fn run(&self, _: Range<u64>) -> Result<()> {
+        let function = lock(&self.function).take();
+        function.into_iter().for_each(|function| function());
+        Ok(())
+    }
+}
+
+impl Queue {
+    /// Runs `function` with the address of each buffer.
+    pub fn launch_native(
+        self: &Arc<Self>,
+        buffers: &[Arc<Memory>],
+        function: impl FnOnce(&[usize]) + Send + 'static,
+        order: Order,
+    ) -> Enqueued {
+        let addresses =
+            buffers.iter().map(|buffer| Ok(self.range(buffer, 0, 0)?.address)).collect::<Result<Vec<_>>>()?;
+        let native = Native { function: Mutex::new(Some(move || function(&addresses))), _buffers: buffers.into() };
+        self.submit(CL_COMMAND_NATIVE_KERNEL, Some(native), order)
+    }
+}

@@ -1,0 +1,216 @@
+//! The threads that run jobs, and when each is called for.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Condvar, PoisonError};
+use std::time::Duration;
+
+use opencl_sys::CL_COMPLETE;
+
+use super::graph::Aftermath;
+use super::pool::Pool;
+use super::work::Task;
+use super::{Guard, State, state};
+use crate::environment::environment;
+use crate::{Error, Event, host, report};
+
+/// How long work may wait for the thread that enqueued it, or go on with few threads, when the watcher was asleep.
+const GRACE: Duration = Duration::from_micros(100);
+/// How often the watcher looks after that. Looking more often would take time from kernels.
+const TICK: Duration = Duration::from_millis(1);
+/// How many times the watcher finds nothing new before it stops.
+const IDLE_TICKS: u32 = 4;
+
+/// Ends the watcher's sleep when its pool is stopping.
+static STOPPING: Condvar = Condvar::new();
+
+pub(super) struct Crew {
+    /// The threads that are in a job or about to look for one. This is held to the number of compute units.
+    pub seated: usize,
+    /// Those of them that are in a job.
+    busy: usize,
+    pool: Option<Pool>,
+    /// Tells the pool from those before it, whose last tasks may not have ended.
+    generation: u64,
+    is_watched: bool,
+    /// Whether work has been put off since the watcher last looked.
+    is_stirred: bool,
+}
+
+/// Whether a seat is kept for the calling thread, on the guess that it is about to wait.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Caller {
+    Expected,
+    Absent,
+}
+
+impl Crew {
+    pub const EMPTY: Self =
+        Self { seated: 0, busy: 0, pool: None, generation: 0, is_watched: false, is_stirred: false };
+
+    pub fn has_room(&self) -> bool {
+        self.seated <= environment().threads
+    }
+
+    pub fn owns_this_thread(&self) -> bool {
+        self.pool.as_ref().is_some_and(Pool::owns_this_thread)
+    }
+
+    /// A thread that forks inside a callback finds that the child has no seat for it to give up.
+    pub fn unseat(&mut self) {
+        self.seated = self.seated.saturating_sub(1);
+    }
+
+    /// Takes the pool away. The next work that needs one makes another.
+    pub fn disband(&mut self) -> Option<Pool> {
+        self.is_watched = false;
+        STOPPING.notify_all();
+        self.generation = 0;
+        self.pool.take()
+    }
+
+    fn spawn(&mut self, task: fn(u64)) -> bool {
+        static GENERATIONS: AtomicU64 = AtomicU64::new(1);
+        if self.pool.is_none() {
+            self.pool = Pool::new(environment().threads);
+            self.generation = GENERATIONS.fetch_add(1, Ordering::Relaxed);
+        }
+        let generation = self.generation;
+        self.pool.as_mut().is_some_and(|pool| pool.spawn(move || task(generation)))
+    }
+
+    fn pool_of(&mut self, generation: u64) -> Option<&mut Pool> {
+        self.pool.as_mut().filter(|_| self.generation == generation)
+    }
+}
+
+impl State {
+    /// Calls for as many workers as the jobs can use. Fails when the system gives no thread.
+    fn recruit(&mut self, caller: Caller) -> bool {
+        let (units, crew) = (environment().threads, &mut self.crew);
+        let wanted = self.graph.demand(units).saturating_sub(crew.seated.saturating_sub(crew.busy));
+        let wanted = wanted.min(units.saturating_sub(crew.seated));
+        let is_kept = caller == Caller::Expected && wanted > 0;
+        for _ in usize::from(is_kept)..wanted {
+            if !crew.spawn(serve) {
+                return false;
+            }
+            crew.seated += 1;
+        }
+        if is_kept || self.graph.has_narrow_job() {
+            crew.is_stirred = true;
+            crew.is_watched = crew.is_watched || crew.spawn(watch);
+            return crew.is_watched;
+        }
+        true
+    }
+
+    /// Enters a job. One that nobody has begun is taken even with no seat free, since the threads in the seats may be
+    /// spinning until it is done.
+    pub(super) fn enter(&mut self, wanted: &dyn Fn(&Event) -> bool) -> Option<(Arc<Task>, Aftermath)> {
+        let joined = if self.crew.has_room() { self.graph.join(wanted) } else { None };
+        joined.or_else(|| self.graph.begin(wanted))
+    }
+}
+
+/// Sees that the jobs will be done, by this thread if no other can be had.
+pub(super) fn hand_over(mut guard: Guard, caller: Caller) -> Guard {
+    if !guard.recruit(caller) {
+        guard.crew.seated += 1;
+        while let Some(entry) = guard.enter(&|_| true) {
+            guard = perform(guard, entry);
+        }
+        guard.crew.unseat();
+    }
+    guard
+}
+
+/// Does a seated thread's share of a job, and ends the job if it is the last to leave.
+pub(super) fn perform(mut guard: Guard, (task, aftermath): (Arc<Task>, Aftermath)) -> Guard {
+    guard.crew.busy += 1;
+    guard.recruit(Caller::Absent);
+    drop(guard);
+    aftermath.run();
+    let entered = host::now();
+    let result = task.run();
+    let (left, identity) = (host::now(), Arc::as_ptr(&task));
+    drop(task);
+
+    let mut guard = state();
+    // The job is missing only in a child that it forked itself.
+    let Some(job) = guard.graph.job_of(identity) else { return guard };
+    job.members -= 1;
+    job.busy += left - entered;
+    job.error = job.error.take().or(result.err());
+    if job.members > 0 {
+        guard.crew.busy -= 1;
+        return guard;
+    }
+    let (event, task, error) = (job.event.clone(), job.task.take(), job.error.take());
+    let (busy, elapsed) = (job.busy, left - job.started);
+    drop(guard);
+    // The command lets go of its memory objects before anyone can see that it has finished.
+    if let Some(task) = task {
+        task.work.finish(busy, elapsed);
+    }
+    let status = error.map_or(CL_COMPLETE, |error| fail(&event, error));
+    let mut guard = state();
+    guard.crew.busy = guard.crew.busy.saturating_sub(1);
+    let aftermath = guard.graph.end(event, status);
+    clear_up(guard, aftermath)
+}
+
+fn fail(event: &Event, error: Error) -> i32 {
+    report("a command", &error, Some(event.context()));
+    let code = error.code();
+    if let Some(queue) = event.queue() {
+        queue.set_fault(error);
+    }
+    code
+}
+
+/// Callbacks may take any time, so the thread gives up its seat while it is in them.
+fn clear_up(mut guard: Guard, aftermath: Aftermath) -> Guard {
+    let leaves_seat = aftermath.has_callbacks();
+    if leaves_seat {
+        guard.crew.unseat();
+        guard.recruit(Caller::Absent);
+    }
+    drop(guard);
+    aftermath.run();
+    let mut guard = state();
+    guard.crew.seated += usize::from(leaves_seat);
+    guard
+}
+
+/// A worker. Its seat was taken for it when it was called for.
+fn serve(generation: u64) {
+    let mut guard = state();
+    while guard.crew.generation == generation
+        && guard.crew.has_room()
+        && let Some(entry) = guard.enter(&|_| true)
+    {
+        guard = perform(guard, entry);
+    }
+    guard.crew.unseat();
+    guard.crew.pool_of(generation).map(Pool::retire);
+    guard.recruit(Caller::Absent);
+}
+
+/// The watcher, which corrects two guesses: that a thread was about to wait, and that a job was small.
+fn watch(generation: u64) {
+    let (mut guard, mut nap, mut idle) = (state(), GRACE, 0);
+    while guard.crew.generation == generation {
+        guard = STOPPING.wait_timeout(guard, nap).unwrap_or_else(PoisonError::into_inner).0;
+        nap = TICK;
+        guard.graph.widen(host::now() - GRACE.as_nanos() as u64);
+        guard.recruit(Caller::Absent);
+        idle = if std::mem::take(&mut guard.crew.is_stirred) { 0 } else { idle + 1 };
+        if let Some(pool) = guard.crew.pool_of(generation)
+            && (idle == IDLE_TICKS || pool.is_crowded())
+        {
+            pool.retire();
+            guard.crew.is_watched = false;
+            return;
+        }
+    }
+}

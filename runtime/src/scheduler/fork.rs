@@ -1,0 +1,57 @@
+//! A forked child has none of its parent's threads, so its scheduler starts afresh.
+
+use std::cell::Cell;
+use std::mem::ManuallyDrop;
+use std::ops::Range;
+use std::sync::Once;
+
+use opencl_sys::CL_OUT_OF_RESOURCES;
+
+use super::crew::Crew;
+use super::{Cost, Guard, Work, state};
+use crate::Result;
+
+thread_local! {
+    /// The scheduler's lock is held across the fork, so that the child sees a whole graph.
+    static HELD: Cell<Option<ManuallyDrop<Guard>>> = const { Cell::new(None) };
+}
+
+pub(super) fn prepare_for_forks() {
+    static REGISTERED: Once = Once::new();
+    REGISTERED.call_once(|| {
+        // SAFETY: the C library forgets the handlers if this library is unloaded.
+        unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
+    });
+}
+
+extern "C" fn before() {
+    HELD.set(Some(ManuallyDrop::new(state())));
+}
+
+extern "C" fn in_parent() {
+    drop(HELD.take().map(ManuallyDrop::into_inner));
+}
+
+extern "C" fn in_child() {
+    if let Some(mut guard) = HELD.take().map(ManuallyDrop::into_inner) {
+        std::mem::forget(std::mem::replace(&mut guard.crew, Crew::EMPTY));
+        guard.graph.abandon(|| Box::new(Interrupted));
+    }
+}
+
+/// Stands for a command that was half done at the fork.
+struct Interrupted;
+
+impl Work for Interrupted {
+    fn pieces(&self) -> u64 {
+        1
+    }
+
+    fn cost(&self) -> Cost {
+        Cost::Bounded(0)
+    }
+
+    fn run(&self, _: Range<u64>) -> Result<()> {
+        Err(error!(CL_OUT_OF_RESOURCES, "it was running when the process forked"))
+    }
+}

@@ -1,0 +1,157 @@
+//! Runs commands when what they wait for has finished.
+//!
+//! There is a seat for each compute unit, and a thread runs jobs only from a seat. An enqueue keeps one seat for its
+//! caller, who usually waits next and then does the work itself; so a small command wakes nobody, and a large one
+//! wakes one thread fewer than there are units. While work is being put off in this way, a watcher thread looks every
+//! millisecond, and calls workers to any that is unattended or slower than expected.
+//!
+//! One lock guards it all. The application's code never runs under it, and no event is dropped under it.
+
+mod crew;
+mod fork;
+mod graph;
+mod pool;
+mod work;
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+
+use opencl_sys::CL_COMMAND_MARKER;
+
+use crate::object::lock;
+use crate::{Context, Event, Result, host};
+use crew::{Caller, Crew, hand_over, perform};
+pub(crate) use graph::Links;
+use graph::{Aftermath, Callback, Graph};
+pub(crate) use work::{Cost, Work};
+
+/// How many nanoseconds a waiting thread spins before it sleeps: about what sleeping and waking would cost.
+const SPIN: u64 = 100_000;
+
+struct State {
+    graph: Graph,
+    crew: Crew,
+    leases: usize,
+}
+
+type Guard = MutexGuard<'static, State>;
+
+static STATE: Mutex<State> = Mutex::new(State { graph: Graph::EMPTY, crew: Crew::EMPTY, leases: 0 });
+/// Signalled when an event that a thread sleeps on finishes.
+static FINISHED: Condvar = Condvar::new();
+/// Changes when the graph does, for threads that spin without the lock.
+static CHANGES: AtomicU32 = AtomicU32::new(0);
+
+fn state() -> Guard {
+    lock(&STATE)
+}
+
+/// Each context holds one. The threads end with the last, so a program that releases everything leaves nothing behind.
+pub(crate) struct Lease(());
+
+impl Lease {
+    pub fn new() -> Self {
+        fork::prepare_for_forks();
+        state().leases += 1;
+        Self(())
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let mut guard = state();
+        guard.leases -= 1;
+        let pool = if guard.leases == 0 { guard.crew.disband() } else { None };
+        drop(guard);
+        pool.into_iter().for_each(pool::Pool::stop);
+    }
+}
+
+fn change(caller: Caller, edit: impl FnOnce(&mut Graph) -> Aftermath) {
+    let mut guard = state();
+    let aftermath = edit(&mut guard.graph);
+    drop(hand_over(guard, caller));
+    aftermath.run();
+}
+
+/// Schedules the command of a new event.
+pub(crate) fn submit(event: &Arc<Event>, work: Option<Box<dyn Work>>, after: &[Arc<Event>]) {
+    change(Caller::Expected, |graph| graph.add(event, work, after));
+}
+
+/// Finishes events that no thread is running.
+pub(crate) fn settle(events: impl IntoIterator<Item = Arc<Event>>, status: i32) {
+    change(Caller::Absent, |graph| graph.settle(events, status));
+}
+
+/// Starts what was put off for a thread that turns out not to be waiting.
+pub(crate) fn hurry() {
+    change(Caller::Absent, |_| Aftermath::default());
+}
+
+pub(crate) fn call_back(event: &Event, wanted: i32, callback: Callback) {
+    let guard = state();
+    let status = event.status();
+    if status > wanted {
+        lock(&event.links).callbacks.push((wanted, callback));
+        drop(hand_over(guard, Caller::Absent));
+    } else {
+        drop(guard);
+        callback(if status < 0 { status } else { wanted });
+    }
+}
+
+/// Does work that belongs to no queue and cannot fail, with other threads if it is large.
+pub(crate) fn run(context: &Arc<Context>, work: impl Work) -> Result<()> {
+    if work.cost().is_trifling() {
+        return work.run(0..work.pieces());
+    }
+    let event = Event::new(context, None, CL_COMMAND_MARKER, host::now());
+    submit(&event, Some(Box::new(work)), &[]);
+    Event::wait(&[event])
+}
+
+/// Waits for every event to finish. Meanwhile it runs the commands that `is_needed` picks, and no others, since
+/// another might outlast the wait.
+pub(crate) fn wait(events: &[Arc<Event>], is_needed: impl Fn(&Event) -> bool) {
+    let mut goals = events.iter().rev().filter(|event| !event.is_finished()).peekable();
+    if goals.peek().is_none() {
+        return;
+    }
+    let mut guard = state();
+    guard.crew.seated += 1;
+    // A worker that waits inside a callback may be the only one there is.
+    let is_worker = guard.crew.owns_this_thread();
+    for goal in goals {
+        while !goal.is_finished() {
+            guard = match guard.enter(&|command| is_worker || is_needed(command)) {
+                Some(entry) => perform(guard, entry),
+                None => idle(guard, goal),
+            };
+        }
+    }
+    guard.crew.unseat();
+    drop(hand_over(guard, Caller::Absent));
+}
+
+/// Spins until the graph changes. If that takes long, or a worker could use the seat, sleeps until `goal` finishes.
+fn idle(mut guard: Guard, goal: &Event) -> Guard {
+    if guard.crew.has_room() && guard.graph.demand(1) == 0 {
+        let (seen, deadline) = (CHANGES.load(Ordering::Relaxed), host::now() + SPIN);
+        let has_changed = || CHANGES.load(Ordering::Relaxed) != seen;
+        drop(guard);
+        while !has_changed() && host::now() < deadline {
+            std::hint::spin_loop();
+        }
+        guard = state();
+        if has_changed() {
+            return guard;
+        }
+    }
+    guard.crew.unseat();
+    guard = hand_over(guard, Caller::Absent);
+    lock(&goal.links).has_sleeper = true;
+    guard = FINISHED.wait_while(guard, |_| !goal.is_finished()).unwrap_or_else(PoisonError::into_inner);
+    guard.crew.seated += 1;
+    guard
+}
