@@ -61,7 +61,7 @@ impl Target {
         let features = allowed.fold(0, |bits, &(feature, ..)| bits | 1 << feature as u16);
         let is_whole = |isa: &Isa| *isa <= cap && table.iter().all(|&(_, level, present)| present || level > *isa);
         let isa = [Isa::Avx2, Isa::Avx, Isa::Sse41].into_iter().find(is_whole).unwrap_or(Isa::Sse2);
-        Self { isa, features, wide: isa == Isa::Avx2 && !force_cranelift && false }
+        Self { isa, features, wide: isa == Isa::Avx2 && !force_cranelift }
     }
 
     /// The highest level whose every feature is present.

@@ -10,6 +10,7 @@ mod legalise;
 mod link;
 #[cfg(test)]
 mod tests;
+mod wide;
 
 use davit_ir::Function;
 
@@ -38,7 +39,9 @@ pub fn compile(
         }
         let code = legalise::legalise(&function, target)?;
         dump("legal", &|| code.to_string());
-        let object = cranelift::compile(&code, target)?;
+        let is_entry = objects.is_empty();
+        let object =
+            if target.is_wide() { wide::compile(&code, target, is_entry) } else { cranelift::compile(&code, target) }?;
         dump("asm", &|| object.disassemble(&code.name));
         objects.push(object);
     }

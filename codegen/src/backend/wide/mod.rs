@@ -1,0 +1,39 @@
+//! The back end for processors with AVX2, FMA and BMI: selects instructions, allocates registers, and encodes.
+
+mod assemble;
+mod encode;
+mod frame;
+mod machine;
+mod opcodes;
+mod scalar;
+mod select;
+mod vector;
+
+use regalloc2::{MachineEnv, PReg, PRegSet, RegClass, RegallocOptions};
+
+use self::encode::RSP;
+use super::legal::Code;
+use super::link::Object;
+use crate::{Error, Target};
+
+const REGISTERS: u8 = 16;
+
+fn environment() -> MachineEnv {
+    let all = |class| (0..REGISTERS).map(move |number| PReg::new(number.into(), class));
+    let integers = all(RegClass::Int).filter(|reg| reg.hw_enc() != RSP.into()).collect();
+    MachineEnv {
+        preferred_regs_by_class: [integers, all(RegClass::Float).collect(), PRegSet::empty()],
+        non_preferred_regs_by_class: [PRegSet::empty(); 3],
+        scratch_by_class: [None; 3],
+        fixed_stack_slots: Vec::new(),
+    }
+}
+
+/// Only the entry follows the C convention.
+pub fn compile(code: &Code, target: Target, is_entry: bool) -> Result<Object, Error> {
+    let machine = select::select(code, target.vector_bytes() as usize);
+    let options = RegallocOptions { validate_ssa: cfg!(test), ..Default::default() };
+    let allocation = regalloc2::run(&machine, &environment(), &options)
+        .map_err(|error| Error::Internal(format!("register allocation: {error}")))?;
+    Ok(assemble::assemble(&machine, &allocation, &frame::Frame::new(code, &machine, &allocation, is_entry)))
+}

@@ -1,0 +1,477 @@
+//! Instruction selection: the walk over legal code, operands, memory and control flow.
+//!
+//! Nodes are selected in order, which keeps independent chains interleaved. Loads and cheap steps from them wait until
+//! something needs them, so that they can become part of that instruction and hold no register before it.
+
+use cranelift_entity::SecondaryMap;
+use davit_ir::{Atomic, Scalar, Type, Unary};
+use regalloc2::{self as ra, InstRange, Operand, PReg, RegClass, VReg};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::encode::{Opcode, RAX};
+use super::machine::{self, Address, Base, Block, Field, Immediate, Inst, Machine, WORD};
+use super::opcodes::{self, Alu};
+use crate::backend::legal::{Code, Exit, Label, Memory, Node, Op, Reg};
+
+/// The longest chain of nodes that wait, which bounds the recursion when one is needed.
+const MAX_WAITING: u8 = 8;
+/// A constant's register is reused for this many instructions. After that it is cheaper to load than to keep.
+const CONSTANT_REACH: usize = 6;
+
+/// What goes in a field of an instruction.
+#[derive(Clone, Copy)]
+pub enum Arg {
+    Number(u8),
+    Use(VReg),
+    /// A register or its spill slot.
+    Any(VReg),
+    Memory(Address<VReg>),
+    Def(VReg),
+    /// The result, and the operand that it overwrites.
+    Modify(VReg, VReg),
+}
+
+pub const UNUSED: Arg = Arg::Number(0);
+
+#[derive(Clone, Default)]
+struct State {
+    vreg: Option<VReg>,
+    /// While the node waits: the length of its chain.
+    waiting: u8,
+    /// The position of its run in the layout.
+    home: u32,
+    /// Whether another run uses it.
+    escapes: bool,
+    /// The uses that have not been selected yet.
+    remaining: u32,
+    /// For a constant, the instruction that last put it in `vreg`.
+    made_at: usize,
+}
+
+pub struct Selector<'c> {
+    pub code: &'c Code,
+    machine: Machine,
+    states: SecondaryMap<Reg, State>,
+    /// Nodes that wait, and that must not pass an effect.
+    loads: Vec<Reg>,
+    pooled: FxHashMap<SmallVec<[u8; 64]>, usize>,
+    positions: SecondaryMap<Label, u32>,
+    position: u32,
+    first_inst: usize,
+    /// The position at which the innermost loop around this run starts.
+    loop_start: u32,
+}
+
+pub fn class(ty: Type) -> RegClass {
+    if ty.is_vector() || ty.scalar.is_float() { RegClass::Float } else { RegClass::Int }
+}
+
+pub fn fixed(number: u8) -> PReg {
+    PReg::new(number.into(), RegClass::Int)
+}
+
+pub fn select(code: &Code, vector_bytes: usize) -> Machine {
+    let mut selector = Selector {
+        code,
+        machine: Machine { vector_bytes, ..Machine::default() },
+        states: SecondaryMap::with_capacity(code.nodes.len()),
+        loads: Vec::new(),
+        pooled: FxHashMap::default(),
+        positions: SecondaryMap::new(),
+        position: 0,
+        first_inst: 0,
+        loop_start: 0,
+    };
+    let loop_ends = selector.survey();
+    let mut loops: Vec<u32> = Vec::new();
+    for (position, &label) in (0..).zip(&code.order) {
+        loops.push(position);
+        while loops.pop_if(|&mut start| loop_ends[start as usize].is_none_or(|end| end < position)).is_some() {}
+        (selector.position, selector.loop_start) = (position, loops.last().copied().unwrap_or(0));
+        selector.run(label);
+    }
+    let mut machine = selector.machine;
+    for from in 0..machine.blocks.len() {
+        for to in machine.blocks[from].successors.clone() {
+            machine.blocks[to.index()].predecessors.push(ra::Block::new(from));
+        }
+    }
+    machine
+}
+
+impl<'c> Selector<'c> {
+    /// Notes where each value lives, and gives the last position that jumps back to each.
+    fn survey(&mut self) -> Vec<Option<u32>> {
+        let code = self.code;
+        (0..).zip(&code.order).for_each(|(position, &label)| self.positions[label] = position);
+        let mut loop_ends = vec![None; code.order.len()];
+        for (position, run) in (0..).zip(code.order.iter().map(|&label| &code.runs[label])) {
+            for &reg in run.params.iter().chain(&run.nodes) {
+                self.states[reg] = State { home: position, remaining: code.uses[reg], ..State::default() };
+            }
+            let passed = if let Exit::Jump(_, args) = &run.exit { &args[..] } else { &[] };
+            let args = run.nodes.iter().flat_map(|&reg| &code.nodes[reg].args).chain(passed).copied();
+            for arg in args.chain(run.exit.operand()) {
+                self.states[arg].escapes |= self.states[arg].home != position;
+            }
+            for start in run.exit.targets().iter().map(|&to| self.positions[to]).filter(|&start| start <= position) {
+                loop_ends[start as usize] = Some(position);
+            }
+        }
+        loop_ends
+    }
+
+    pub fn node(&self, reg: Reg) -> &'c Node {
+        &self.code.nodes[reg]
+    }
+
+    fn run(&mut self, label: Label) {
+        let run = &self.code.runs[label];
+        self.first_inst = self.machine.insts.len();
+        let mut params = Vec::new();
+        for (index, &param) in run.params.iter().enumerate() {
+            let ty = self.node(param).ty;
+            self.states[param].vreg = if self.position > 0 {
+                params.push(self.temporary(class(ty)));
+                params.last().copied()
+            } else {
+                Some(self.load(ty, (ty.bytes() as usize).max(1), Address::at(Base::Incoming, index * WORD)))
+            };
+        }
+        run.nodes.iter().for_each(|&reg| self.visit(reg));
+        for &reg in run.nodes.iter().rev() {
+            if self.states[reg].escapes && self.states[reg].waiting > 0 {
+                self.force(reg);
+            }
+        }
+        let (exit, args) = self.exit(&run.exit);
+        self.loads.clear();
+        let mut successors: SmallVec<_> = run.exit.targets().iter().map(|&to| self.block(to)).collect();
+        if exit == machine::Exit::Indirect {
+            successors.sort_unstable();
+            successors.dedup();
+        } else {
+            self.push(Inst::Exit);
+        }
+        let insts = InstRange::new(ra::Inst::new(self.first_inst), ra::Inst::new(self.machine.insts.len()));
+        let predecessors = SmallVec::new();
+        self.machine.blocks.push(Block { insts, params, exit, args, successors, predecessors, cold: run.cold });
+    }
+
+    fn block(&self, label: Label) -> ra::Block {
+        ra::Block::new(self.positions[label] as usize)
+    }
+
+    fn visit(&mut self, reg: Reg) {
+        let node = self.node(reg);
+        if node.op.has_effect() {
+            // Later nodes first, since they may absorb the loads.
+            while let Some(load) = self.loads.pop() {
+                if self.states[load].waiting > 0 {
+                    self.force(load);
+                }
+            }
+            self.states[reg].vreg = self.effect(node);
+            return;
+        }
+        let chain = node.args.iter().map(|&arg| self.states[arg].waiting).max().unwrap_or(0);
+        let is_step = node.args.get(1).is_none_or(|&other| self.node(other).op.is_constant());
+        let may_wait = match node.op {
+            Op::SlotAddr(_) => return,
+            Op::Load(_) | Op::Splat | Op::High | Op::Extract(..) | Op::FirstLane | Op::Unary(Unary::FNeg) => true,
+            Op::Compare(..) => !node.ty.is_vector(),
+            Op::Extend { .. } => true,
+            Op::Binary(_) => is_step && class(node.ty) == RegClass::Int,
+            _ => false,
+        };
+        if !may_wait || chain >= MAX_WAITING {
+            self.force(reg);
+            return;
+        }
+        self.states[reg].waiting = chain + 1;
+        let absorbs = |&arg: &Reg| self.states[arg].waiting > 0 && matches!(self.node(arg).op, Op::Load(_));
+        if matches!(node.op, Op::Load(_))
+            || (matches!(node.op, Op::Splat | Op::Extend { .. }) && absorbs(&node.args[0]))
+        {
+            self.loads.push(reg);
+        }
+    }
+
+    fn force(&mut self, reg: Reg) -> VReg {
+        let node = self.node(reg);
+        self.states[reg].waiting = 0;
+        let vreg = match node.op {
+            Op::Load(memory) => self.select_load(node, memory),
+            Op::MaskedLoad(memory) => self.masked_load(node, memory),
+            _ if class(node.ty) == RegClass::Int => self.scalar(reg, node),
+            _ => self.vector(node),
+        };
+        self.states[reg].vreg = Some(vreg);
+        vreg
+    }
+
+    /// The node, if it waits for this use alone. The caller may then [`Self::absorb`] it.
+    pub fn sole(&self, reg: Reg) -> Option<&'c Node> {
+        (self.states[reg].waiting > 0 && self.code.uses[reg] == 1).then(|| self.node(reg))
+    }
+
+    /// Notes that the caller's instruction does the work of this node.
+    pub fn absorb(&mut self, reg: Reg) {
+        self.states[reg].waiting = 0;
+    }
+
+    /// The node, if it is in this run. Its operands may be used instead of it, but only as registers.
+    pub fn local(&self, reg: Reg) -> Option<&'c Node> {
+        (self.states[reg].home == self.position).then(|| self.node(reg))
+    }
+
+    /// Whether overwriting the value's register would probably need no copy.
+    pub fn is_last_use(&self, reg: Reg) -> bool {
+        let state = &self.states[reg];
+        state.remaining == 1 && state.home >= self.loop_start && !self.node(reg).op.is_constant()
+    }
+
+    /// Whether the first value has been in a register for longer than the second.
+    pub fn is_older(&self, x: Reg, y: Reg) -> bool {
+        let age = |reg: Reg| self.states[reg].vreg.map_or(usize::MAX, VReg::vreg);
+        age(x) < age(y)
+    }
+
+    pub fn temporary(&mut self, class: RegClass) -> VReg {
+        self.machine.vregs += 1;
+        VReg::new(self.machine.vregs - 1, class)
+    }
+
+    /// The value in a register.
+    pub fn reg(&mut self, reg: Reg) -> VReg {
+        let (node, now) = (self.node(reg), self.machine.insts.len());
+        let state = &mut self.states[reg];
+        state.remaining = state.remaining.saturating_sub(1);
+        if !matches!(node.op, Op::Const(_) | Op::Table(_) | Op::SlotAddr(_)) {
+            return state.vreg.unwrap_or_else(|| self.force(reg));
+        }
+        if let Some(vreg) =
+            state.vreg.filter(|_| state.made_at >= self.first_inst && now - state.made_at <= CONSTANT_REACH)
+        {
+            return vreg;
+        }
+        let vreg = self.constant(reg);
+        (self.states[reg].vreg, self.states[reg].made_at) = (Some(vreg), now);
+        vreg
+    }
+
+    /// A constant or a slot's address, in a new register.
+    pub fn constant(&mut self, reg: Reg) -> VReg {
+        let Node { op, ty, .. } = *self.node(reg);
+        match op {
+            Op::SlotAddr(slot) => self.lea(true, Address::at(Base::Slot(slot), 0)),
+            Op::Const(bits) if class(ty) == RegClass::Int => self.integer(bits),
+            Op::Const(0) => self.zero(),
+            _ => {
+                let address = self.pool(reg, ty.bytes() as usize);
+                self.load(ty, ty.bytes() as usize, address)
+            }
+        }
+    }
+
+    /// Whether [`Self::place`] would give memory.
+    pub fn is_memory(&self, reg: Reg, bytes: usize) -> bool {
+        let is_load = |node: &Node| matches!(node.op, Op::Load(memory) if usize::from(memory.bytes) >= bytes);
+        self.node(reg).op.is_constant() || self.sole(reg).is_some_and(is_load)
+    }
+
+    /// The value, for an instruction that can read this many bytes of memory.
+    pub fn place(&mut self, reg: Reg, bytes: usize) -> Arg {
+        let node = self.node(reg);
+        match node.op {
+            _ if !self.is_memory(reg, bytes) => Arg::Any(self.reg(reg)),
+            Op::Load(memory) => {
+                self.absorb(reg);
+                Arg::Memory(self.address(node, memory))
+            }
+            _ => Arg::Memory(self.pool(reg, bytes)),
+        }
+    }
+
+    fn pool(&mut self, constant: Reg, bytes: usize) -> Address<VReg> {
+        self.pool_bytes(self.code.constant_bytes(constant, bytes).unwrap_or_default())
+    }
+
+    pub fn pool_bytes(&mut self, bytes: SmallVec<[u8; 64]>) -> Address<VReg> {
+        let pool = &mut self.machine.pool;
+        let offset = self.pooled.entry(bytes).or_insert_with_key(|bytes| {
+            pool.resize(pool.len().next_multiple_of(bytes.len()), 0);
+            pool.extend_from_slice(bytes);
+            pool.len() - bytes.len()
+        });
+        Address::at(Base::Pool, *offset)
+    }
+
+    fn address(&mut self, node: &Node, memory: Memory) -> Address<VReg> {
+        let base = match self.node(node.args[0]).op {
+            Op::SlotAddr(slot) => Base::Slot(slot),
+            _ => Base::Reg(self.reg(node.args[0])),
+        };
+        let index = (self.code.as_constant(node.args[1], Scalar::I64) != Some(0)).then(|| self.reg(node.args[1]));
+        Address { base, index, shift: memory.shift, offset: memory.offset }
+    }
+
+    /// Gives the next instruction an operand, and returns its index.
+    pub fn operand(&mut self, operand: Operand) -> u8 {
+        let start = self.machine.insts.last().map_or(0, |&(_, end)| end as usize);
+        self.machine.operands.push(operand);
+        (self.machine.operands.len() - 1 - start) as u8
+    }
+
+    fn field(&mut self, arg: Arg) -> Field {
+        Field::Operand(match arg {
+            Arg::Number(number) => return Field::Number(number),
+            Arg::Use(vreg) => self.operand(Operand::reg_use(vreg)),
+            Arg::Any(vreg) => self.operand(Operand::any_use(vreg)),
+            Arg::Def(vreg) => self.operand(Operand::reg_def(vreg)),
+            Arg::Modify(result, old) => {
+                let old = self.operand(Operand::reg_use(old));
+                self.operand(Operand::reg_reuse_def(result, old.into()))
+            }
+            Arg::Memory(Address { base, index, shift, offset }) => {
+                let base = match base {
+                    Base::Reg(vreg) => Base::Reg(self.operand(Operand::reg_use(vreg))),
+                    Base::Slot(slot) => Base::Slot(slot),
+                    Base::Pool => Base::Pool,
+                    Base::Incoming => Base::Incoming,
+                    Base::Outgoing => Base::Outgoing,
+                };
+                let index = index.map(|vreg| self.operand(Operand::reg_use(vreg)));
+                return Field::Memory(Address { base, index, shift, offset });
+            }
+        })
+    }
+
+    fn push(&mut self, inst: Inst) {
+        self.machine.insts.push((inst, self.machine.operands.len() as u32));
+    }
+
+    pub fn emit(&mut self, opcode: Opcode, args: [Arg; 3], immediate: Immediate) {
+        let fields = args.map(|arg| self.field(arg));
+        self.push(Inst::Plain(opcode, fields, immediate));
+    }
+
+    /// An instruction whose result is in its register field.
+    pub fn compute(&mut self, class: RegClass, opcode: Opcode, second: Arg, place: Arg, immediate: Immediate) -> VReg {
+        let result = self.temporary(class);
+        self.emit(opcode, [Arg::Def(result), second, place], immediate);
+        result
+    }
+
+    fn load(&mut self, ty: Type, bytes: usize, address: Address<VReg>) -> VReg {
+        let is_integer = class(ty) == RegClass::Int;
+        let opcode = if is_integer { opcodes::extend(bytes, false) } else { opcodes::move_vector(bytes, false) };
+        self.compute(class(ty), opcode, UNUSED, Arg::Memory(address), Immediate::None)
+    }
+
+    fn select_load(&mut self, node: &Node, memory: Memory) -> VReg {
+        let address = self.address(node, memory);
+        self.load(node.ty, memory.bytes.into(), address)
+    }
+
+    fn masked_load(&mut self, node: &Node, memory: Memory) -> VReg {
+        let (mask, address) = (Arg::Use(self.reg(node.args[2])), Arg::Memory(self.address(node, memory)));
+        self.compute(RegClass::Float, opcodes::VMASKMOVPS.sized(memory.bytes.into()), mask, address, Immediate::None)
+    }
+
+    fn store(&mut self, value: Reg, bytes: usize, address: Address<VReg>) {
+        let (node, place) = (self.node(value), Arg::Memory(address));
+        if let Some(&Node { op: Op::Extract(lane, at @ 1..), ref args, .. }) = self.sole(value)
+            && lane.bytes() as usize == bytes
+        {
+            self.absorb(value);
+            let vector = Arg::Use(self.reg(args[0]));
+            return self.emit(opcodes::VPEXTR.of(lane).wide(bytes == 8), [vector, UNUSED, place], Immediate::byte(at));
+        }
+        let is_integer = class(node.ty) == RegClass::Int;
+        let opcode = if is_integer { opcodes::store_integer(bytes) } else { opcodes::move_vector(bytes, true) };
+        let value = Arg::Use(self.reg(value));
+        self.emit(opcode, [value, UNUSED, place], Immediate::None);
+    }
+
+    fn effect(&mut self, node: &Node) -> Option<VReg> {
+        let args = &node.args[..];
+        match node.op {
+            Op::Load(memory) => return Some(self.select_load(node, memory)),
+            Op::MaskedLoad(memory) => return Some(self.masked_load(node, memory)),
+            Op::Atomic(op) => return Some(self.atomic(op, node)),
+            Op::Store(memory) => {
+                let address = self.address(node, memory);
+                self.store(args[2], memory.bytes.into(), address);
+            }
+            Op::MaskedStore(memory) => {
+                let fields =
+                    [Arg::Use(self.reg(args[2])), Arg::Use(self.reg(args[3])), Arg::Memory(self.address(node, memory))];
+                self.emit(opcodes::VMASKMOVPS_STORE.sized(memory.bytes.into()), fields, Immediate::None);
+            }
+            Op::Fence => {
+                self.emit(opcodes::MFENCE.0, [Arg::Number(opcodes::MFENCE.1), UNUSED, UNUSED], Immediate::None)
+            }
+            _ => {
+                for (index, &arg) in args.iter().enumerate() {
+                    self.store(arg, WORD, Address::at(Base::Outgoing, index * WORD));
+                }
+                self.machine.outgoing_bytes = self.machine.outgoing_bytes.max(args.len().max(1) * WORD);
+                self.push(Inst::Call(if let Op::Call(callee) = node.op { Some(callee) } else { None }));
+                return (!node.ty.is_void()).then(|| self.load(node.ty, WORD, Address::at(Base::Outgoing, 0)));
+            }
+        }
+        None
+    }
+
+    fn atomic(&mut self, op: Atomic, node: &Node) -> VReg {
+        let args: SmallVec<[VReg; 3]> = node.args.iter().map(|&arg| self.reg(arg)).collect();
+        let (old, place) = (self.temporary(RegClass::Int), Arg::Memory(Address::at(Base::Reg(args[0]), 0)));
+        let (opcode, value) = match op {
+            Atomic::Add => (opcodes::XADD, Arg::Modify(old, args[1])),
+            Atomic::Exchange => (opcodes::XCHG, Arg::Modify(old, args[1])),
+            _ => {
+                self.operand(Operand::reg_fixed_use(args[1], fixed(RAX)));
+                self.operand(Operand::reg_fixed_def(old, fixed(RAX)));
+                (opcodes::CMPXCHG, Arg::Use(args[2]))
+            }
+        };
+        self.emit(opcode.wide(node.ty == Type::I64), [value, UNUSED, place], Immediate::None);
+        old
+    }
+
+    fn exit(&mut self, exit: &Exit) -> (machine::Exit, Vec<VReg>) {
+        let exit = match exit {
+            Exit::Jump(_, args) => return (machine::Exit::Jump, args.iter().map(|&arg| self.reg(arg)).collect()),
+            Exit::Branch(condition, _) => machine::Exit::Branch(self.flags(*condition)),
+            Exit::Table(index, targets) => {
+                self.jump_through_table(*index, targets);
+                machine::Exit::Indirect
+            }
+            Exit::Return(value) => {
+                if let Some(value) = *value {
+                    self.store(value, WORD, Address::at(Base::Incoming, 0));
+                }
+                machine::Exit::Return
+            }
+        };
+        (exit, Vec::new())
+    }
+
+    /// A table's entries count from the table itself.
+    fn jump_through_table(&mut self, index: Reg, targets: &[Label]) {
+        let start = self.machine.pool.len().next_multiple_of(4);
+        self.machine.pool.resize(start + 4 * targets.len(), 0);
+        self.machine.tables.push((start, targets.iter().map(|&to| self.block(to)).collect()));
+        let (index, table) = (Some(self.reg(index)), self.lea(true, Address::at(Base::Pool, start)));
+        let entry = Arg::Memory(Address { base: Base::Reg(table), index, shift: 2, offset: 0 });
+        let distance = self.compute(RegClass::Int, opcodes::MOVSXD, UNUSED, entry, Immediate::None);
+        let target = self.modify(Alu::Add.with_place().wide(true), distance, Arg::Any(table));
+        self.emit(
+            opcodes::JMP_INDIRECT.0,
+            [Arg::Number(opcodes::JMP_INDIRECT.1), UNUSED, Arg::Any(target)],
+            Immediate::None,
+        );
+    }
+}

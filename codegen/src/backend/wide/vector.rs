@@ -1,0 +1,282 @@
+//! Selects instructions whose result is in a vector register, which also holds scalar floats.
+
+use davit_ir::Scalar::{F32, F64, I8, I64};
+use davit_ir::{Binary, Compare, Scalar, Type, Unary};
+use regalloc2::RegClass::Float;
+use regalloc2::{Operand, VReg};
+
+use super::encode::Opcode;
+use super::machine::Immediate;
+use super::opcodes::{self, FmaForm};
+use super::select::{Arg, Selector, UNUSED};
+use crate::backend::legal::{BLOCK_BYTES, Node, Op, Reg, repeat};
+
+/// Asks a rounding instruction to raise no exception.
+const QUIETLY: u8 = 8;
+
+impl Selector<'_> {
+    pub fn zero(&mut self) -> VReg {
+        // Any register less itself is zero, and the processor does not wait for it.
+        self.compute(Float, opcodes::VXORPS, UNUSED, UNUSED, Immediate::None)
+    }
+
+    /// An instruction with one operand, of which it reads this many bytes.
+    fn one(&mut self, opcode: Opcode, x: Reg, bytes: usize, immediate: Immediate) -> VReg {
+        let x = self.place(x, bytes);
+        self.compute(Float, opcode, UNUSED, x, immediate)
+    }
+
+    /// An instruction on two operands of this size.
+    fn two(&mut self, opcode: Opcode, bytes: usize, [x, y]: [Reg; 2], immediate: Immediate) -> VReg {
+        let (x, y) = (Arg::Use(self.reg(x)), self.place(y, bytes));
+        self.compute(Float, opcode.sized(bytes), x, y, immediate)
+    }
+
+    /// Whether the first operand is the better one to read from memory: it is there, or may well be spilled.
+    fn prefers_exchange(&self, bytes: usize, [x, y]: [Reg; 2]) -> bool {
+        !self.is_memory(y, bytes) && (self.is_memory(x, bytes) || self.is_older(x, y))
+    }
+
+    fn commutative(&mut self, opcode: Opcode, bytes: usize, [x, y]: [Reg; 2]) -> VReg {
+        self.two(opcode, bytes, if self.prefers_exchange(bytes, [x, y]) { [y, x] } else { [x, y] }, Immediate::None)
+    }
+
+    /// A scalar instruction copies its other lanes from a second operand. Naming the first again adds no dependency.
+    fn float_unary(&mut self, opcode: Opcode, ty: Type, x: Reg, immediate: Immediate) -> VReg {
+        if ty.is_vector() {
+            return self.one(opcode, x, ty.bytes() as usize, immediate);
+        }
+        let x = Arg::Use(self.reg(x));
+        self.compute(Float, opcode, x, x, immediate)
+    }
+
+    pub fn vector(&mut self, node: &Node) -> VReg {
+        let (ty, args, bytes) = (node.ty, &node.args[..], node.ty.bytes() as usize);
+        let pair = [args[0], args[args.len() - 1]];
+        match node.op {
+            Op::Unary(op) => self.vector_unary(op, ty, args[0]),
+            Op::Binary(op) if op.is_commutative() => self.commutative(opcodes::binary(op, ty), bytes, pair),
+            Op::Binary(op) => self.two(opcodes::binary(op, ty), bytes, pair, Immediate::None),
+            Op::AndNot => self.two(opcodes::VPANDN, bytes, pair, Immediate::None),
+            Op::Shift(op) => self.shift(op, ty, pair),
+            Op::MulHalves { signed } => {
+                self.commutative(if signed { opcodes::VPMULDQ } else { opcodes::VPMULUDQ }, bytes, pair)
+            }
+            Op::Fma => self.fma(ty, [args[0], args[1], args[2]]),
+            Op::Compare(Compare::Eq, lane) => self.commutative(opcodes::VPCMPEQ.of(lane), bytes, pair),
+            Op::Compare(Compare::SLt, lane) => {
+                self.two(opcodes::VPCMPGT.of(lane), bytes, [args[1], args[0]], Immediate::None)
+            }
+            Op::Compare(op, lane) => {
+                let exchange = self.prefers_exchange(bytes, pair);
+                let (x, y) = (self.reg(pair[usize::from(exchange)]), self.place(pair[usize::from(!exchange)], bytes));
+                self.float_mask(op, ty.with_scalar(lane), exchange, x, y)
+            }
+            Op::Blend => {
+                let (mask, if_false, if_true) =
+                    (self.reg(args[0]), Arg::Use(self.reg(args[2])), self.place(args[1], bytes));
+                let mask = Immediate::Operand(self.operand(Operand::reg_use(mask)));
+                self.compute(Float, opcodes::VBLENDV.of(ty.scalar).sized(bytes), if_false, if_true, mask)
+            }
+            Op::Extend { from, signed } => {
+                let opcode = opcodes::vector_extend(from, ty.scalar, signed).sized(bytes);
+                self.one(opcode, args[0], ty.with_scalar(from).bytes() as usize, Immediate::None)
+            }
+            Op::Convert(from) => self.convert(from, ty, args[0]),
+            Op::Bits => self.move_in(ty.scalar, args[0]),
+            _ => self.movement(node),
+        }
+    }
+
+    fn movement(&mut self, node: &Node) -> VReg {
+        let (ty, args, bytes, lane) = (node.ty, &node.args[..], node.ty.bytes() as usize, node.ty.scalar);
+        let pair = [args[0], args[args.len() - 1]];
+        match node.op {
+            Op::Splat => {
+                let is_direct = lane.is_float() || self.is_memory(args[0], lane.bytes() as usize);
+                let x = if is_direct {
+                    self.place(args[0], lane.bytes() as usize)
+                } else {
+                    Arg::Any(self.move_in(lane, args[0]))
+                };
+                self.compute(Float, opcodes::VBROADCAST.of(lane).sized(bytes), UNUSED, x, Immediate::None)
+            }
+            Op::FirstLane if lane.is_int() => self.move_in(lane, args[0]),
+            Op::FirstLane | Op::Extract(_, 0) => self.reg(args[0]),
+            Op::Extract(_, at) => {
+                self.one(opcodes::VPSHUFD, args[0], BLOCK_BYTES, Immediate::byte(if lane == F64 { 0xee } else { at }))
+            }
+            Op::Insert(at) => self.insert(lane, at, pair),
+            Op::High => {
+                let (x, high) = (self.reg(args[0]), self.temporary(Float));
+                self.emit(
+                    opcodes::VEXTRACTF128.sized(2 * bytes),
+                    [Arg::Use(x), UNUSED, Arg::Def(high)],
+                    Immediate::byte(1),
+                );
+                high
+            }
+            Op::Join => self.join(bytes, pair),
+            Op::Unpack { high } => self.two(
+                if high { opcodes::VPUNPCKH } else { opcodes::VPUNPCKL }.of(lane),
+                bytes,
+                pair,
+                Immediate::None,
+            ),
+            Op::PickWords(picks) if args[0] == args[1] => {
+                self.one(opcodes::VPSHUFD.sized(bytes), args[0], bytes, Immediate::byte(picks))
+            }
+            Op::PickWords(picks) => self.two(opcodes::VSHUFPS, bytes, pair, Immediate::byte(picks)),
+            Op::BlendWords(bits) => self.two(opcodes::VPBLENDD, bytes, pair, Immediate::byte(bits as u8)),
+            Op::PickBytes => self.two(opcodes::VPSHUFB, bytes, pair, Immediate::None),
+            Op::Permute => self.two(opcodes::VPERMPS, bytes, pair, Immediate::None),
+            Op::Pack => {
+                self.two(if lane == I8 { opcodes::VPACKUSWB } else { opcodes::VPACKSSDW }, bytes, pair, Immediate::None)
+            }
+            op => unreachable!("{op:?} does not give a vector"),
+        }
+    }
+
+    fn vector_unary(&mut self, op: Unary, ty: Type, x: Reg) -> VReg {
+        let bytes = ty.bytes() as usize;
+        let mode = match op {
+            Unary::Abs => return self.one(opcodes::VPABS.of(ty.scalar).sized(bytes), x, bytes, Immediate::None),
+            Unary::Sqrt => return self.float_unary(opcodes::float(ty, opcodes::VSQRT), ty, x, Immediate::None),
+            Unary::FNeg | Unary::FAbs => {
+                let sign = repeat(ty.scalar, ty.scalar.sign_bit());
+                let (opcode, bits) = if op == Unary::FNeg { (opcodes::VXORPS, sign) } else { (opcodes::VANDPS, !sign) };
+                let bits =
+                    self.pool_bytes(bits.to_le_bytes().into_iter().cycle().take(bytes.max(BLOCK_BYTES)).collect());
+                let x = Arg::Use(self.reg(x));
+                return self.compute(Float, opcode.sized(bytes), x, Arg::Memory(bits), Immediate::None);
+            }
+            Unary::RoundToEven => 0,
+            Unary::Floor => 1,
+            Unary::Ceil => 2,
+            _ => 3,
+        };
+        self.float_unary(opcodes::vround(ty), ty, x, Immediate::byte(QUIETLY | mode))
+    }
+
+    fn shift(&mut self, op: Binary, ty: Type, [x, count]: [Reg; 2]) -> VReg {
+        let (bytes, x, (field, by_vector)) = (ty.bytes() as usize, Arg::Use(self.reg(x)), opcodes::vector_shift(op));
+        match self.code.as_constant(count, I8) {
+            // More units add than shift.
+            Some(1) if op == Binary::Shl => {
+                self.compute(Float, opcodes::binary(Binary::Add, ty), x, x, Immediate::None)
+            }
+            Some(count) => {
+                let (opcode, result) = (opcodes::VSHIFT_IMMEDIATE.of(ty.scalar).sized(bytes), self.temporary(Float));
+                self.emit(opcode, [Arg::Number(field), Arg::Def(result), x], Immediate::byte(count as u8));
+                result
+            }
+            None => {
+                let count = Arg::Use(self.move_in(Scalar::I32, count));
+                self.compute(Float, by_vector.of(ty.scalar).sized(bytes), x, count, Immediate::None)
+            }
+        }
+    }
+
+    pub fn float_mask(&mut self, op: Compare, ty: Type, is_exchanged: bool, x: VReg, y: Arg) -> VReg {
+        let predicates = match op {
+            Compare::FEq => [0, 0],
+            Compare::FNe => [4, 4],
+            Compare::FLt => [1, 14],
+            _ => [2, 13],
+        };
+        self.compute(
+            Float,
+            opcodes::float(ty, opcodes::VCMP),
+            Arg::Use(x),
+            y,
+            Immediate::byte(predicates[usize::from(is_exchanged)]),
+        )
+    }
+
+    fn fma(&mut self, ty: Type, args: [Reg; 3]) -> VReg {
+        const ADDEND: usize = 2;
+        let bytes = ty.bytes() as usize;
+        // An operand behind a negation can be absorbed only if the negation is.
+        let terms = args.map(|arg| match self.local(arg) {
+            Some(node) if node.op == Op::Unary(Unary::FNeg) && node.ty == ty => {
+                (node.args[0], true, self.sole(arg).is_some())
+            }
+            _ => (arg, false, true),
+        });
+        let (regs, is_negated, is_direct) =
+            (terms.map(|term| term.0), terms.map(|term| term.1), terms.map(|term| term.2));
+        let is_memory = |at: usize| is_direct[at] && self.is_memory(regs[at], bytes);
+        let is_spent = |at: usize| is_direct[at] && !is_memory(at) && self.is_last_use(regs[at]);
+        let order = [ADDEND, 0, 1];
+        let overwritten = order
+            .into_iter()
+            .find(|&at| is_spent(at))
+            .or(order.into_iter().find(|&at| is_memory(at)))
+            .unwrap_or(ADDEND);
+        let (first, second) = ((overwritten + 1) % 3, (overwritten + 2) % 3);
+        let reads_first = !is_memory(second) && (is_memory(first) || self.is_older(regs[first], regs[second]));
+        let (kept, read) = if reads_first { (second, first) } else { (first, second) };
+        let form = match ADDEND {
+            addend if addend == overwritten => FmaForm::F231,
+            addend if addend == read => FmaForm::F213,
+            _ => FmaForm::F132,
+        };
+        // A constant that is overwritten cannot be shared, and loading it again is as cheap as a copy.
+        let old = if self.node(regs[overwritten]).op.is_constant() {
+            self.constant(regs[overwritten])
+        } else {
+            self.reg(regs[overwritten])
+        };
+        let kept = Arg::Use(self.reg(regs[kept]));
+        let read = if is_direct[read] { self.place(regs[read], bytes) } else { Arg::Any(self.reg(regs[read])) };
+        let (opcode, result) =
+            (opcodes::fma(ty, form, is_negated[0] != is_negated[1], is_negated[ADDEND]), self.temporary(Float));
+        self.emit(opcode, [Arg::Modify(result, old), kept, read], Immediate::None);
+        result
+    }
+
+    fn convert(&mut self, from: Type, to: Type, x: Reg) -> VReg {
+        if to.is_vector() {
+            let lanes = from.lanes.min(to.lanes);
+            let opcode = opcodes::convert(from.scalar, to.scalar).sized(from.bytes().max(to.bytes()) as usize);
+            return self.one(opcode, x, from.with_lanes(lanes).bytes() as usize, Immediate::None);
+        }
+        if from.scalar.is_float() {
+            return self.float_unary(opcodes::float(from, opcodes::VCVT_FLOAT), from, x, Immediate::None);
+        }
+        let (x, rest) = (self.place(x, from.bytes() as usize), Arg::Use(self.zero()));
+        self.compute(Float, opcodes::float(to, opcodes::VCVTSI2).wide(from == Type::I64), rest, x, Immediate::None)
+    }
+
+    /// From an integer register to the first lane.
+    fn move_in(&mut self, lane: Scalar, x: Reg) -> VReg {
+        self.one(opcodes::VMOVD.wide(lane.bytes() == 8), x, (lane.bytes() as usize).max(4), Immediate::None)
+    }
+
+    fn insert(&mut self, lane: Scalar, at: u8, [x, scalar]: [Reg; 2]) -> VReg {
+        let x = Arg::Use(self.reg(x));
+        let scalar = if lane == F64 { Arg::Use(self.reg(scalar)) } else { self.place(scalar, lane.bytes() as usize) };
+        let (opcode, immediate) = match (lane, at) {
+            (F32, _) => (opcodes::VINSERTPS, Immediate::byte(at << 4)),
+            (F64, 0) => (opcodes::VMOVSD, Immediate::None),
+            (F64, _) => (opcodes::VPUNPCKL.of(lane), Immediate::None),
+            _ => (opcodes::VPINSR.of(lane).wide(lane == I64), Immediate::byte(at)),
+        };
+        self.compute(Float, opcode, x, scalar, immediate)
+    }
+
+    fn join(&mut self, bytes: usize, halves: [Reg; 2]) -> VReg {
+        let wholes = halves.map(|half| self.local(half).filter(|node| node.op == Op::High).map(|node| node.args[0]));
+        let (opcode, immediate) = match wholes {
+            [None, None] => {
+                let (low, high) = (Arg::Use(self.reg(halves[0])), self.place(halves[1], bytes / 2));
+                return self.compute(Float, opcodes::VINSERTF128.sized(bytes), low, high, Immediate::byte(1));
+            }
+            [None, Some(_)] => (opcodes::VPBLENDD, 0xf0),
+            [Some(_), None] => (opcodes::VPERM2F128, 0x21),
+            [Some(_), Some(_)] => (opcodes::VPERM2F128, 0x31),
+        };
+        let [low, high] = [0, 1].map(|at| self.reg(wholes[at].unwrap_or(halves[at])));
+        self.compute(Float, opcode.sized(bytes), Arg::Use(low), Arg::Any(high), Immediate::byte(immediate))
+    }
+}
