@@ -4,12 +4,14 @@ use cranelift_entity::SecondaryMap;
 use davit_ir::Binary::Sub;
 use davit_ir::Scalar::I64;
 use davit_ir::{Block, Compare, Edge, Function, Terminator, Type};
+use smallvec::SmallVec;
 
 use super::Legaliser;
 use super::emit::Emitter;
 use super::lanes::Data;
 use crate::Error;
 use crate::backend::legal::{Exit, Label, Reg, Regs};
+use crate::opt::loops::Loops;
 
 /// Fewer cases than this are tested in turn.
 const MIN_TABLE_CASES: usize = 5;
@@ -26,6 +28,21 @@ struct Destination {
 }
 
 type Destinations = SecondaryMap<Block, Destination>;
+
+/// The blocks in reverse postorder, but with each loop's together.
+pub fn layout(function: &Function) -> Vec<Block> {
+    let loops = Loops::new(function);
+    let mut order = loops.dominators.order().to_vec();
+    let mut ranks = SecondaryMap::new();
+    (0u32..).zip(&order).for_each(|(rank, &block)| ranks[block] = rank);
+    order.sort_by_cached_key(|&block| {
+        let headers = loops.around(block).map(|id| ranks[loops.all[id].header]);
+        let mut path: SmallVec<[u32; 4]> = [ranks[block]].into_iter().chain(headers).collect();
+        path.reverse();
+        path
+    });
+    order
+}
 
 impl Legaliser<'_> {
     pub fn blocks(&mut self, order: &[Block]) -> Result<(), Error> {

@@ -27,7 +27,7 @@ use super::legal::{Code, Label, Reg, Regs};
 use crate::{Error, Target};
 
 pub fn legalise(function: &Function, target: Target) -> Result<Code, Error> {
-    let order = function.reverse_postorder();
+    let order = control::layout(function);
     let mut legaliser = Legaliser {
         function,
         out: Emitter::new(function, target),
