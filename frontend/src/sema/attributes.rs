@@ -54,6 +54,12 @@ pub fn is_attribute(name: &str) -> bool {
     KNOWN.contains(&plain(name))
 }
 
+/// Adds an attribute's text, in place of any earlier one of the same name.
+pub fn add_kernel_text(texts: &mut Vec<String>, text: String) {
+    texts.retain(|earlier| earlier.split('(').next() != text.split('(').next());
+    texts.push(text);
+}
+
 fn plain(name: &str) -> &str {
     name.strip_prefix("__").and_then(|name| name.strip_suffix("__")).unwrap_or(name)
 }
@@ -83,7 +89,7 @@ impl<'t> Checker<'t> {
             "vector_size" => into.vector = Some(VectorWidth::Bytes(self.positive::<1>(attribute)?[0])),
             "reqd_work_group_size" | "work_group_size_hint" => {
                 let [x, y, z] = self.positive(attribute)?;
-                into.kernel_text.push(format!("{name}({x},{y},{z})"));
+                add_kernel_text(&mut into.kernel_text, format!("{name}({x},{y},{z})"));
                 if name == "reqd_work_group_size" {
                     into.required_group_size = Some([x, y, z]);
                 }
@@ -92,7 +98,7 @@ impl<'t> Checker<'t> {
                 let [Argument::Type(hint)] = attribute.arguments else {
                     return self.fail(attribute.name.span, "'vec_type_hint' takes one type");
                 };
-                into.kernel_text.push(format!("{name}({})", self.type_name(hint)?.ty));
+                add_kernel_text(&mut into.kernel_text, format!("{name}({})", self.type_name(hint)?.ty));
             }
             _ => {}
         }

@@ -1,6 +1,6 @@
 //! Reading lvalues, and converting values.
 
-use davit_ir::{Compare, Space};
+use davit_ir::{Binary, Compare, Space};
 
 use super::constants::convert_lane;
 use super::tree::{Expr, Kind, Node, Operation, Place};
@@ -115,6 +115,11 @@ impl<'t> Checker<'t> {
         let warning = match (from, to) {
             _ if from == to => return Ok(value),
             (_, Type::Number(Element::Half, _)) => return self.require_value_type(to, span).map(|()| value),
+            // A true `bool` sets every bit of a vector.
+            (Type::Number(Element::Bool, 1), Type::Number(_, 2..)) => {
+                let bit = self.converted(value, Type::INT);
+                return Ok(self.converted(self.plain(Binary::Sub, self.constant(Type::INT, 0), bit), to));
+            }
             (Type::Number(_, 1), Type::Number(..)) | (Type::Pointer(_), Type::Number(Element::Bool, 1)) => None,
             (_, Type::Pointer(_) | Type::Event) if self.is_null(value) => None,
             (_, Type::Sampler) if from.is_integer() => None,

@@ -5,7 +5,7 @@ use davit_ir::{self as ir, GlobalId, Linkage, Space};
 use super::declarators::{Declared, Specified};
 use super::scope::Binding;
 use super::tree::{Kind, Local, LocalId, Node, Part, Place, Stmt};
-use super::types::{Element, Qualified, Type};
+use super::types::{Qualified, Type};
 use super::{Checked, Checker};
 use crate::source::Span;
 use crate::syntax::ast::{self, Modifier, Name};
@@ -105,7 +105,6 @@ impl<'t> Checker<'t> {
         let problem = match (ty.innermost(), qualifiers.space()) {
             _ if ty.size().is_none() && !is_unsized_array => format!("a variable has the incomplete type '{ty}'"),
             (Type::Image(..), _) => "only a parameter can be an image".into(),
-            (Type::Number(Element::Half, _), _) => "a variable cannot be 'half' without cl_khr_fp16".into(),
             (_, Space::Constant) => return self.constant_variable(declared, name, storage, initializer),
             _ if self.scopes.is_file_scope() => "a program scope variable must be in the constant address space".into(),
             _ if is_lasting => "a static or extern variable must be in the constant address space".into(),

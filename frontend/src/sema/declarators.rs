@@ -58,9 +58,10 @@ impl<'t> Checker<'t> {
         for specifier in specifiers {
             match specifier.kind {
                 SpecifierKind::Modifier(storage @ (Modifier::Typedef | Modifier::Extern | Modifier::Static)) => {
-                    if specified.storage.replace(storage).is_some_and(|other| other != storage) {
+                    if specified.storage.is_some_and(|other| other != storage) {
                         return self.fail(specifier.span, "a declaration can have only one storage class");
                     }
+                    specified.storage = Some(storage);
                 }
                 SpecifierKind::Modifier(Modifier::Auto | Modifier::Register) => {
                     self.warn(specifier.span, "OpenCL C has no 'auto' or 'register' storage class");
@@ -133,11 +134,10 @@ impl<'t> Checker<'t> {
                 (Modifier::Const, _) => ty.qualifiers.is_const = true,
                 (Modifier::Volatile, _) => ty.qualifiers.is_volatile = true,
                 (Modifier::Restrict, _) => ty.qualifiers.is_restrict = true,
-                (Modifier::Space(space), _) => {
-                    if ty.qualifiers.space.replace(space).is_some_and(|other| other != space) {
-                        return self.fail(span, "multiple address spaces specified for type");
-                    }
+                (Modifier::Space(space), _) if ty.qualifiers.space.is_some_and(|other| other != space) => {
+                    return self.fail(span, "multiple address spaces specified for type");
                 }
+                (Modifier::Space(space), _) => ty.qualifiers.space = Some(space),
                 (Modifier::Generic, _) => return self.fail(span, "the generic address space is not supported"),
                 (Modifier::Access(ImageAccess::ReadWrite), Type::Image(..)) => {
                     return self.fail(span, "'read_write' images are not supported");

@@ -2,6 +2,7 @@
 
 use davit_ir::{self as ir, Linkage, ParamKind, Space};
 
+use super::attributes::add_kernel_text;
 use super::declarators::{Declared, basic_type};
 use super::tree::FunctionId;
 use super::types::{Element, Qualifiers, Type};
@@ -14,9 +15,7 @@ impl<'t> Checker<'t> {
         let kernel = function.kernel.get_or_insert_default();
         kernel.required_group_size = declared.attributes.required_group_size.or(kernel.required_group_size);
         for text in &declared.attributes.kernel_text {
-            if !kernel.attributes.contains(text) {
-                kernel.attributes.push(text.clone());
-            }
+            add_kernel_text(&mut kernel.attributes, text.clone());
         }
         let problem = if function.signature.result != Type::Void {
             "a kernel must have void return type"

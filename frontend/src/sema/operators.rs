@@ -51,7 +51,7 @@ impl<'t> Checker<'t> {
         match (op, value.ty) {
             (Prefix::Plus, Type::Number(..)) => Ok(value),
             (Prefix::Minus, ty) if ty.is_float() => Ok(self.node(ty, Kind::Unary(Unary::FNeg, value))),
-            (Prefix::Minus, ty @ Type::Number(..)) => Ok(self.plain(Binary::Sub, self.constant(ty, 0), value)),
+            (Prefix::Minus, ty @ Type::Number(..)) => self.binary(Operator::Sub, self.constant(ty, 0), value, span),
             (Prefix::Complement, ty @ Type::Number(..)) if !ty.is_float() => {
                 Ok(self.plain(Binary::Xor, value, self.constant(ty, u64::MAX)))
             }
@@ -268,6 +268,8 @@ impl<'t> Checker<'t> {
             return self.fail(span, format!("cannot assign to the read-only type '{}'", place.object));
         } else if matches!(place.ty(), Type::Array(_) | Type::Image(..) | Type::Sampler) {
             return self.fail(span, format!("the type '{}' is not assignable", place.ty()));
+        } else if place.ty().has_const_member() {
+            return self.fail(span, format!("cannot assign to '{}', which has a const member", place.ty()));
         } else if place.lanes.is_some_and(repeats) {
             return self.fail(span, "a vector with duplicate components is not assignable");
         }

@@ -141,7 +141,15 @@ impl<'t> Checker<'t> {
         let bytes = bytes.next_multiple_of(align.into());
         self.limit_size(bytes, span)?;
         self.limit_depth(depth, span)?;
-        Ok(self.arena.alloc(Layout { members: self.slice(&members), names: self.slice(&names), bytes, align, depth }))
+        let has_const = members.iter().any(|member| member.ty.qualifiers.is_const || member.ty.ty.has_const_member());
+        Ok(self.arena.alloc(Layout {
+            members: self.slice(&members),
+            names: self.slice(&names),
+            bytes,
+            align,
+            depth,
+            has_const,
+        }))
     }
 
     pub(super) fn enumeration(&mut self, syntax: &ast::Enum, trailing: ast::Specifiers) -> Checked<Type<'t>> {

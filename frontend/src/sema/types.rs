@@ -70,6 +70,8 @@ pub struct Layout<'t> {
     pub bytes: u64,
     pub align: u32,
     pub depth: usize,
+    /// Whether a member, at any depth, is `const`.
+    pub has_const: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -192,6 +194,10 @@ impl<'t> Type<'t> {
     /// What is left when every array is stripped away.
     pub fn innermost(self) -> Self {
         if let Self::Array(array) = self { array.element.innermost() } else { self }
+    }
+
+    pub fn has_const_member(self) -> bool {
+        matches!(self.innermost(), Self::Record(record) if record.layout.get().is_some_and(|layout| layout.has_const))
     }
 
     pub fn pointee(self) -> Option<Qualified<'t>> {

@@ -41,7 +41,7 @@ impl<'t> Checker<'t> {
         exprs.push(list);
         let values = exprs.iter().rev().map(|expr| Ok((self.value(expr)?, expr.span))).collect::<Checked<Vec<_>>>()?;
         match *values {
-            [(only, _)] => self.cast(only, ty, span),
+            [(only, _)] => self.cast(self.promoted(only), ty, span),
             _ => self.vector_of(ty, &values, span),
         }
     }

@@ -24,7 +24,19 @@ struct Names {
     has_typedef: bool,
 }
 
-type Declarators<'a> = (Specifiers<'a>, Vec<InitDeclarator<'a>>);
+/// A declaration that is still being read.
+pub struct Partial<'a> {
+    pub specifiers: Specifiers<'a>,
+    pub declarators: Vec<InitDeclarator<'a>>,
+    is_typedef: bool,
+}
+
+impl<'a> Partial<'a> {
+    pub fn new(specifiers: Specifiers<'a>) -> Self {
+        let is_typedef = specifiers.iter().any(|word| matches!(word.kind, SpecifierKind::Modifier(Modifier::Typedef)));
+        Self { specifiers, declarators: Vec::new(), is_typedef }
+    }
+}
 
 impl<'a> Actions<'a> {
     pub fn new(arena: &'a Bump) -> Self {
@@ -53,13 +65,11 @@ impl<'a> Actions<'a> {
         }
     }
 
-    pub fn declare(&self, mut list: Declarators<'a>, declarator: &'a Declarator<'a>) -> Declarators<'a> {
+    pub fn declare(&self, mut list: Partial<'a>, declarator: &'a Declarator<'a>) -> Partial<'a> {
         if let Some(name) = declarator.name() {
-            let is_typedef =
-                |specifier: &Specifier| matches!(specifier.kind, SpecifierKind::Modifier(Modifier::Typedef));
-            self.bind(name.symbol, list.0.iter().any(is_typedef));
+            self.bind(name.symbol, list.is_typedef);
         }
-        list.1.push(InitDeclarator { declarator, initializer: None, bit_width: None });
+        list.declarators.push(InitDeclarator { declarator, initializer: None, bit_width: None });
         list
     }
 

@@ -70,7 +70,7 @@ impl<'t> Parser<'t> {
                 }
                 Err(error) => error,
             };
-            let (at, statement) = (terminals.last, terminals.statement());
+            let (at, statement) = (terminals.last, terminals.last_statement);
             let is_repeat = skipped.iter().any(|&(start, end)| (start..=end).contains(&at));
             if !is_repeat {
                 let (span, message) = self.describe(error, at, context.symbols);

@@ -55,8 +55,8 @@ struct Open {
     bracket: Bracket,
     after_close: After,
     contract: bool,
-    /// In a block, the first token of the current statement.
-    statement: usize,
+    /// The statement that the bracket is in.
+    statement: Option<usize>,
 }
 
 pub struct Terminals<'t, 'a> {
@@ -68,6 +68,9 @@ pub struct Terminals<'t, 'a> {
     pub position: Position,
     /// The token that the last terminal came from.
     pub last: usize,
+    /// The first token of the statement that the last terminal is in, if it is in one.
+    pub last_statement: Option<usize>,
+    statement: Option<usize>,
     open: Vec<Open>,
     after: After,
     in_attribute_keyword: bool,
@@ -92,6 +95,8 @@ impl<'t, 'a> Terminals<'t, 'a> {
             actions,
             position,
             last: position.next,
+            last_statement: None,
+            statement: None,
             open: Vec::new(),
             after: After::Boundary,
             in_attribute_keyword: false,
@@ -99,11 +104,6 @@ impl<'t, 'a> Terminals<'t, 'a> {
             inserted: false,
             finished: false,
         }
-    }
-
-    /// The first token of the statement being read, if there is one.
-    pub fn statement(&self) -> Option<usize> {
-        self.open.iter().rev().find(|open| open.bracket == Bracket::Block).map(|open| open.statement)
     }
 
     fn inside(&self) -> Option<Bracket> {
@@ -208,14 +208,17 @@ impl<'t, 'a> Terminals<'t, 'a> {
         if self.open.len() == limits::NESTING {
             return Err(format!("brackets are nested more than {} deep", limits::NESTING));
         }
-        self.open.push(Open { bracket, after_close, contract: self.position.contract, statement: self.position.next });
+        self.open.push(Open { bracket, after_close, contract: self.position.contract, statement: self.statement });
+        if bracket == Bracket::Block {
+            self.statement = Some(self.position.next);
+        }
         Ok(after)
     }
 
     fn pop(&mut self) -> After {
         match self.open.pop() {
-            Some(Open { bracket: Bracket::Block, contract, .. }) => {
-                self.position.contract = contract;
+            Some(Open { bracket: Bracket::Block, contract, statement, .. }) => {
+                (self.position.contract, self.statement) = (contract, statement);
                 self.end_statement()
             }
             open => open.map_or(After::Other, |open| open.after_close),
@@ -223,8 +226,9 @@ impl<'t, 'a> Terminals<'t, 'a> {
     }
 
     fn end_statement(&mut self) -> After {
-        match self.open.last_mut() {
-            Some(open) => open.statement = self.position.next,
+        match self.inside() {
+            Some(Bracket::Block) => self.statement = Some(self.position.next),
+            Some(_) => {}
             None => self.finished = true,
         }
         After::Boundary
@@ -238,6 +242,7 @@ impl Iterator for Terminals<'_, '_> {
         if self.finished {
             return None;
         }
+        self.last_statement = self.statement;
         if let Some(&(start, end)) = self.skipped.iter().find(|range| range.0 == self.position.next) {
             (self.last, self.position.next) = (start, end);
             self.after = self.end_statement();
