@@ -22,7 +22,7 @@ const LEVELS: &[&[(&str, &str)]] = &[
 ];
 
 /// qemu's names for SSE2 and nothing more, a Pentium 4, an Atom 330 and a Phenom II.
-const OLD_CPUS: &[&str] = &["Opteron_G1,-sse3", "Opteron_G1", "n270,+lm,+syscall,+cx16", "phenom"];
+pub const OLD_CPUS: &[&str] = &["Opteron_G1,-sse3", "Opteron_G1", "n270,+lm,+syscall,+cx16", "phenom"];
 
 /// Runs `body` with these variables set, and gives what it wrote to standard output, a kernel's `printf` included.
 pub fn in_child(variables: &[(&str, &str)], body: impl FnOnce()) -> String {
@@ -64,10 +64,17 @@ fn serve_parent(body: impl FnOnce()) {
 fn rerun(command: &mut Command) -> String {
     let test = thread::current();
     command.args(["--exact", test.name().expect("this is a test's thread"), "--nocapture"]).env(CHILD, "1");
+    match succeed(command).split(MARK).collect::<Vec<_>>()[..] {
+        [_, printed, _] => printed.into(),
+        _ => panic!("{command:?} did not run the test to its end"),
+    }
+}
+
+/// Runs a command that must succeed, and gives its standard output.
+#[track_caller]
+pub fn succeed(command: &mut Command) -> String {
     let output = command.output().unwrap_or_else(|error| panic!("{command:?} did not start: {error}"));
     let (printed, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-    match printed.split(MARK).collect::<Vec<_>>()[..] {
-        [_, printed, _] if output.status.success() => printed.into(),
-        _ => panic!("{command:?} ended with {}\n{printed}{errors}", output.status),
-    }
+    assert!(output.status.success(), "{command:?} ended with {}\n{printed}{errors}", output.status);
+    printed.into()
 }

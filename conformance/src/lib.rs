@@ -19,7 +19,7 @@ mod driver;
 mod program;
 
 pub use argument::{Arg, Range};
-pub use child::{at_every_level, everywhere, in_child};
+pub use child::{OLD_CPUS, at_every_level, everywhere, in_child, succeed};
 pub use driver::{command, context, library, queue};
 pub use opencl3;
 pub use program::{Program, run};

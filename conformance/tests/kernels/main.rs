@@ -1,4 +1,7 @@
 //! Tests that build and run kernels through the ICD loader, with a module for each topic.
 
+mod baseline;
 mod builtins;
+mod cases;
 mod programs;
+mod random;

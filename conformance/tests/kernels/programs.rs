@@ -1,6 +1,6 @@
-//! Small whole programs that people have reported on other drivers.
+//! Small whole programs.
 
-use davit_conformance::{Program, args, everywhere, run};
+use davit_conformance::{Program, args, command, everywhere, run, succeed};
 
 #[test]
 fn hello_world() {
@@ -55,4 +55,12 @@ fn a_double3_loop_is_right_with_its_variables_set() {
             assert!(got.iter().zip(expected).all(|(got, lane)| (got - lane).abs() < 1e-13), "{got:?} {expected:?}");
         }
     });
+}
+
+#[test]
+fn clinfo_meets_no_error() {
+    let report = succeed(&mut command("clinfo"));
+    assert!(report.contains("Davit") && report.contains("CPU"), "{report}");
+    // clinfo puts a failed query's error, or a size that it did not expect, in place of the value.
+    assert!(!report.contains(": error -") && !report.contains("size mismatch"), "{report}");
 }
