@@ -1,8 +1,8 @@
-//! Accesses that skip lanes, and gathers and scatters. These move one lane at a time, which beats the processor's own
-//! gathers on AMD's cores and on Intel's with current microcode.
+//! Accesses that skip lanes, and gathers and scatters. These move one lane at a time: the processor's own gather is no
+//! faster on Zen 3, and some processors take several times as long over it.
 
-use davit_ir::Binary::{Add, And, Sub};
-use davit_ir::Scalar::{I8, I16, I64};
+use davit_ir::Binary::{AShr, Add, And, Sub};
+use davit_ir::Scalar::{I8, I16, I32, I64};
 use davit_ir::{Compare, Scalar, Type, Unary};
 use smallvec::smallvec;
 
@@ -131,12 +131,25 @@ impl Emitter {
         scratch
     }
 
-    /// The address of a record, whose index is in scratch memory.
-    fn record(&mut self, records: &Records, base: Reg, scratch: Reg, lane: Reg) -> Address {
-        let index_lane = records.index_ty.scalar;
-        let at = self.element(scratch, lane, index_lane.bytes().into(), false);
-        let index = self.load_scalar(index_lane, at);
-        let index = self.extend(index_lane, true, I64, index);
+    fn spilled_lane(&mut self, part: Type, scratch: Reg, lane: Reg) -> Reg {
+        let at = self.element(scratch, lane, part.scalar.bytes().into(), false);
+        self.load_scalar(part.scalar, at)
+    }
+
+    /// One lane of a register of indices, as an `i64`. Narrow ones leave the vector in pairs.
+    fn index(&mut self, lane: Scalar, indices: Reg, at: usize) -> Reg {
+        if lane == I64 {
+            return self.extract(I64, indices, at);
+        }
+        if let Some(loaded) = self.reload(indices, at * 4, 4, Type::I32) {
+            return self.extend(I32, true, I64, loaded);
+        }
+        let pair = self.extract(I64, indices, at / 2);
+        if at.is_multiple_of(2) { self.extend(I32, true, I64, pair) } else { self.binary(AShr, Type::I64, pair, 32) }
+    }
+
+    fn record(&mut self, records: &Records, base: Reg, indices: Reg, at: usize) -> Address {
+        let index = self.index(records.index_ty.scalar, indices, at);
         self.element(base, index, records.scale.into(), records.volatile)
     }
 
@@ -145,8 +158,7 @@ impl Emitter {
         let (bits, scratch) = (self.sign_bits(part, lanes, mask), self.spill(&[(part, &[indices])]));
         let first = self.unary(Unary::Ctz, Type::I32, bits);
         let first = self.binary(And, Type::I64, first, u64::from(part.lanes - 1));
-        let at = self.element(scratch, first, part.scalar.bytes().into(), false);
-        let (index, is_any) = (self.load_scalar(part.scalar, at), self.compare(Compare::Ne, Type::I32, bits, 0));
+        let (index, is_any) = (self.spilled_lane(part, scratch, first), self.compare(Compare::Ne, Type::I32, bits, 0));
         let index = self.select(part.lane(), is_any, index, 0);
         let index = self.splat(part, index);
         (self.select(Type::I64, is_any, records.base, scratch), self.select(part, mask, indices, index))
@@ -162,11 +174,10 @@ impl Emitter {
             Some(mask) => self.redirect(records, part, count - at as u16 * part.lanes, indices, mask.regs[at]),
             None => (records.base, indices),
         });
-        let (bases, indices): (Regs, Regs) = groups.unzip();
-        let scratch = self.spill(&[(part, &indices)]);
+        let groups: Vec<_> = groups.collect();
         let address = |this: &mut Self, lane: u16| {
-            let index = this.constant(Type::I64, lane.into());
-            this.record(records, bases[usize::from(lane / part.lanes)], scratch, index)
+            let (base, indices) = groups[usize::from(lane / part.lanes)];
+            this.record(records, base, indices, (lane % part.lanes).into())
         };
         if size.is_power_of_two() && size <= 8 {
             let lanes = (0..count).map(|lane| {
@@ -191,10 +202,9 @@ impl Emitter {
         let Some(mask) = mask else {
             // Assembling each record alone would repeat the steps that whole registers share.
             let regs = Data::Regs(self.regs(value));
-            let (bytes, scratch) = (self.bytes(ty, &regs), self.spill(&[(part, &records.indices)]));
-            for (lane, record) in bytes.chunks(size).enumerate() {
-                let lane = self.constant(Type::I64, lane as u64);
-                let at = self.record(records, records.base, scratch, lane);
+            let per_part = usize::from(part.lanes);
+            for (lane, record) in self.bytes(ty, &regs).chunks(size).enumerate() {
+                let at = self.record(records, records.base, records.indices[lane / per_part], lane % per_part);
                 self.store_bytes(at, record);
             }
             return;
@@ -202,7 +212,9 @@ impl Emitter {
         let value = self.regs(value);
         let scratch = self.spill(&[(part, &records.indices), (self.layout(ty).0, &value)]);
         self.for_active_lanes(mask, |this, lane| {
-            let to = this.record(records, records.base, scratch, lane);
+            let index = this.spilled_lane(part, scratch, lane);
+            let index = this.extend(part.scalar, true, I64, index);
+            let to = this.element(records.base, index, records.scale.into(), records.volatile);
             let from =
                 this.element(scratch, lane, size as u64, false).plus(part.bytes() as usize * records.indices.len());
             this.copy_inline(size, to, Some(from));

@@ -89,7 +89,7 @@ impl Selector<'_> {
     }
 
     fn movement(&mut self, node: &Node) -> VReg {
-        let (ty, args, bytes, lane) = (node.ty, &node.args[..], node.ty.bytes() as usize, node.ty.scalar);
+        let (args, bytes, lane) = (&node.args[..], node.ty.bytes() as usize, node.ty.scalar);
         let pair = [args[0], args[args.len() - 1]];
         match node.op {
             Op::Splat => {
