@@ -3,6 +3,7 @@
 use super::types::{Element, Type};
 use super::{Checked, Checker};
 use crate::limits;
+use crate::source::Span;
 use crate::syntax::ast::{self, Argument, SpecifierKind};
 
 #[derive(Clone, Default)]
@@ -46,6 +47,9 @@ const KNOWN: &[&str] = &[
     "work_group_size_hint",
 ];
 
+/// Ignoring one of these would change what a program means.
+const REFUSED: &[&str] = &["address_space", "alias", "cleanup", "mode", "transparent_union"];
+
 /// The alignment of `long16`, which a bare `aligned` asks for.
 const GREATEST_NATURAL_ALIGNMENT: u16 = 128;
 
@@ -78,6 +82,9 @@ impl<'t> Checker<'t> {
 
     fn attribute(&mut self, attribute: &ast::Attribute, into: &mut Attributes) -> Checked<()> {
         let name = plain(self.text(attribute.name.symbol));
+        if REFUSED.contains(&name) {
+            return self.fail(attribute.name.span, format!("the attribute '{name}' is not supported"));
+        }
         let Some(&name) = KNOWN.iter().find(|&&known| known == name) else { return Ok(()) };
         match name {
             "packed" => into.is_packed = true,
@@ -110,11 +117,28 @@ impl<'t> Checker<'t> {
             return Ok(GREATEST_NATURAL_ALIGNMENT);
         }
         let [bytes] = self.positive(attribute)?;
-        if !bytes.is_power_of_two() || bytes > limits::ALIGNMENT.into() {
-            let message = format!("an alignment must be a power of 2, and at most {}", limits::ALIGNMENT);
-            return self.fail(attribute.name.span, message);
+        self.valid_alignment(bytes.into(), attribute.name.span)
+    }
+
+    pub(super) fn align_as(&mut self, argument: Argument, into: &mut Attributes) -> Checked<()> {
+        let bytes = match argument {
+            Argument::Type(name) => self.type_name(name)?.align().into(),
+            Argument::Expr(expr) => self.integer_constant(expr)?,
+        };
+        if bytes != 0 {
+            into.align = into.align.max(Some(self.valid_alignment(bytes, argument.span())?));
         }
-        Ok(bytes as u16)
+        Ok(())
+    }
+
+    fn valid_alignment(&mut self, bytes: i128, span: Span) -> Checked<u16> {
+        let align = (1..=limits::ALIGNMENT.into())
+            .contains(&bytes)
+            .then_some(bytes as u16)
+            .filter(|align| align.is_power_of_two());
+        align.ok_or_else(|| {
+            self.error(span, format!("an alignment must be a power of 2, and at most {}", limits::ALIGNMENT))
+        })
     }
 
     fn positive<const N: usize>(&mut self, attribute: &ast::Attribute) -> Checked<[u64; N]> {

@@ -104,8 +104,11 @@ impl<'t> Checker<'t> {
             }
             Kind::Compare { op, is_reversed, left, right } => {
                 let (x, y) = if is_reversed { (right, left) } else { (left, right) };
-                let (scalar, x, y) = (x.ty.lowered().scalar, self.numbers(x)?, self.numbers(y)?);
-                x.iter().zip(&y).map(|(&x, &y)| eval::compare(op, scalar, x, y).into()).collect()
+                let (scalar, x, y) = (x.ty.lowered().scalar, self.evaluate(x)?, self.evaluate(y)?);
+                if x.base != y.base {
+                    return None;
+                }
+                x.lanes.iter().zip(&y.lanes).map(|(&x, &y)| eval::compare(op, scalar, x, y).into()).collect()
             }
             Kind::Conditional(condition, yes, no) => match &*self.numbers(condition)? {
                 &[test] => return self.evaluate(if test != 0 { yes } else { no }),
@@ -117,6 +120,7 @@ impl<'t> Checker<'t> {
             Kind::Concat(parts) => {
                 parts.iter().map(|part| self.numbers(part)).collect::<Option<Vec<_>>>()?.into_iter().flatten().collect()
             }
+            Kind::Comma(first, last) => return self.evaluate(first).and(self.evaluate(last)),
             Kind::Swizzle(value, picks) => pick(&self.numbers(value)?, picks),
             _ => return None,
         };
@@ -282,6 +286,7 @@ fn binary(operation: Operation, scalar: Scalar, x: Constant, y: Constant) -> Opt
 fn convert(value: Constant, from: Type, to: Type) -> Option<Constant> {
     match (value.base, to.lowered().scalar) {
         (Some(_), Scalar::Ptr | Scalar::I64) if !to.is_vector() => Some(value),
+        (Some(_), Scalar::Bool) => Some(Lanes::from_slice(&[1]).into()),
         (Some(_), _) => None,
         (None, _) => {
             let lanes = value.lanes.iter().map(|&bits| convert_lane(bits, from, to));

@@ -4,6 +4,7 @@ use davit_ir::{ImageAccess, Space};
 
 use super::attributes::Attributes;
 use super::scope::Binding;
+use super::tree::Place;
 use super::types::{Array, Element, Qualified, Qualifiers, Signature, Type};
 use super::{Checked, Checker, Reported, predefined};
 use crate::limits;
@@ -94,6 +95,7 @@ impl<'t> Checker<'t> {
             };
             match specifier.kind {
                 SpecifierKind::Attributes(list) => self.attributes(list, attributes)?,
+                SpecifierKind::AlignAs(argument) => self.align_as(argument, attributes)?,
                 SpecifierKind::Typedef(symbol) => {
                     named = Some(self.typedef(ast::Name { symbol, span: specifier.span })?)
                 }
@@ -207,7 +209,9 @@ impl<'t> Checker<'t> {
     }
 
     fn params(&mut self, params: &[ast::TypeName]) -> Checked<Vec<Declared<'t>>> {
+        self.scopes.names.enter();
         let checked: Vec<_> = params.iter().map(|param| self.param(param, params.len() == 1)).collect();
+        self.scopes.names.leave();
         checked.into_iter().filter(|param| !matches!(param, Ok(param) if param.ty.ty == Type::Void)).collect()
     }
 
@@ -232,6 +236,11 @@ impl<'t> Checker<'t> {
                 return self.fail(declared.span, "a parameter cannot be qualified with an address space");
             }
             _ => {}
+        }
+        if let Some(name) = declared.name {
+            // Later parameters can ask for its type, but nothing reads it from here.
+            let place = self.arena.alloc(Place::new(self.constant(Type::ADDRESS, 0), declared.ty));
+            self.scopes.names.bind(name.symbol, name.span, Binding::Object(place));
         }
         Ok(declared)
     }

@@ -88,11 +88,11 @@ impl<K: Copy + Eq + Hash, V: Copy> Namespace<K, V> {
         }
     }
 
-    fn enter(&mut self) {
+    pub fn enter(&mut self) {
         self.starts.push(self.undo.len());
     }
 
-    fn leave(&mut self) {
+    pub fn leave(&mut self) {
         let start = self.starts.pop().unwrap_or_default();
         for (name, hidden) in self.undo.drain(start..).rev() {
             match hidden {

@@ -24,7 +24,7 @@ impl<'t> Checker<'t> {
             first = base;
         }
         let (ExprKind::Paren(list), true) = (first.kind, ty.is_vector()) else {
-            let value = self.value(operand)?;
+            let value = if ty == Type::Void { self.discarded(operand)? } else { self.value(operand)? };
             return self.cast(value, ty, span).map(Operand::Value);
         };
         let literal = Operand::Value(self.vector_literal(ty, list, span)?);

@@ -52,6 +52,7 @@ pub struct Specifier<'a> {
 pub enum SpecifierKind<'a> {
     Modifier(Modifier),
     Attributes(&'a [Attribute<'a>]),
+    AlignAs(Argument<'a>),
     Basic(Basic),
     /// Stands where a declaration names no type at all.
     ImplicitInt,

@@ -25,6 +25,7 @@ pub fn keyword(word: &str, version: u16, pack: Option<u8>) -> Option<Terminal> {
         "enum" => Terminal::Enum,
         "typeof" | "__typeof" | "__typeof__" => Terminal::TypeOf,
         "__attribute__" | "__attribute" => Terminal::Attribute,
+        "_Alignas" => Terminal::AlignAs,
         "_Static_assert" => Terminal::StaticAssert,
         "_Generic" => Terminal::Generic,
         "sizeof" => Terminal::Measure(Measure::Size),

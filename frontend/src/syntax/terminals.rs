@@ -15,7 +15,7 @@ use crate::token::{Pragma, Punct, Symbol, Token, TokenKind};
 #[derive(Clone, Copy, Debug)]
 pub enum Terminal {
     Name(Symbol), TypeName(Symbol), Number(Symbol), Character(Symbol), String(Symbol),
-    Modifier(Modifier), Basic(Basic), ImplicitInt, Record(RecordKeyword), Enum, TypeOf, Attribute,
+    Modifier(Modifier), Basic(Basic), ImplicitInt, Record(RecordKeyword), Enum, TypeOf, Attribute, AlignAs,
     Measure(Measure), StaticAssert, Generic,
     If, Else, For, While, Do, Switch, Case, Default, Goto, Break, Continue, Return,
     OpenParen, CloseParen, OpenBracket, CloseBracket, OpenBrace,
@@ -166,7 +166,7 @@ impl<'t, 'a> Terminals<'t, 'a> {
     fn follow(&mut self, terminal: Terminal) -> Result<(), String> {
         let after_attribute = std::mem::take(&mut self.in_attribute_keyword);
         self.after = match (terminal, self.after) {
-            (Terminal::Attribute, after) => {
+            (Terminal::Attribute | Terminal::AlignAs, after) => {
                 self.in_attribute_keyword = true;
                 after
             }
@@ -261,14 +261,19 @@ impl Iterator for Terminals<'_, '_> {
 }
 
 impl Position {
+    /// Passes pragmas, and GNU's `__extension__`, which means nothing.
     pub(super) fn skip_pragmas(&mut self, tokens: &[Token], context: &Context) {
-        while let Some(&Token { kind: TokenKind::Pragma(pragma), symbol, .. }) = tokens.get(self.next) {
-            match pragma {
-                Pragma::ContractOn | Pragma::ContractDefault => self.contract = true,
-                Pragma::ContractOff => self.contract = false,
-                Pragma::Pack => self.pack = context.symbols.text(symbol).parse().ok().filter(|&bytes| bytes > 0),
+        while let Some(&Token { kind, symbol, .. }) = tokens.get(self.next) {
+            match kind {
+                TokenKind::Pragma(Pragma::ContractOn | Pragma::ContractDefault) => self.contract = true,
+                TokenKind::Pragma(Pragma::ContractOff) => self.contract = false,
+                TokenKind::Pragma(Pragma::Pack) => {
+                    self.pack = context.symbols.text(symbol).parse().ok().filter(|&bytes| bytes > 0)
+                }
                 // Every supported extension is always usable.
-                Pragma::EnableExtension | Pragma::DisableExtension => {}
+                TokenKind::Pragma(Pragma::EnableExtension | Pragma::DisableExtension) => {}
+                TokenKind::Identifier if context.symbols.text(symbol) == "__extension__" => {}
+                _ => return,
             }
             self.next += 1;
         }

@@ -139,6 +139,8 @@ fn bad_declarations_get_one_error_each() {
         ("kernel void k(write_only image2d_t i) { read_imagef(i, (int2)(0)); }", "no matching function"),
         ("__attribute__((reqd_work_group_size(0, 1, 1))) kernel void k(void) {}", "3 positive"),
         ("typedef int T __attribute__((aligned(3)));", "power of 2"),
+        ("typedef int T __attribute__((mode(QI)));", "not supported"),
+        ("void f(int n, int a[n]);", "variable length"),
         ("void f(void) { if (1) {", "expected '}' at the end of the file"),
         ("}", "before '}'"),
     ] {

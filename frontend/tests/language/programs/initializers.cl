@@ -12,7 +12,7 @@ extern constant float later[];
 constant double folded = (1 ? 7 / 2 : 1 / 0) + (float)1 / 4 + sizeof(Point) + (3 > 2) + count + (uchar)0x101;
 constant Point literal = (Point){8, 9};
 constant float later[2] = {-INFINITY, 2};
-constant bool flags[] = {0, 2, 0.5f};
+constant bool flags[] = {0, 2, 0.5f, squares, &squares[1] < squares, (1, 0)};
 constant short ranges[2][4] = {[0 ... 1] = {[1 ... 2] = 5, 6}, [1][2] = 7};
 
 #define EIGHT(n) n, n + 1, n + 2, n + 3, n + 4, n + 5, n + 6, n + 7
@@ -28,6 +28,7 @@ kernel void k(global int *state) {
     CHECK(either[zero].c == 1 && either[one].p.y == 2 && either[one].p.x == 0 && either[one + 1].c == 3);
     CHECK(words[one][2] == 'e' && words[one + 1][0] == 'x' && !words[one + 2] && link.point[zero].x == 3 && link.distance == 4);
     CHECK(folded == 16.25 && literal.y == 9 && later[zero] < -FLT_MAX && later[one] == 2 && flags[one] + flags[one + 1] == 2);
+    CHECK(flags[one + 2] && !flags[one + 3] && !flags[one + 4]);
     CHECK(ranges[zero][0] == 0 && ranges[zero][2] == 5 && ranges[one][1] == 5 && ranges[one][2] == 7 && ranges[one][3] == 6);
 
     Point p = {.y = one};

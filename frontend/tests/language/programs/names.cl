@@ -5,6 +5,8 @@ typedef unsigned int uint;
 struct T { T T; };
 _Static_assert(sizeof(struct T) == 4, "a member may have a typedef's name");
 
+__extension__ typedef long Wide;
+int size_of_second(Wide first, __typeof__(first) second) { return sizeof second; }
 int hides(int T) { return T * 2; }
 static inline int twice(int), unused(void);
 static inline int twice(int x) { return 2 * x; }
@@ -45,6 +47,8 @@ T:
     CHECK(max(pair) == 7 && pair.a == 1 && atomic_add((global uint *)&state[2], 0) == 1);
     { int min = 3, length = 4; CHECK(min + length == 7); }
 
+    _Alignas(64) char first, __attribute__((aligned(128))) second;
+    CHECK((size_t)&first % 64 == 0 && (size_t)&second % 128 == 0 && size_of_second(1, 2) == 8);
     __typeof__(pair) copy = pair;
     __typeof__(int *) pointer = &copy.b;
     CHECK(*pointer == 7 && _Generic(1.0f, int: 1, float: 2, default: 3) == 2 && _Generic(pointer, int: 1, default: 3) == 3);
