@@ -1,12 +1,21 @@
 //! Turns a kernel's IR into machine code, and runs its work-groups.
 
+mod assumptions;
 mod backend;
+mod compile;
+mod dump;
+mod group;
 mod kernel;
 mod launch;
-#[allow(dead_code)]
+mod layout;
+mod memory;
 mod opt;
+mod plan;
 mod settings;
+mod stored;
 mod target;
+mod thread;
+mod vector;
 
 pub use kernel::Kernel;
 pub use launch::{Argument, Launch, NdRange, Printer};

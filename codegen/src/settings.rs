@@ -11,6 +11,8 @@ pub struct Settings {
     pub dump: String,
     /// Whether work-items may share vector instructions.
     pub vectorise: bool,
+    /// Whether a kernel is specialised on its first launch rather than when it is hot. Tests want that.
+    pub specialise_at_once: bool,
     pub store: Option<Arc<dyn CodeStore>>,
 }
 

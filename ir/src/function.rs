@@ -264,10 +264,14 @@ impl Function {
 
     /// The reachable blocks, each before its successors except around loops.
     pub fn reverse_postorder(&self) -> Vec<Block> {
+        self.reverse_postorder_from(Self::ENTRY)
+    }
+
+    pub fn reverse_postorder_from(&self, start: Block) -> Vec<Block> {
         let mut seen = vec![false; self.blocks.len()];
         let mut order = Vec::with_capacity(self.blocks.len());
-        let mut stack = vec![(Self::ENTRY, self.successors(Self::ENTRY))];
-        seen[0] = true;
+        let mut stack = vec![(start, self.successors(start))];
+        seen[start.0 as usize] = true;
         while let Some((block, successors)) = stack.last_mut() {
             match successors.next_back() {
                 Some(next) if std::mem::replace(&mut seen[next.0 as usize], true) => {}

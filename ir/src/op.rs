@@ -100,7 +100,7 @@ pub enum Op {
     /// `format, arguments, count`: `printf`, with `count` (`i32`) records as [`crate::abi::PrintArgument`] describes.
     /// The result is an `i32`.
     Print,
-    /// An `i64` about the launch, in dimension 0, 1 or 2.
+    /// An `i64` about the launch, in dimension 0, 1 or 2; or an `i32`, where it is known to be less than 2³¹.
     WorkItem(Query, u8),
     /// Waits for the whole work-group, and orders its memory accesses.
     Barrier,

@@ -33,6 +33,7 @@ fn read() -> Environment {
             target: Target::host(cap, text("DAVIT_BACKEND") == "cranelift"),
             dump: text("DAVIT_DUMP"),
             vectorise: text("DAVIT_VECTORISE") != "0",
+            specialise_at_once: false,
             store: None,
         },
         threads: threads.min(MAX_THREADS),

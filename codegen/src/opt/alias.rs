@@ -82,11 +82,14 @@ pub fn strip_offset(function: &Function, pointer: Value) -> (Value, i64) {
     }
 }
 
-/// What a function that stays out of line may write, besides its own slots.
+/// A function that stays out of line.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Writes {
-    pub private: bool,
-    pub shared: bool,
+pub struct Callee {
+    /// Whether it may write its caller's private memory.
+    pub writes_private: bool,
+    /// Whether it may write any other memory.
+    pub writes_shared: bool,
+    pub is_cold: bool,
 }
 
 /// What is known about memory beyond a function's own text.
@@ -95,7 +98,7 @@ pub struct MemoryFacts<'a> {
     pub is_kernel: bool,
     /// No buffer argument overlaps another.
     pub distinct_buffers: bool,
-    pub callees: &'a SecondaryMap<FunctionId, Writes>,
+    pub callees: &'a SecondaryMap<FunctionId, Callee>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -167,7 +170,7 @@ impl<'a> Aliases<'a> {
             Op::Copy { bytes, to: space, .. } | Op::Zero { bytes, space } => (space, Some(bytes)),
             Op::Atomic(_, space) => (space, Some(function.ty(inst).bytes())),
             Op::Call(callee) => {
-                let Writes { private, shared } = self.facts.callees[callee];
+                let Callee { writes_private: private, writes_shared: shared, .. } = self.facts.callees[callee];
                 let spaces = [(private, Space::Private), (shared, Space::Global), (shared, Space::Local)];
                 return spaces.into_iter().filter(|space| space.0).map(|space| Place::anywhere(space.1)).collect();
             }
@@ -203,9 +206,9 @@ impl<'a> Aliases<'a> {
 }
 
 /// Whether a later instruction can tell that this one ran.
-pub fn is_observable(op: Op, callees: &SecondaryMap<FunctionId, Writes>) -> bool {
+pub fn is_observable(op: Op, callees: &SecondaryMap<FunctionId, Callee>) -> bool {
     match op {
-        Op::Call(callee) => callees[callee].shared,
+        Op::Call(callee) => callees[callee].writes_shared,
         _ => op.has_effect(),
     }
 }

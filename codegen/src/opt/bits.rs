@@ -55,7 +55,7 @@ fn bound(function: &Function, value: Value, depth: u32) -> u64 {
             Binary::Mul => Some(of(0)).filter(|&x| x < scalar.ones()).and_then(|x| x.checked_mul(of(1))),
             Binary::Shl => count().and_then(|count| of(0).checked_mul(1 << count)),
             Binary::LShr => Some(of(0) >> count().unwrap_or(0)),
-            Binary::UDiv => Some(of(0)),
+            Binary::UDiv => Some(of(0) / constant().unwrap_or(1).max(1)),
             Binary::URem => Some(of(0).min(of(1))),
             Binary::UMulHi => Some(((u128::from(of(0)) * u128::from(of(1))) >> scalar.bits()) as u64),
             _ => None,

@@ -9,6 +9,8 @@ use super::hoist::is_slow;
 
 /// The most work that is done for nothing, to save one branch.
 const MAX_COST: usize = 14;
+/// Less where the work is not a test: vector code skips a block that no lane needs, and that is seldom mispredicted.
+const MAX_ARM_COST: usize = 6;
 const SLOW_COST: usize = 10;
 
 /// Blocks must be numbered in reverse postorder.
@@ -54,7 +56,7 @@ impl Pass {
         let Terminator::Branch(condition, edges) = function[block].terminator.clone() else { return false };
         let ways = edges.map(|edge| {
             let through = match (self.speculation_cost(function, block, &edge), &function[edge.to].terminator) {
-                (Some(cost), Terminator::Jump(onward)) => Some((Some(edge.to), cost, onward.clone())),
+                (Some(cost @ ..=MAX_ARM_COST), Terminator::Jump(onward)) => Some((Some(edge.to), cost, onward.clone())),
                 _ => None,
             };
             through.unwrap_or((None, 0, edge))

@@ -6,7 +6,7 @@ use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use davit_ir::{Binary, Builder, Function, FunctionId, Inlining, Module, Op, Space, Terminator, Type, Value, Values};
 use rustc_hash::FxHashMap;
 
-use super::alias::Writes;
+use super::alias::Callee;
 use super::copier::splice;
 use super::rewrite::{rewrite, size};
 use super::scalarise::{components, split_block_params};
@@ -25,7 +25,7 @@ pub const MAX_GROWTH: usize = 2_000_000;
 pub struct Unit {
     /// The kernel is the first, and calls refer to these.
     pub functions: PrimaryMap<FunctionId, Function>,
-    pub writes: SecondaryMap<FunctionId, Writes>,
+    pub callees: SecondaryMap<FunctionId, Callee>,
 }
 
 /// The functions that `root` can reach, callees first.
@@ -69,7 +69,7 @@ pub fn run(module: &Module, kernel: FunctionId, has_fma: bool) -> Result<Unit, E
         functions.insert(id, function);
     }
     let outlined = choose_outlined(module, &order, |id| &functions[&id])?;
-    let mut unit = Unit { functions: PrimaryMap::new(), writes: SecondaryMap::new() };
+    let mut unit = Unit { functions: PrimaryMap::new(), callees: SecondaryMap::new() };
     let (mut pending, mut numbers) = (VecDeque::from([kernel]), FxHashMap::default());
     while let Some(id) = pending.pop_front() {
         let mut function = functions[&id].clone();
@@ -91,7 +91,7 @@ pub fn run(module: &Module, kernel: FunctionId, has_fma: bool) -> Result<Unit, E
         unit.functions.push(function);
     }
     for id in order.iter().filter_map(|id| numbers.get(id).copied()) {
-        unit.writes[id] = writes(&unit.functions[id], &unit.writes);
+        unit.callees[id] = describe(&unit.functions[id], &unit.callees);
     }
     Ok(unit)
 }
@@ -228,15 +228,16 @@ fn take_scalars(function: &mut Function) {
     }
 }
 
-fn writes(function: &Function, callees: &SecondaryMap<FunctionId, Writes>) -> Writes {
+fn describe(function: &Function, callees: &SecondaryMap<FunctionId, Callee>) -> Callee {
     let is_shared = |inst: Value| match function[inst].op {
         Op::Store(davit_ir::Access { space, .. }) | Op::Copy { to: space, .. } | Op::Zero { space, .. } => {
             space != Space::Private
         }
         op => super::alias::is_observable(op, callees),
     };
-    Writes {
-        private: function.params().iter().any(|&param| function.ty(param) == Type::PTR),
-        shared: function.insts().any(is_shared),
+    Callee {
+        writes_private: function.params().iter().any(|&param| function.ty(param) == Type::PTR),
+        writes_shared: function.insts().any(is_shared),
+        is_cold: function.inlining == Inlining::Cold,
     }
 }

@@ -5,6 +5,7 @@ pub mod bits;
 mod bulk;
 pub mod copier;
 pub mod dead;
+pub mod divide;
 mod editor;
 pub mod flow;
 pub mod forward;
@@ -22,7 +23,7 @@ mod unroll;
 pub mod variables;
 
 use cranelift_entity::PrimaryMap;
-use davit_ir::{Function, Global, GlobalId};
+use davit_ir::{Function, Global, GlobalId, Op, Terminator, Value};
 pub use editor::Editor;
 pub use substitution::Substitution;
 
@@ -87,4 +88,29 @@ pub fn optimise(function: &mut Function, knowledge: &Knowledge) {
     forward::run(function, knowledge);
     tidy(function);
     *function = copier::compacted(function);
+    mark_cold_blocks(function, knowledge);
+}
+
+/// A branch to a call that stayed out of line is taken rarely.
+fn mark_cold_blocks(function: &mut Function, knowledge: &Knowledge) {
+    let entries = flow::entry_counts(function);
+    for block in function.blocks.keys() {
+        let targets: Vec<_> = function.successors(block).collect();
+        for &to in targets.iter().filter(|&&to| targets.len() > 1 && entries[to] == 1) {
+            let is_rare =
+                |&inst: &Value| matches!(function[inst].op, Op::Call(id) if knowledge.memory.callees[id].is_cold);
+            let rejoins = matches!(&function[to].terminator, Terminator::Jump(edge) if entries[edge.to] > 1);
+            function[to].cold |= rejoins && function[to].insts.len() < 64 && function[to].insts.iter().any(is_rare);
+        }
+    }
+}
+
+/// What is left to do once the loops over work-items exist.
+pub fn finish(function: &mut Function, knowledge: &Knowledge) {
+    tidy(function);
+    divide::run(function);
+    tidy(function);
+    hoist::run(function, knowledge);
+    forward::run(function, knowledge);
+    tidy(function);
 }

@@ -13,6 +13,16 @@ pub fn run(function: &mut Function) {
         let from = editor.ty(*args.first()?);
         let lanes: Vec<Value> = match op {
             Op::Cast(Cast::Bits) if from.lanes != ty.lanes => regroup(editor, args[0], ty),
+            Op::Load(access) if let Some(words) = as_words(ty) => {
+                let words = editor.load(words, access, args[0]);
+                regroup(editor, words, ty)
+            }
+            Op::Store(access) => {
+                let words = regroup(editor, args[1], as_words(editor.ty(args[1]))?);
+                let words = editor.concat(&words);
+                editor.store(access, args[0], words);
+                return Some(inst);
+            }
             Op::Any | Op::All => {
                 let join = if op == Op::Any { Binary::Or } else { Binary::And };
                 return components(editor, args[0]).into_iter().reduce(|x, y| editor.binary(join, x, y));
@@ -30,6 +40,15 @@ pub fn run(function: &mut Function) {
         };
         Some(editor.concat(&lanes))
     });
+}
+
+/// Short components are cheaper to shift out of words than to shuffle.
+fn as_words(ty: Type) -> Option<Type> {
+    match ty.bytes() {
+        _ if !ty.is_vector() || ty.scalar.bytes() >= 4 => None,
+        2 => Some(Type::I16),
+        bytes => bytes.is_multiple_of(4).then_some(Type::I32.with_lanes(bytes as u16 / 4)),
+    }
 }
 
 pub fn components(editor: &mut impl Builder, vector: Value) -> Vec<Value> {

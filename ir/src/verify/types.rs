@@ -99,7 +99,7 @@ fn other(function: &Function, op: Op, ty: Type, args: &[Type]) -> Option<bool> {
             args.len() <= 7 && args.iter().all(is_register) && (ty.is_void() || is_register(&ty))
         }
         (Op::Print, [Type::PTR, Type::PTR, Type::I32]) => ty == Type::I32,
-        (Op::WorkItem(_, dimension), []) => ty == Type::I64 && dimension < 3,
+        (Op::WorkItem(_, dimension), []) => [Type::I32, Type::I64].contains(&ty) && dimension < 3,
         _ => return None,
     })
 }

@@ -2,7 +2,7 @@
 
 use davit_ir::{Binary, Builder, Cast, Compare, Op, Scalar, Value, eval};
 
-use super::{cast_operand, divide, negated, operands, with_constant};
+use super::{cast_operand, negated, operands, with_constant};
 use crate::opt::Editor;
 use crate::opt::bits::{is_non_negative, possible_bits, upper_bound};
 
@@ -76,12 +76,9 @@ fn by_constant(editor: &mut Editor, op: Binary, x: Value, c: u64) -> Option<Valu
             return in_32_bits(editor, op, x, c);
         }
         LShr if c == 32 => return high_half(editor, x),
-        SDiv | SRem if is_non_negative(function, x) && ty.scalar.signed(c) >= 0 => return None,
-        UDiv | URem | SDiv | SRem => {
-            let divisor = editor.constant(ty, c);
-            let narrow = matches!(op, UDiv | URem).then(|| in_32_bits(editor, op, x, divisor)).flatten();
-            narrow.unwrap_or_else(|| divide::by_constant(editor, op, x, c))
-        }
+        SDiv | UDiv if c == 1 => x,
+        UDiv if c.is_power_of_two() => editor.binary_const(LShr, x, c.ilog2().into()),
+        URem if c.is_power_of_two() => editor.binary_const(And, x, c - 1),
         _ => return None,
     })
 }

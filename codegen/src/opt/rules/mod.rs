@@ -1,7 +1,6 @@
 //! Rewrites of single instructions. None changes a result, so a kernel's bits do not depend on what was known.
 
 mod compare;
-mod divide;
 mod float;
 mod integer;
 mod vector;

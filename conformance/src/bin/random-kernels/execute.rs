@@ -96,8 +96,17 @@ pub fn interpret(module: &Module, case: &Case, fuse: bool, reverse: bool) -> Out
 
 fn run_compiled(module: &Arc<Module>, case: &Case, target: Target, form: Form) -> Outcome<Contents> {
     let dump = env::var("DAVIT_DUMP").unwrap_or_default();
-    let kernel =
-        Kernel::new(module.clone(), 0, Settings { target, dump, vectorise: form != Form::Scalar, store: None });
+    let kernel = Kernel::new(
+        module.clone(),
+        0,
+        Settings {
+            target,
+            dump,
+            vectorise: form != Form::Scalar,
+            specialise_at_once: form == Form::Specialised,
+            store: None,
+        },
+    );
     // Most stray accesses are past the end, but a reversed one is before the start.
     let buffers: Vec<_> =
         case.buffers.iter().map(|buffer| guarded(&buffer.contents, form != Form::Specialised)).collect();

@@ -1,17 +1,32 @@
 //! Division by a constant as multiplication by its reciprocal (Granlund and Montgomery, 1994).
 
-use davit_ir::{Binary, Builder, Scalar, Value};
+use davit_ir::{Binary, Builder, Function, Op, Scalar, Value};
 
-use crate::opt::Editor;
-use crate::opt::bits::upper_bound;
+use super::Editor;
+use super::bits::upper_bound;
+use super::rewrite::rewrite;
 
-pub fn by_constant(editor: &mut Editor, op: Binary, x: Value, divisor: u64) -> Value {
+/// It runs late, because the vectoriser can tell more about a division than about what it becomes.
+pub fn run(function: &mut Function) {
+    rewrite(function, |editor, inst| {
+        let Op::Binary(op @ (Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem)) = editor.function[inst].op
+        else {
+            return None;
+        };
+        let args = &editor.function[inst].args;
+        let (x, divisor) = (args[0], editor.function.as_constant(args[1])?);
+        Some(by_constant(editor, op, x, divisor))
+    });
+}
+
+fn by_constant(editor: &mut Editor, op: Binary, x: Value, divisor: u64) -> Value {
     let scalar = editor.ty(x).scalar;
     let signed = matches!(op, Binary::SDiv | Binary::SRem);
     let divisor = divisor.max(1);
     if scalar.bits() < 32 {
         let wide = editor.resize(Scalar::I32, signed, x);
-        let result = editor.binary_const(op, wide, if signed { scalar.signed(divisor) as u64 } else { divisor });
+        let result =
+            by_constant(editor, op, wide, if signed { scalar.signed(divisor) as u32 } else { divisor as u32 }.into());
         return editor.resize(scalar, signed, result);
     }
     if op == Binary::URem && divisor.is_power_of_two() {

@@ -1,0 +1,181 @@
+//! The compiler's stages, in order.
+
+use cranelift_entity::PrimaryMap;
+use davit_ir::{Builder, Cast, Function, FunctionId, Kernel, Module, Op, ParamKind, Query, Scalar, Space, Type, abi};
+
+use crate::assumptions::Assumptions;
+use crate::backend::{self, MachineCode};
+use crate::dump::Dump;
+use crate::group::{self, Needs, Setting, bind, survey};
+use crate::layout::Layout;
+use crate::opt::alias::MemoryFacts;
+use crate::opt::forward::constant_from_bytes;
+use crate::opt::inline::{self, Unit};
+use crate::opt::rewrite::rewrite;
+use crate::opt::{self, Knowledge, Substitution};
+use crate::plan::{Plan, Survey};
+use crate::{Error, Settings};
+
+/// One kernel, under one set of assumptions, optimised as a single work-item.
+pub struct Compiler<'a> {
+    module: &'a Module,
+    kernel: &'a Kernel,
+    settings: &'a Settings,
+    assumptions: &'a Assumptions,
+    dump: Dump<'a>,
+    unit: Unit,
+    /// The kernel with its vectors split and, if it computes with any, whole.
+    forms: Vec<Function>,
+    readable_bytes: Vec<u64>,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(
+        module: &'a Module,
+        kernel: &'a Kernel,
+        settings: &'a Settings,
+        assumptions: &'a Assumptions,
+    ) -> Result<Self, Error> {
+        let dump = Dump { stages: &settings.dump, kernel: &kernel.name };
+        let reachable = || inline::reachable(module, kernel.function).into_iter();
+        dump.stage("source", &|| reachable().map(|id| module.functions[id].to_string()).collect());
+        let unit = inline::run(module, kernel.function, settings.target.has_fma())?;
+        let readable = kernel.params.iter().map(|param| match param.kind {
+            ParamKind::Aggregate { bytes, .. } => bytes.into(),
+            ParamKind::Image(..) => size_of::<abi::Image>() as u64,
+            _ => 0,
+        });
+        let readable_bytes = readable.collect();
+        let mut compiler =
+            Self { module, kernel, settings, assumptions, dump, unit, forms: Vec::new(), readable_bytes };
+        let mut whole = compiler.unit.functions[FunctionId::from_u32(0)].clone();
+        compiler.show("inlined", &whole)?;
+        compiler.assume(&mut whole);
+        opt::optimise(&mut whole, &compiler.knowledge(true));
+        compiler.show("optimised", &whole)?;
+        compiler.forms = compiler.forms_of(whole);
+        compiler.show("split", &compiler.forms[0])?;
+        Ok(compiler)
+    }
+
+    /// Dumps a stage, and in a test build verifies it.
+    fn show(&self, stage: &str, function: &Function) -> Result<(), Error> {
+        self.dump.stage(stage, &|| function.to_string());
+        let verdict = if cfg!(debug_assertions) { davit_ir::verify_function(function) } else { Ok(()) };
+        verdict.map_err(|error| Error::Internal(format!("{stage}: {error}")))
+    }
+
+    fn knowledge(&self, is_kernel: bool) -> Knowledge<'_> {
+        let Assumptions { distinct_buffers, specialisation, .. } = self.assumptions;
+        Knowledge {
+            memory: MemoryFacts { is_kernel, distinct_buffers: *distinct_buffers, callees: &self.unit.callees },
+            globals: &self.module.globals,
+            readable_bytes: &self.readable_bytes,
+            argument_contents: specialisation.as_ref().map_or(&[], |it| &it.images),
+            hoists_eagerly: false,
+        }
+    }
+
+    fn setting(&self) -> Setting<'_> {
+        Setting {
+            callees: &self.unit.callees,
+            is_small: self.assumptions.is_small,
+            group_size: self.group_size(),
+            vector_bytes: self.settings.target.vector_bytes(),
+            dump: &self.dump,
+        }
+    }
+
+    fn group_size(&self) -> Option<[u64; 3]> {
+        self.assumptions.specialisation.as_ref().and_then(|it| it.local_size).or(self.kernel.required_group_size)
+    }
+
+    /// Writes the assumptions into the code.
+    fn assume(&self, function: &mut Function) {
+        let mut substitution = Substitution::default();
+        for (position, bytes) in self.assumptions.specialisation.iter().flat_map(|it| &it.scalars) {
+            let param = function.params()[*position as usize];
+            substitution.replace(param, constant_from_bytes(function, function.ty(param), bytes));
+        }
+        substitution.apply(function);
+        let (size, is_small) = (self.group_size(), self.assumptions.is_small);
+        rewrite(function, |editor, inst| match editor.function[inst].op {
+            Op::WorkItem(Query::LocalSize, dimension) if let Some(size) = size => {
+                Some(editor.constant(Type::I64, size[usize::from(dimension)]))
+            }
+            Op::WorkItem(Query::LocalId, dimension) if size.is_some_and(|size| size[usize::from(dimension)] == 1) => {
+                Some(editor.constant(Type::I64, 0))
+            }
+            op @ Op::WorkItem(query, _) if is_small || matches!(query, Query::LocalId | Query::LocalSize) => {
+                let narrow = editor.emit(op, Type::I32, &[]);
+                Some(editor.cast(Cast::ZExt, Scalar::I64, narrow))
+            }
+            // Small offsets wrap harmlessly, so promises about overflow would only hide equal values.
+            Op::Binary(op) if is_small => {
+                editor.function[inst].op = Op::Binary(op.wrapping());
+                None
+            }
+            _ => None,
+        });
+    }
+
+    fn forms_of(&self, whole: Function) -> Vec<Function> {
+        if whole.values.values().all(|inst| !inst.ty.is_vector()) {
+            return vec![whole];
+        }
+        let mut split = whole.clone();
+        opt::scalarise::run(&mut split);
+        opt::tidy(&mut split);
+        opt::hoist::run(&mut split, &self.knowledge(true));
+        opt::tidy(&mut split);
+        vec![opt::copier::compacted(&split), whole]
+    }
+
+    pub fn survey(&self) -> Survey {
+        let has_local_argument = self.kernel.params.iter().any(|param| param.kind == ParamKind::Pointer(Space::Local));
+        let is_grouped = has_local_argument || self.group_size().is_some();
+        survey::run(self.module, &self.forms, is_grouped, self.settings.vectorise, self.setting())
+    }
+
+    pub fn machine_code(&self, plan: Plan, layout: &Layout) -> Result<(MachineCode, Needs), Error> {
+        let form = self.forms[usize::from(plan.keeps_vectors)].clone();
+        let (kernel, needs) = group::form(form, plan, self.setting())?;
+        let mut functions = PrimaryMap::<FunctionId, Function>::from_iter([kernel]);
+        functions.extend(self.unit.functions.values().skip(1).cloned());
+        for (id, function) in &mut functions {
+            let knowledge = Knowledge { hoists_eagerly: id.as_u32() == 0, ..self.knowledge(id.as_u32() == 0) };
+            if id.as_u32() != 0 {
+                opt::optimise(function, &knowledge);
+                function.slots.values_mut().for_each(|slot| slot.align = slot.align.min(16));
+            }
+            opt::finish(function, &knowledge);
+        }
+        bind::run(&mut functions, self.kernel.params.iter().map(|param| param.kind), layout);
+        for function in functions.values_mut() {
+            opt::tidy(function);
+            *function = opt::copier::compacted(function);
+            self.show("group", function)?;
+        }
+        let functions = functions.into_iter().map(|(_, function)| function).collect();
+        let code = backend::compile(functions, self.settings.target, &mut |stage, text| self.dump.stage(stage, text))?;
+        Ok((code, needs))
+    }
+
+    pub fn explain(&self, survey: &Survey, plan: Plan) {
+        self.dump.why(&|| {
+            let best = survey.along.iter().flatten().map(|way| way.cost).min_by(f32::total_cmp);
+            let costs = format!("estimated cost {:.0} alone", survey.alone.cost)
+                + &best.map_or(String::new(), |best| format!(", {best:.0} vectorised"));
+            let how = match (plan.width, best) {
+                (2.., _) => format!("{} work-items at a time along dimension {}", plan.width, plan.axis),
+                _ if !self.settings.vectorise => "not vectorised: it is turned off".into(),
+                (_, None) => "not vectorised: no dimension suits".into(),
+                (_, Some(best)) if best >= survey.alone.cost => "not vectorised: it would be slower".into(),
+                _ => "not vectorised: the rows of work-items are too short".into(),
+            };
+            let vectors = if plan.keeps_vectors { ", vectors whole" } else { "" };
+            let specialised = if self.assumptions.specialisation.is_some() { ", specialised" } else { "" };
+            format!("{how}{vectors}{specialised} ({costs})")
+        });
+    }
+}

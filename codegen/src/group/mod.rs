@@ -1,0 +1,110 @@
+//! Makes one work-item's code into a function that runs a whole work-group.
+//!
+//! The code is cut into regions at its barriers. Each region is a loop over the group, a chunk of work-items at a time,
+//! and tells which region comes next. What a work-item keeps in memory is in its chunk's frame.
+
+mod addresses;
+mod assemble;
+pub mod bind;
+mod regions;
+pub mod survey;
+mod tiers;
+
+use cranelift_entity::SecondaryMap;
+use davit_ir::{Function, FunctionId, Op, Terminator, Type, Value};
+
+use crate::Error;
+use crate::dump::Dump;
+use crate::opt::alias::Callee;
+use crate::opt::{dead, flow};
+use crate::plan::Plan;
+
+/// The parameters that follow the kernel's own in one work-item's code.
+#[derive(Clone, Copy)]
+struct Hidden {
+    /// The chunk's private memory.
+    frame: Value,
+    /// What the chunk's work-items keep across barriers. It is the frame, under a name that tells such accesses apart.
+    cells: Value,
+    /// What the whole group keeps across barriers.
+    shared: Value,
+    /// The work-item's place in its chunk.
+    lane: Value,
+}
+
+impl Hidden {
+    const TYPES: [Type; 4] = [Type::PTR, Type::PTR, Type::PTR, Type::I32];
+
+    fn at(function: &Function, position: usize) -> Self {
+        let params = &function.params()[position..];
+        Self { frame: params[0], cells: params[1], shared: params[2], lane: params[3] }
+    }
+}
+
+/// What the passes here need to know about a kernel, besides its code.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub callees: &'a SecondaryMap<FunctionId, Callee>,
+    /// No object spans 2 GiB, and no id reaches 2³¹.
+    pub is_small: bool,
+    /// The size of every group, if it is fixed.
+    pub group_size: Option<[u64; 3]>,
+    pub vector_bytes: u32,
+    pub dump: &'a Dump<'a>,
+}
+
+/// The memory that a group needs, apart from local memory.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Needs {
+    pub shared_bytes: u64,
+    pub frame_bytes: u64,
+    pub frame_align: u64,
+    /// Otherwise one frame serves each chunk in turn.
+    pub has_frame_per_chunk: bool,
+}
+
+/// Frames are addressed with 32-bit offsets.
+pub const MAX_FRAME_BYTES: u64 = 1 << 30;
+
+/// Returns a function of the kernel's arguments and those in [`bind`].
+pub fn form(mut function: Function, plan: Plan, setting: Setting) -> Result<(Function, Needs), Error> {
+    let (hidden, mut needs) = lay_out(&mut function, plan.width, setting);
+    let regions = regions::split(function, hidden, plan, &mut needs, setting)?;
+    needs.frame_bytes = needs.frame_bytes.next_multiple_of(needs.frame_align);
+    if needs.frame_bytes > MAX_FRAME_BYTES {
+        return Err(Error::TooLarge(format!("it needs more than {MAX_FRAME_BYTES} bytes of private memory")));
+    }
+    Ok((assemble::run(regions, plan, needs, setting), needs))
+}
+
+/// Ends a block at each barrier, adds the hidden parameters, and puts addresses in their standard form.
+fn lay_out(function: &mut Function, width: u16, setting: Setting) -> (Hidden, Needs) {
+    let has_barrier = isolate_barriers(function);
+    let position = function.params().len();
+    for ty in Hidden::TYPES {
+        function.add_param(Function::ENTRY, ty);
+    }
+    let hidden = Hidden::at(function, position);
+    let needs = addresses::run(function, hidden, width, setting.is_small);
+    dead::run(function);
+    (hidden, Needs { has_frame_per_chunk: has_barrier, ..needs })
+}
+
+/// Makes each barrier the last instruction before a jump to a block of its own.
+fn isolate_barriers(function: &mut Function) -> bool {
+    let mut found = false;
+    for mut block in function.blocks.keys() {
+        let (insts, terminator) = (std::mem::take(&mut function[block].insts), function[block].terminator.clone());
+        for inst in insts {
+            function[block].insts.push(inst);
+            if function[inst].op == Op::Barrier {
+                let next = function.add_block();
+                function[block].terminator = Terminator::Jump(next.into());
+                (block, found) = (next, true);
+            }
+        }
+        function[block].terminator = terminator;
+    }
+    flow::renumber(function);
+    found
+}

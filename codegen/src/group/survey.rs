@@ -1,0 +1,91 @@
+//! Measures the ways in which a kernel could be vectorised, so that a launch can choose one cheaply.
+
+use davit_ir::{Function, Module, Op, Query, Space};
+use rustc_hash::FxHashMap;
+
+use super::tiers::Vectorisable;
+use super::{Setting, lay_out};
+use crate::opt::rewrite::size;
+use crate::plan::{Survey, Way};
+use crate::vector::structure::Structure;
+use crate::vector::{cost, guards};
+
+/// The most work-items in a chunk.
+const MAX_WIDTH: u16 = 32;
+/// A chunk's private arrays should fit in the first-level cache, or at least in the second.
+const COMFORTABLE_FRAME_BYTES: u64 = 64 << 10;
+const MAX_FRAME_BYTES: u64 = 4 << 20;
+/// Longer code has enough to do at once without interleaving, and takes long enough to compile.
+const MAX_INTERLEAVED_SIZE: usize = 2500;
+/// How many vector registers the interleaved values may need. The excess over what the CPU has is spilled.
+const REGISTER_BUDGET: f32 = 26.0;
+
+/// `forms` are the kernel with its vectors split and, if it computes with any, whole.
+pub fn run(module: &Module, forms: &[Function], sees_local_memory: bool, vectorise: bool, setting: Setting) -> Survey {
+    let split = &forms[0];
+    let uses = |wanted: &dyn Fn(Op) -> bool| split.insts().any(|inst| wanted(split[inst].op));
+    let synchronises = sees_local_memory
+        || uses(&|op| match op {
+            Op::GlobalAddr(global) => module.globals[global].space == Space::Local,
+            op => op == Op::Barrier,
+        });
+    let is_group_query =
+        |op| matches!(op, Op::WorkItem(Query::LocalId | Query::GroupId | Query::LocalSize | Query::GroupCount, _));
+    let mut survey = Survey {
+        sees_groups: synchronises || uses(&is_group_query),
+        alone: Way { cost: f32::MAX, ..Way::default() },
+        along: [None; 3],
+    };
+    let axes = (0..3).filter(|&axis| {
+        uses(&|op| matches!(op, Op::WorkItem(Query::LocalId | Query::GlobalId, dimension) if dimension == axis))
+    });
+    let axes: Vec<u8> = axes.collect();
+    for (form, keeps_vectors) in forms.iter().zip([false, true]) {
+        let (mut function, kernel_params) = (form.clone(), form.params().len());
+        let lanes = (setting.vector_bytes / 4) as u16;
+        let item_bytes = lay_out(&mut function, lanes, setting).1.frame_bytes / u64::from(lanes);
+        let (strides, fallback) = (FxHashMap::default(), size(&function) as f32);
+        let alone = match Vectorisable::new(function, kernel_params, &strides, setting) {
+            Ok(kernel) => {
+                for &axis in axes.iter().filter(|_| vectorise && item_bytes * u64::from(lanes) <= MAX_FRAME_BYTES) {
+                    let way = Way { keeps_vectors, ..measure(&kernel, axis, keeps_vectors, item_bytes, setting) };
+                    let best = &mut survey.along[usize::from(axis)];
+                    *best = best.filter(|best| best.cost <= way.cost).or(Some(way));
+                }
+                cost::alone(&kernel.function, &kernel.structure, setting.vector_bytes)
+            }
+            Err(reason) => {
+                setting.dump.why(&|| format!("not vectorised: {reason}"));
+                let mut function = form.clone();
+                Structure::impose(&mut function)
+                    .map_or(fallback, |it| cost::alone(&function, &it, setting.vector_bytes))
+            }
+        };
+        if alone < survey.alone.cost {
+            survey.alone = Way { cost: alone, keeps_vectors, width: 1, narrow_width: 1 };
+        }
+    }
+    survey
+}
+
+fn measure(kernel: &Vectorisable, axis: u8, keeps_vectors: bool, item_bytes: u64, setting: Setting) -> Way {
+    let function = &kernel.function;
+    let widest = function.insts().map(|inst| function.ty(inst).bytes()).max().filter(|_| keeps_vectors).unwrap_or(4);
+    let lanes = (setting.vector_bytes / widest.next_power_of_two().max(4)).max(2) as u16;
+    let shapes = kernel.shapes(axis, Some(&kernel.speculation(lanes, true)));
+    let source = kernel.source(&shapes);
+    let pressure = cost::pressure(&source, lanes, setting.vector_bytes);
+    let guessed = function.insts().filter(|&inst| shapes.is_guessed(inst));
+    let period = guessed.filter_map(|inst| guards::period(function, inst)).min().unwrap_or(u64::MAX);
+    let fits = |&copies: &u16| {
+        let width = copies * lanes;
+        width <= MAX_WIDTH
+            && u64::from(width) <= period
+            && pressure * f32::from(copies) <= REGISTER_BUDGET
+            && item_bytes * u64::from(width) <= COMFORTABLE_FRAME_BYTES
+            && size(function) * usize::from(copies) <= 2 * MAX_INTERLEAVED_SIZE
+    };
+    let copies = [4, 2].into_iter().find(fits).unwrap_or(1);
+    let cost = cost::together(&source, lanes, setting.vector_bytes) / f32::from(lanes);
+    Way { cost, keeps_vectors, width: copies * lanes, narrow_width: lanes }
+}

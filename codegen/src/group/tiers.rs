@@ -1,0 +1,92 @@
+//! The copies of a region's code: a fast one for whole chunks, and a narrower one that takes any work-items.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use davit_ir::{Function, Op, Space, Value};
+use rustc_hash::FxHashMap;
+
+use super::{Hidden, Setting};
+use crate::opt::alias::{is_observable, strip_offset};
+use crate::opt::dead::incoming_values;
+use crate::vector::guards::Speculation;
+use crate::vector::shapes::{Seeds, Shape, Shapes};
+use crate::vector::structure::Structure;
+use crate::vector::widen::Source;
+
+/// A region that can be vectorised.
+pub struct Vectorisable<'a> {
+    pub function: Function,
+    pub structure: Structure,
+    hidden: Hidden,
+    /// The strides of what is in some cells, by offset.
+    strides: &'a FxHashMap<i64, i64>,
+    setting: Setting<'a>,
+}
+
+impl<'a> Vectorisable<'a> {
+    /// Fails with the reason.
+    pub fn new(
+        mut function: Function,
+        kernel_params: usize,
+        strides: &'a FxHashMap<i64, i64>,
+        setting: Setting<'a>,
+    ) -> Result<Self, &'static str> {
+        let structure = Structure::impose(&mut function)?;
+        if may_spin(&function, &structure) {
+            return Err("a loop waits on an atomic operation or on volatile memory");
+        }
+        Ok(Self { hidden: Hidden::at(&function, kernel_params), function, structure, strides, setting })
+    }
+
+    pub fn shapes(&self, axis: u8, speculation: Option<&Speculation>) -> Shapes {
+        let function = &self.function;
+        let given = |value: Value| match function[value].op {
+            Op::Param => (value == self.hidden.lane).then_some(Shape::Strided(1)),
+            Op::Load(_) => {
+                let (base, offset) = strip_offset(function, function[value].args[0]);
+                let is_cell = function[base].op == Op::PtrAdd && function[base].args[0] == self.hidden.cells;
+                self.strides.get(&offset).filter(|_| is_cell).map(|&stride| Shape::Strided(stride))
+            }
+            _ => None,
+        };
+        Shapes::analyse(function, &self.structure, &Seeds { axis: Some(axis), given: &given, speculation })
+    }
+
+    /// `is_restartable` says that private memory holds nothing from before the region.
+    pub fn speculation(&self, width: u16, is_restartable: bool) -> Speculation {
+        let is_visible = |inst: Value| match self.function[inst].op {
+            Op::Store(access) if access.space == Space::Private => !is_restartable,
+            Op::Call(callee) if self.setting.callees[callee].writes_private && !is_restartable => true,
+            op => is_observable(op, self.setting.callees),
+        };
+        Speculation::new(&self.function, &self.structure, width, self.setting.is_small, is_visible)
+    }
+
+    pub fn source<'s>(&'s self, shapes: &'s Shapes) -> Source<'s> {
+        Source { function: &self.function, structure: &self.structure, shapes, is_small: self.setting.is_small }
+    }
+}
+
+/// Whether a loop may go round until another work-item does something. In step with it, that one never would.
+fn may_spin(function: &Function, structure: &Structure) -> bool {
+    let (incoming, loops) = (incoming_values(function), &structure.loops);
+    let is_shared_read = |inst: Value| match function[inst].op {
+        Op::Load(access) => access.volatile && access.space != Space::Private,
+        op => matches!(op, Op::Atomic(..)),
+    };
+    let mut in_loop = SecondaryMap::new();
+    let mut pending = Vec::new();
+    for &block in structure.order.iter().filter(|&&block| loops.depth(block) > 0) {
+        function[block].params.iter().chain(&function[block].insts).for_each(|&value| in_loop[value] = true);
+        pending.extend(function[block].terminator.operand());
+    }
+    let mut seen = EntitySet::new();
+    while let Some(value) = pending.pop() {
+        if in_loop[value] && seen.insert(value) {
+            if is_shared_read(value) {
+                return true;
+            }
+            pending.extend(function[value].args.iter().chain(&incoming[value]));
+        }
+    }
+    false
+}

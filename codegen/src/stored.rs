@@ -1,0 +1,49 @@
+//! The forms in which a [`crate::CodeStore`] keeps a kernel's survey and code. Only this build of Davit reads them.
+
+use crate::backend::MachineCode;
+use crate::group::Needs;
+use crate::plan::{Survey, Way};
+
+fn from_words(words: impl IntoIterator<Item = u64>) -> Vec<u8> {
+    words.into_iter().flat_map(u64::to_le_bytes).collect()
+}
+
+fn take_words<const N: usize>(bytes: &[u8]) -> Option<([u64; N], &[u8])> {
+    let (head, rest) = bytes.split_at_checked(8 * N)?;
+    Some((std::array::from_fn(|at| u64::from_le_bytes(head.as_chunks().0[at])), rest))
+}
+
+pub fn encode_survey(survey: &Survey, compile_nanos: u64) -> Vec<u8> {
+    let ways = [Some(survey.alone)].into_iter().chain(survey.along).map(Option::unwrap_or_default);
+    let words =
+        |way: Way| [way.cost.to_bits().into(), way.keeps_vectors.into(), way.width.into(), way.narrow_width.into()];
+    from_words([survey.sees_groups.into(), compile_nanos].into_iter().chain(ways.flat_map(words)))
+}
+
+pub fn decode_survey(bytes: &[u8]) -> Option<(Survey, u64)> {
+    let ([sees_groups, compile_nanos, ways @ ..], _) = take_words::<18>(bytes)?;
+    let way = |at: usize| {
+        let [cost, keeps_vectors, width, narrow_width] = ways.as_chunks().0[at];
+        let (width, narrow_width) = (width as u16, narrow_width as u16);
+        (width > 0).then(|| Way {
+            cost: f32::from_bits(cost as u32),
+            keeps_vectors: keeps_vectors != 0,
+            width,
+            narrow_width,
+        })
+    };
+    Some((Survey { sees_groups: sees_groups != 0, alone: way(0)?, along: [1, 2, 3].map(way) }, compile_nanos))
+}
+
+pub fn encode_code(code: &MachineCode, needs: Needs) -> Vec<u8> {
+    let Needs { shared_bytes, frame_bytes, frame_align, has_frame_per_chunk } = needs;
+    let mut bytes = from_words([code.stack_bytes, shared_bytes, frame_bytes, frame_align, has_frame_per_chunk.into()]);
+    bytes.extend(&code.bytes);
+    bytes
+}
+
+pub fn decode_code(bytes: &[u8]) -> Option<(MachineCode, Needs)> {
+    let ([stack_bytes, shared_bytes, frame_bytes, frame_align, per_chunk], code) = take_words(bytes)?;
+    let needs = Needs { shared_bytes, frame_bytes, frame_align, has_frame_per_chunk: per_chunk != 0 };
+    Some((MachineCode { bytes: code.to_vec(), stack_bytes }, needs))
+}

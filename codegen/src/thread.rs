@@ -1,0 +1,81 @@
+//! What generated code needs from the thread that runs it: memory, stack, and the default floating-point mode.
+
+use std::arch::asm;
+use std::cell::Cell;
+
+use crate::Error;
+use crate::memory::{Mapping, PAGE};
+
+/// Code that needs more stack than this gets its own, since the host's threads may have little.
+const BORROWED_STACK_BYTES: usize = 16 << 10;
+/// Room on such a stack for `printf` and for the host's signal handlers.
+const SPARE_STACK_BYTES: usize = 256 << 10;
+const MIN_WORKSPACE_BYTES: usize = 64 << 10;
+/// A larger workspace is given back after use.
+const MAX_KEPT_BYTES: usize = 32 << 20;
+/// Round to nearest, keep denormals, raise no exception.
+const DEFAULT_MXCSR: u32 = 0x1f80;
+const MXCSR_FLAGS: u32 = 0x3f;
+
+thread_local! {
+    static WORKSPACE: Cell<Option<Mapping>> = const { Cell::new(None) };
+}
+
+type Work<'a> = &'a mut dyn FnMut(*mut u8);
+
+/// Calls `work` with `bytes` of memory, and at least `stack_bytes` of stack. It must not panic.
+pub fn with_workspace(bytes: usize, stack_bytes: usize, work: Work) -> Result<(), Error> {
+    let own_stack = if stack_bytes > BORROWED_STACK_BYTES { stack_bytes + SPARE_STACK_BYTES } else { 0 };
+    // A page on each side forgives the stray reads that kernels get away with on GPUs.
+    let start = own_stack.next_multiple_of(PAGE) + PAGE;
+    let total = start + bytes + PAGE;
+    let kept = WORKSPACE.try_with(Cell::take).ok().flatten().filter(|kept| kept.bytes() >= total);
+    let mapping = kept.map_or_else(|| Mapping::new(total.max(MIN_WORKSPACE_BYTES)), Ok)?;
+    let memory = mapping.start().wrapping_add(start);
+    let mode = mxcsr();
+    if mode & !MXCSR_FLAGS != DEFAULT_MXCSR {
+        set_mxcsr(DEFAULT_MXCSR);
+    }
+    if own_stack == 0 {
+        work(memory);
+    } else {
+        // SAFETY: the `own_stack` bytes below that page boundary are mapped, and nothing else uses them.
+        unsafe { on_stack(memory.wrapping_sub(PAGE), work, memory) };
+    }
+    if mxcsr() != mode {
+        set_mxcsr(mode);
+    }
+    if total <= MAX_KEPT_BYTES {
+        // A thread that is exiting keeps nothing.
+        let _ = WORKSPACE.try_with(|kept| kept.set(Some(mapping)));
+    }
+    Ok(())
+}
+
+/// # Safety
+/// `top` is aligned to 16 bytes, and has enough free memory below it.
+unsafe fn on_stack(top: *mut u8, mut work: Work, memory: *mut u8) {
+    extern "C" fn call(work: &mut Work, memory: *mut u8) {
+        work(memory);
+    }
+    // SAFETY: the callee preserves `r12`, so the stack pointer is restored, and it cannot unwind.
+    unsafe {
+        asm!(
+            "mov r12, rsp", "mov rsp, {top}", "call {call}", "mov rsp, r12",
+            top = in(reg) top, call = sym call, in("rdi") &raw mut work, in("rsi") memory, out("r12") _,
+            clobber_abi("C"),
+        );
+    }
+}
+
+fn mxcsr() -> u32 {
+    let mut mode = 0;
+    // SAFETY: it writes the four bytes of `mode`.
+    unsafe { asm!("stmxcsr [{}]", in(reg) &raw mut mode, options(nostack, preserves_flags)) };
+    mode
+}
+
+fn set_mxcsr(mode: u32) {
+    // SAFETY: the mode is the default or the caller's own, and no Rust floating-point code runs between the two.
+    unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const mode, options(nostack, readonly, preserves_flags)) };
+}

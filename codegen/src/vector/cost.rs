@@ -1,0 +1,168 @@
+//! Estimates of how long code takes, in about a third of a cycle, for choosing how to vectorise it.
+
+use cranelift_entity::SecondaryMap;
+use davit_ir::{Binary, Block, Cast, Function, Op, Scalar, Type, Unary, Value};
+
+use super::access::{Spread, suits_rows};
+use super::schedule::schedule;
+use super::shapes::Shape;
+use super::structure::Structure;
+use super::widen::Source;
+
+/// How many times a loop is taken to go round.
+const TRIPS: f32 = 12.0;
+/// How much longer a loop runs when it waits for its slowest lane.
+const DIVERGENCE: f32 = 1.4;
+
+/// How often a block runs, for each time that the function does.
+fn frequency(function: &Function, structure: &Structure, block: Block) -> f32 {
+    TRIPS.powi(structure.loops.depth(block).min(4) as i32) * if function[block].cold { 0.01 } else { 1.0 }
+}
+
+/// The cost of one work-item on its own.
+pub fn alone(function: &Function, structure: &Structure, vector_bytes: u32) -> f32 {
+    let of_block = |&block: &Block| {
+        let insts = function[block].insts.iter().map(|&inst| scalar(function, inst, vector_bytes));
+        frequency(function, structure, block) * (insts.sum::<f32>() + 1.0)
+    };
+    structure.order.iter().map(of_block).sum()
+}
+
+/// The cost of `width` work-items together.
+pub fn together(source: &Source, width: u16, vector_bytes: u32) -> f32 {
+    let Source { function, structure, shapes, .. } = *source;
+    let (steps, model) = (schedule(function, structure, shapes), Model { source, width, vector_bytes });
+    let of_block = |&block: &Block| {
+        let is_masked = !steps[block].is_converged;
+        let insts: f32 = function[block].insts.iter().map(|&inst| model.inst(inst, is_masked)).sum();
+        let blends = function[block].params.iter().filter(|_| shapes.joins.contains(block));
+        let blends: f32 = blends.map(|&param| model.registers(function.ty(param))).sum();
+        let waits = structure.loops.around(block).filter(|&id| shapes.joins.is_divergent(structure, id)).count();
+        let control = if shapes.is_divergent(function, block) { 5.0 } else { 1.0 };
+        frequency(function, structure, block) * DIVERGENCE.powi(waits.min(2) as i32) * (insts + blends + control)
+    };
+    structure.order.iter().map(of_block).sum()
+}
+
+fn scalar(function: &Function, value: Value, vector_bytes: u32) -> f32 {
+    let inst = &function[value];
+    let widest = inst.args.iter().map(|&arg| function.ty(arg).bytes()).fold(inst.ty.bytes(), u32::max);
+    let registers = widest.div_ceil(vector_bytes).max(1) as f32;
+    match inst.op {
+        _ if is_addressing(function, value) => 0.0,
+        Op::Binary(Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem) => 12.0 * f32::from(inst.ty.lanes),
+        Op::Binary(Binary::FDiv) | Op::Unary(Unary::Sqrt) => 12.0 * registers,
+        Op::Call(_) | Op::Print => 60.0,
+        Op::Atomic(..) => 8.0,
+        Op::Concat => inst.args.len() as f32,
+        Op::Extract(_) if function[inst.args[0]].op == Op::Concat => 0.0,
+        Op::Extract(_) => 1.0,
+        Op::Fma | Op::Load(_) | Op::Store(_) => 1.5 * registers,
+        Op::Binary(op) if op.is_float() => 1.5 * registers,
+        _ => registers,
+    }
+}
+
+/// Whether an instruction is likely to vanish into an addressing mode.
+fn is_addressing(function: &Function, value: Value) -> bool {
+    let inst = &function[value];
+    match inst.op {
+        Op::PtrAdd | Op::GlobalAddr(_) | Op::SlotAddr(_) | Op::WorkItem(..) => true,
+        Op::Cast(Cast::SExt | Cast::ZExt) => inst.ty == Type::I64,
+        Op::Binary(Binary::Shl) => inst.ty == Type::I64 && function.as_constant(inst.args[1]).is_some_and(|by| by <= 3),
+        _ => false,
+    }
+}
+
+struct Model<'a> {
+    source: &'a Source<'a>,
+    width: u16,
+    vector_bytes: u32,
+}
+
+impl Model<'_> {
+    /// Narrow lanes are mostly held in 32 bits.
+    fn registers(&self, ty: Type) -> f32 {
+        (ty.scalar.bytes().max(4) * u32::from(ty.lanes * self.width)).div_ceil(self.vector_bytes) as f32
+    }
+
+    fn inst(&self, value: Value, is_masked: bool) -> f32 {
+        let Source { function, shapes, .. } = *self.source;
+        let inst = &function[value];
+        if shapes.of(value) != Shape::Varying || is_addressing(function, value) {
+            return 0.5 * scalar(function, value, self.vector_bytes);
+        }
+        let operand = inst.args.first().map_or(inst.ty, |&arg| function.ty(arg));
+        let (registers, lanes) = (self.registers(inst.ty).max(self.registers(operand)), f32::from(self.width));
+        let is_64_bit = [inst.ty.scalar, operand.scalar].contains(&Scalar::I64);
+        match inst.op {
+            Op::Load(_) => self.access(inst.args[0], inst.ty, is_masked, false),
+            Op::Store(_) => self.access(inst.args[0], function.ty(inst.args[1]), is_masked, true),
+            Op::Call(_) | Op::Print | Op::Atomic(..) => lanes * (scalar(function, value, self.vector_bytes) + 2.0),
+            Op::Binary(Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem) if is_64_bit => 14.0 * lanes,
+            Op::Binary(Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem) => 24.0 * registers,
+            Op::Binary(Binary::FDiv) | Op::Unary(Unary::Sqrt) => 12.0 * registers,
+            Op::Binary(Binary::SMulHi | Binary::UMulHi) if is_64_bit => 16.0 * registers,
+            Op::Binary(Binary::Mul | Binary::MulNsw) if is_64_bit => 6.0 * registers,
+            Op::Cast(Cast::FloatToSInt | Cast::SIntToFloat | Cast::UIntToFloat) if is_64_bit => 3.0 * lanes,
+            Op::Binary(Binary::SMulHi | Binary::UMulHi) | Op::Unary(Unary::Clz | Unary::Ctz | Unary::Popcount) => {
+                6.0 * registers
+            }
+            Op::Binary(Binary::Rotl) => 3.0 * registers,
+            Op::Extract(_) => 3.0 * self.registers(inst.ty),
+            Op::Concat | Op::Shuffle(_) | Op::Insert(_) | Op::Any | Op::All => 3.0 * registers,
+            Op::Fma => 1.5 * registers,
+            Op::Binary(op) if op.is_float() => 1.5 * registers,
+            _ => registers,
+        }
+    }
+
+    fn access(&self, pointer: Value, ty: Type, is_masked: bool, is_store: bool) -> f32 {
+        let Source { function, shapes, is_small, .. } = *self.source;
+        let pieces = f32::from(self.width) * ty.bytes().div_ceil(16) as f32;
+        match Spread::of(function, shapes, pointer, is_small).stride() {
+            Some(stride) if stride.unsigned_abs() == ty.bytes().into() => {
+                self.registers(ty) * if is_masked { 3.0 } else { 1.5 }
+            }
+            Some(stride) if !is_masked && !is_store && suits_rows(ty, stride) => {
+                2.0 * self.registers(ty.lane()) * (stride / i64::from(ty.scalar.bytes())) as f32
+            }
+            Some(_) if !is_masked => pieces * 2.5,
+            _ => pieces * if is_masked { 4.5 } else { 3.5 },
+        }
+    }
+}
+
+/// About how many vector registers `width` work-items need where most of their time goes.
+pub fn pressure(source: &Source, width: u16, vector_bytes: u32) -> f32 {
+    let Source { function, structure, shapes, .. } = *source;
+    let (model, loops) = (Model { source, width, vector_bytes }, &structure.loops);
+    let weight = |&block: &Block| frequency(function, structure, block) * function[block].insts.len() as f32;
+    let hottest = structure.order.iter().max_by(|a, b| weight(a).total_cmp(&weight(b))).and_then(|&it| loops.of(it));
+    let blocks = structure.order.iter().filter(|&&block| loops.of(block) == hottest && !function[block].cold);
+    // Each value's first and last step. One from outside the loop could be read from memory, so it counts for half.
+    let (mut spans, mut now) = (SecondaryMap::<Value, Option<(usize, usize)>>::new(), 0);
+    for &block in blocks {
+        let data = &function[block];
+        for &value in data.params.iter().chain(&data.insts) {
+            now += 1;
+            spans[value] = Some((now, now));
+            function[value].args.iter().for_each(|&arg| spans[arg] = Some((spans[arg].map_or(0, |it| it.0), now)));
+        }
+        data.terminator.uses().for_each(|used| spans[used] = Some((spans[used].map_or(0, |it| it.0), now + 1)));
+    }
+    let mut changes = vec![0.0; now + 2];
+    for (value, span) in spans.iter().filter(|&(value, _)| shapes.of(value) == Shape::Varying) {
+        let registers = model.registers(function.ty(value));
+        match *span {
+            _ if is_addressing(function, value) => {}
+            Some((0, _)) => changes[0] += 0.5 * registers,
+            Some((first, last)) => {
+                changes[first] += registers;
+                changes[last] -= registers;
+            }
+            None => {}
+        }
+    }
+    changes.iter().fold((0.0, 0.0f32), |(live, most), change| (live + change, most.max(live + change))).1
+}

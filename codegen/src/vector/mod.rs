@@ -1,0 +1,16 @@
+//! The vectoriser: it runs neighbouring work-items in the lanes of vectors.
+//!
+//! One rule keeps it simple: a block runs only when at least one lane is active in it. So whatever is the same for all
+//! lanes stays scalar and needs no mask, even a load or a store.
+
+pub mod access;
+pub mod cost;
+pub mod guards;
+mod joins;
+mod lanes;
+mod memory;
+mod per_lane;
+pub mod schedule;
+pub mod shapes;
+pub mod structure;
+pub mod widen;
