@@ -278,7 +278,8 @@ impl Emitter {
     fn pack(&mut self, pattern: &Pattern) -> Option<Reg> {
         let (words, halves) = (vector(I32, BLOCK_BYTES), vector(I16, BLOCK_BYTES));
         let aligned = |unit: u8, to: u8| {
-            as_units(pattern, unit.into()).filter(|units| units.iter().flatten().all(|(_, at)| at * unit % to == 0))
+            as_units(pattern, unit.into())
+                .filter(|units| units.iter().flatten().all(|(_, at)| (at * unit).is_multiple_of(to)))
         };
         // Each unit at the start of a lane of its own.
         let spread = |this: &mut Self, units: &[Byte], unit: usize, lane: usize| {

@@ -186,7 +186,8 @@ impl Generator<'_> {
             _ if !ty.is_vector() => return,
             1 => {
                 let value = self.value(ty);
-                return drop(self.at.emit(Op::MaskedStore(GLOBAL), Type::VOID, &[pointer, value, mask]));
+                self.at.emit(Op::MaskedStore(GLOBAL), Type::VOID, &[pointer, value, mask]);
+                return;
             }
             2 => self.at.emit(Op::MaskedLoad(GLOBAL), ty, &[pointer, mask]),
             kind => {
@@ -198,11 +199,8 @@ impl Generator<'_> {
                 let ty = ty.with_lanes(ty.lanes * self.random.pick(&[1, 1, 2, 3, 4]));
                 if kind == 3 {
                     let value = self.value(ty);
-                    return drop(self.at.emit(
-                        Op::Scatter { access: GLOBAL, scale },
-                        Type::VOID,
-                        &[base, indices, value, mask],
-                    ));
+                    self.at.emit(Op::Scatter { access: GLOBAL, scale }, Type::VOID, &[base, indices, value, mask]);
+                    return;
                 }
                 self.at.emit(Op::Gather { access: GLOBAL, scale }, ty, &[base, indices, mask])
             }
