@@ -3,19 +3,25 @@
 #![no_main]
 
 use davit_frontend::{Options, compile, recompile};
+use libfuzzer_sys::Corpus;
 
-libfuzzer_sys::fuzz_target!(|source: &[u8]| {
+/// A faulty source seldom mutates into a sound one, and long ones would crowd the sound ones out of the corpus.
+const LONGEST_FAULTY: usize = 100;
+
+libfuzzer_sys::fuzz_target!(|source: &[u8]| -> Corpus {
     let output = compile(source, &[], &Options::default());
     let Some(unit) = output.unit else {
         let blames_library =
             output.log.lines().any(|line| line.starts_with("<built-in>") && line.contains(": error: "));
-        return assert!(output.log.contains("error: ") && !blames_library, "{}", output.log);
+        assert!(output.log.contains("error: ") && !blames_library, "{}", output.log);
+        return if source.len() <= LONGEST_FAULTY { Corpus::Keep } else { Corpus::Reject };
     };
     if let Err(error) = davit_ir::verify_module(&unit.module) {
         panic!("{error}");
     }
     let again = recompile(&unit.preprocessed);
     assert_eq!(again.unit.expect(&again.log).module.to_string(), unit.module.to_string());
+    Corpus::Keep
 });
 
 // Changing bytes seldom leaves a source that parses, so most mutations put whole words or phrases in another's place.

@@ -132,13 +132,14 @@ fn first_char(text: &[u8]) -> Option<char> {
     text[..text.len().min(4)].utf8_chunks().next()?.valid().chars().next()
 }
 
-/// Extends an identifier over letters outside ASCII, and whatever follows those.
+/// Extends an identifier over letters outside ASCII, combining accents, and whatever follows those.
 #[inline]
 fn identifier_end(text: &[u8], mut end: usize) -> usize {
     if text[end - 1].is_ascii() && text.get(end).is_none_or(u8::is_ascii) {
         return end;
     }
-    while let Some(letter) = first_char(&text[end..]).filter(|&c| c.is_alphanumeric() || c == '_' || c == '$') {
+    let continues = |&c: &char| c.is_alphanumeric() || matches!(c, '_' | '$' | '\u{300}'..='\u{36f}');
+    while let Some(letter) = first_char(&text[end..]).filter(continues) {
         end += letter.len_utf8();
     }
     end

@@ -141,7 +141,7 @@ impl<'a> Preprocessor<'a> {
 
     fn emit(&mut self, token: Token) {
         if self.output.len() == limits::TOKENS {
-            self.stop(token.span, format!("the program has more than {} tokens", limits::TOKENS));
+            return self.stop(token.span, format!("the program has more than {} tokens", limits::TOKENS));
         }
         self.output.push(token);
     }

@@ -37,7 +37,8 @@ const QUERIES: &[(&str, Query)] = &[
     ("__has_warning", Query::HasNothing),
 ];
 
-const FEATURES: &[&str] = &["attribute_ext_vector_type", "attribute_overloadable", "c_static_assert"];
+const FEATURES: &[&str] =
+    &["attribute_ext_vector_type", "attribute_overloadable", "c_generic_selections", "c_static_assert"];
 
 impl Query {
     pub fn named(name: &str) -> Option<Self> {

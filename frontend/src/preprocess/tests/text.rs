@@ -48,6 +48,7 @@ fn literals_keep_their_bytes() {
 #[test]
 fn identifiers_may_have_letters_outside_ascii() {
     assert_eq!(expand("#define größe 1\n#define π2 2\ngröße+π2"), "1 + 2");
+    assert_eq!(expand("#define e\u{301}t 1\ne\u{301}t"), "1");
 }
 
 #[test]
