@@ -30,7 +30,7 @@ pub const MACRO_NESTING: usize = 1024;
 /// Tokens that macro expansion handles in one build, whether or not they reach the parser.
 pub const EXPANDED_TOKENS: usize = 16 << 20;
 
-/// Text that `#` and `##` make in one build.
+/// Memory for the new spellings that `#`, `##` and `__COUNTER__` make in one build.
 pub const PASTED_BYTES: usize = 64 << 20;
 
 /// A program's text after preprocessing.

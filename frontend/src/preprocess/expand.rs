@@ -96,8 +96,7 @@ impl Preprocessor<'_> {
         self.expander.depth += 1;
         self.expander.pending.push(None);
         self.push_pending(tokens);
-        let mut expanded = Vec::with_capacity(tokens.len());
-        expanded.extend(std::iter::from_fn(|| self.next_expanded()));
+        let expanded = std::iter::from_fn(|| self.next_expanded()).collect();
         self.expander.pending.truncate(outer_pending);
         self.expander.depth -= 1;
         self.expander.owed = outer_owed;

@@ -52,6 +52,7 @@ impl Preprocessor<'_> {
             Query::File | Query::FileName => return Ok(self.file_name(query, name)),
             Query::Line => self.session.sources.position(name.span).map_or(0, |position| position.line),
             Query::Counter => {
+                self.count_pasted(0, name.span);
                 self.expander.counter += 1;
                 self.expander.counter - 1
             }

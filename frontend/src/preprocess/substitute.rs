@@ -11,6 +11,9 @@ use crate::limits;
 use crate::source::Span;
 use crate::token::{Punct, Token, TokenKind};
 
+/// What a new spelling costs besides its text, roughly.
+const SYMBOL_BYTES: usize = 32;
+
 struct Call<'a> {
     called: &'a Macro,
     arguments: Arguments,
@@ -40,7 +43,7 @@ impl Preprocessor<'_> {
     /// Also returns the spacing that an empty argument at the end leaves for the next token.
     pub(super) fn substitute(&mut self, name: Token, called: &Macro, arguments: Arguments) -> (Vec<Token>, u8) {
         let start = self.session.sources.add_expansion(called.id, name.span);
-        let tokens = Vec::with_capacity(called.body.len() + arguments.tokens.len());
+        let tokens = Vec::with_capacity(called.body.len());
         let mut call = Call { called, arguments, start, tokens };
         let spacing = self.substitute_range(&mut call, 0..called.body.len());
         (call.tokens, spacing)
@@ -125,7 +128,9 @@ impl Preprocessor<'_> {
                 return written;
             }
             let (start, result) = (tokens.len(), self.expand_alone(&tokens[written]));
-            tokens.extend(result);
+            if self.count_expanded(result.len(), tokens[start - 1].span) {
+                tokens.extend(result);
+            }
             start..tokens.len()
         };
         expanded[position].get_or_insert_with(expand).clone()
@@ -169,7 +174,7 @@ impl Preprocessor<'_> {
 
     /// Whether the limit allows this many more bytes of new tokens.
     pub(super) fn count_pasted(&mut self, bytes: usize, span: Span) -> bool {
-        self.expander.bytes_pasted += bytes;
+        self.expander.bytes_pasted += bytes + SYMBOL_BYTES;
         if self.expander.bytes_pasted > limits::PASTED_BYTES {
             self.stop(span, format!("macro expansion makes more than {} MiB of new text", limits::PASTED_BYTES >> 20));
         }
