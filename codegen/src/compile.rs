@@ -78,7 +78,7 @@ impl<'a> Compiler<'a> {
 
     fn setting(&self) -> Setting<'_> {
         Setting {
-            callees: &self.unit.callees,
+            memory: self.knowledge(true).memory,
             is_small: self.assumptions.is_small,
             group_size: self.group_size(),
             vector_bytes: self.settings.target.vector_bytes(),
@@ -128,6 +128,7 @@ impl<'a> Compiler<'a> {
         opt::tidy(&mut split);
         opt::hoist::run(&mut split, &self.knowledge(true));
         opt::tidy(&mut split);
+        opt::sink::run(&mut split, opt::sink::Reach::OutOfLoops);
         vec![opt::copier::compacted(&split), whole]
     }
 

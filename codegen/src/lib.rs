@@ -25,6 +25,11 @@ pub use target::{Isa, Target};
 /// The most work-items in a group, and in each of its dimensions.
 pub const MAX_GROUP_SIZE: u64 = 4096;
 
+/// Refuses a fully linked module if one of its kernels is past a limit, so that the build fails rather than a launch.
+pub fn check_limits(module: &davit_ir::Module) -> Result<(), Error> {
+    opt::inline::check_growth(module)
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     #[error("the kernel is too large: {0}")]

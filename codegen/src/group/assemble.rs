@@ -95,6 +95,7 @@ enum Body<'a> {
 impl<'a> Body<'a> {
     fn new(region: &'a Region, code: Option<Vectorisable<'a>>, plan: Plan, needs: Needs) -> Self {
         let Some(mut code) = code else { return Self::Scalar(&region.function) };
+        code.coalesce(plan.axis, plan.width);
         let speculation = code.speculation(plan.width, !needs.has_frame_per_chunk);
         let fast = code.shapes(plan.axis, Some(&speculation));
         let has_guess = code.function.insts().any(|inst| fast.is_guessed(inst));

@@ -10,12 +10,11 @@ mod regions;
 pub mod survey;
 mod tiers;
 
-use cranelift_entity::SecondaryMap;
-use davit_ir::{Function, FunctionId, Op, Terminator, Type, Value};
+use davit_ir::{Function, Op, Terminator, Type, Value};
 
 use crate::Error;
 use crate::dump::Dump;
-use crate::opt::alias::Callee;
+use crate::opt::alias::MemoryFacts;
 use crate::opt::{dead, flow};
 use crate::plan::Plan;
 
@@ -44,7 +43,7 @@ impl Hidden {
 /// What the passes here need to know about a kernel, besides its code.
 #[derive(Clone, Copy)]
 pub struct Setting<'a> {
-    pub callees: &'a SecondaryMap<FunctionId, Callee>,
+    pub memory: MemoryFacts<'a>,
     /// No object spans 2 GiB, and no id reaches 2³¹.
     pub is_small: bool,
     /// The size of every group, if it is fixed.

@@ -17,8 +17,8 @@ const COMFORTABLE_FRAME_BYTES: u64 = 64 << 10;
 const MAX_FRAME_BYTES: u64 = 4 << 20;
 /// Longer code has enough to do at once without interleaving, and takes long enough to compile.
 const MAX_INTERLEAVED_SIZE: usize = 2500;
-/// How many vector registers the interleaved values may need. The excess over what the CPU has is spilled.
-const REGISTER_BUDGET: f32 = 26.0;
+/// How many vector registers the interleaved values may need on average.
+const REGISTER_BUDGET: f32 = 14.0;
 
 /// `forms` are the kernel with its vectors split and, if it computes with any, whole.
 pub fn run(module: &Module, forms: &[Function], sees_local_memory: bool, vectorise: bool, setting: Setting) -> Survey {
@@ -46,13 +46,17 @@ pub fn run(module: &Module, forms: &[Function], sees_local_memory: bool, vectori
         let item_bytes = lay_out(&mut function, lanes, setting).1.frame_bytes / u64::from(lanes);
         let (strides, fallback) = (FxHashMap::default(), size(&function) as f32);
         let alone = match Vectorisable::new(function, kernel_params, &strides, setting) {
-            Ok(kernel) => {
+            Ok(mut kernel) => {
+                let (alone, original) =
+                    (cost::alone(&kernel.function, &kernel.structure, setting.vector_bytes), kernel.function.clone());
+                let mut penalty = 0.0f32;
                 for &axis in axes.iter().filter(|_| vectorise && item_bytes * u64::from(lanes) <= MAX_FRAME_BYTES) {
-                    let way = Way { keeps_vectors, ..measure(&kernel, axis, keeps_vectors, item_bytes, setting) };
+                    kernel.function.clone_from(&original);
+                    let (way, striding) = measure(&mut kernel, axis, keeps_vectors, item_bytes, setting);
                     let best = &mut survey.along[usize::from(axis)];
-                    *best = best.filter(|best| best.cost <= way.cost).or(Some(way));
+                    (*best, penalty) = (best.filter(|best| best.cost <= way.cost).or(Some(way)), penalty.max(striding));
                 }
-                cost::alone(&kernel.function, &kernel.structure, setting.vector_bytes)
+                alone + penalty
             }
             Err(reason) => {
                 setting.dump.why(&|| format!("not vectorised: {reason}"));
@@ -68,10 +72,13 @@ pub fn run(module: &Module, forms: &[Function], sees_local_memory: bool, vectori
     survey
 }
 
-fn measure(kernel: &Vectorisable, axis: u8, keeps_vectors: bool, item_bytes: u64, setting: Setting) -> Way {
+/// Also returns what running alone would lose to the caches.
+fn measure(kernel: &mut Vectorisable, axis: u8, keeps_vectors: bool, item_bytes: u64, setting: Setting) -> (Way, f32) {
     let function = &kernel.function;
     let widest = function.insts().map(|inst| function.ty(inst).bytes()).max().filter(|_| keeps_vectors).unwrap_or(4);
     let lanes = (setting.vector_bytes / widest.next_power_of_two().max(4)).max(2) as u16;
+    kernel.coalesce(axis, lanes);
+    let function = &kernel.function;
     let shapes = kernel.shapes(axis, Some(&kernel.speculation(lanes, true)));
     let source = kernel.source(&shapes);
     let pressure = cost::pressure(&source, lanes, setting.vector_bytes);
@@ -87,5 +94,5 @@ fn measure(kernel: &Vectorisable, axis: u8, keeps_vectors: bool, item_bytes: u64
     };
     let copies = [4, 2].into_iter().find(fits).unwrap_or(1);
     let cost = cost::together(&source, lanes, setting.vector_bytes) / f32::from(lanes);
-    Way { cost, keeps_vectors, width: copies * lanes, narrow_width: lanes }
+    (Way { cost, keeps_vectors, width: copies * lanes, narrow_width: lanes }, cost::striding_penalty(&source))
 }

@@ -5,8 +5,9 @@ use davit_ir::{Function, Op, Space, Value};
 use rustc_hash::FxHashMap;
 
 use super::{Hidden, Setting};
-use crate::opt::alias::{is_observable, strip_offset};
+use crate::opt::alias::{Aliases, is_observable, strip_offset};
 use crate::opt::dead::incoming_values;
+use crate::vector::coalesce;
 use crate::vector::guards::Speculation;
 use crate::vector::shapes::{Seeds, Shape, Shapes};
 use crate::vector::structure::Structure;
@@ -51,12 +52,21 @@ impl<'a> Vectorisable<'a> {
         Shapes::analyse(function, &self.structure, &Seeds { axis: Some(axis), given: &given, speculation })
     }
 
+    /// Joins the accesses that are not consecutive along `axis`.
+    pub fn coalesce(&mut self, axis: u8, width: u16) {
+        let shapes = self.shapes(axis, Some(&self.speculation(width, true)));
+        let aliases = Aliases::new(&self.function, self.setting.memory);
+        if coalesce::run(&mut self.function, &shapes, &aliases, self.setting.is_small) {
+            crate::opt::dead::run(&mut self.function);
+        }
+    }
+
     /// `is_restartable` says that private memory holds nothing from before the region.
     pub fn speculation(&self, width: u16, is_restartable: bool) -> Speculation {
         let is_visible = |inst: Value| match self.function[inst].op {
             Op::Store(access) if access.space == Space::Private => !is_restartable,
-            Op::Call(callee) if self.setting.callees[callee].writes_private && !is_restartable => true,
-            op => is_observable(op, self.setting.callees),
+            Op::Call(callee) if self.setting.memory.callees[callee].writes_private && !is_restartable => true,
+            op => is_observable(op, self.setting.memory.callees),
         };
         Speculation::new(&self.function, &self.structure, width, self.setting.is_small, is_visible)
     }

@@ -30,11 +30,17 @@ pub struct Unit {
 
 /// The functions that `root` can reach, callees first.
 pub fn reachable(module: &Module, root: FunctionId) -> Vec<FunctionId> {
+    reachable_except(module, root, |_| false)
+}
+
+fn reachable_except(module: &Module, root: FunctionId, is_known: impl Fn(FunctionId) -> bool) -> Vec<FunctionId> {
     let (mut order, mut seen) = (Vec::new(), EntitySet::new());
     let mut stack = vec![(root, callees(&module.functions[root]))];
     while let Some((id, remaining)) = stack.last_mut() {
         match remaining.next() {
-            Some(callee) if seen.insert(callee) => stack.push((callee, callees(&module.functions[callee]))),
+            Some(callee) if !is_known(callee) && seen.insert(callee) => {
+                stack.push((callee, callees(&module.functions[callee])))
+            }
             Some(_) => {}
             None => {
                 order.push(*id);
@@ -113,8 +119,23 @@ fn decide_contraction(function: &mut Function, has_fma: bool) {
     super::flow::renumber(function);
 }
 
+pub fn check_growth(module: &Module) -> Result<(), Error> {
+    // Nearly every kernel is within the limit even with nothing left out of line, which one sweep shows.
+    let mut sizes = SecondaryMap::<FunctionId, usize>::new();
+    for kernel in &module.kernels {
+        for id in reachable_except(module, kernel.function, |id| sizes[id] > 0) {
+            let function = &module.functions[id];
+            sizes[id] = callees(function).fold(size(function), |sum, callee| sum.saturating_add(sizes[callee]));
+        }
+        if sizes[kernel.function] > MAX_GROWTH {
+            choose_outlined(module, &reachable(module, kernel.function), |id| &module.functions[id])?;
+        }
+    }
+    Ok(())
+}
+
 /// Chooses the functions that stay out of line. `order` has callees first.
-pub fn choose_outlined<'f>(
+fn choose_outlined<'f>(
     module: &Module,
     order: &[FunctionId],
     function: impl Fn(FunctionId) -> &'f Function,
@@ -149,7 +170,8 @@ pub fn choose_outlined<'f>(
     let comfortable = [usize::MAX, 20_000, 4000, 1000].into_iter().map(attempt).find(|found| found.0 <= COMFORTABLE);
     let (growth, outlined) = comfortable.unwrap_or_else(|| attempt(SMALL));
     if growth > MAX_GROWTH {
-        return Err(Error::TooLarge(format!("inlining adds more than {MAX_GROWTH} instructions")));
+        let name = &function(order[order.len() - 1]).name;
+        return Err(Error::TooLarge(format!("inlining adds more than {MAX_GROWTH} instructions to `{name}`")));
     }
     Ok(outlined)
 }

@@ -18,6 +18,7 @@ pub mod rewrite;
 pub mod rules;
 pub mod scalarise;
 mod simplify;
+pub mod sink;
 mod substitution;
 mod unroll;
 pub mod variables;
@@ -87,6 +88,9 @@ pub fn optimise(function: &mut Function, knowledge: &Knowledge) {
     hoist::run(function, knowledge);
     forward::run(function, knowledge);
     tidy(function);
+    if unroll::unroll_partly(function) {
+        tidy(function);
+    }
     *function = copier::compacted(function);
     mark_cold_blocks(function, knowledge);
 }
@@ -113,4 +117,5 @@ pub fn finish(function: &mut Function, knowledge: &Knowledge) {
     hoist::run(function, knowledge);
     forward::run(function, knowledge);
     tidy(function);
+    sink::run(function, sink::Reach::Anywhere);
 }

@@ -43,7 +43,7 @@ pub fn run(function: &mut Function) {
 }
 
 /// Short components are cheaper to shift out of words than to shuffle.
-fn as_words(ty: Type) -> Option<Type> {
+pub fn as_words(ty: Type) -> Option<Type> {
     match ty.bytes() {
         _ if !ty.is_vector() || ty.scalar.bytes() >= 4 => None,
         2 => Some(Type::I16),

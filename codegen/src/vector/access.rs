@@ -7,11 +7,12 @@ use crate::opt::alias::strip_offset;
 use crate::opt::bits::is_non_negative;
 use crate::opt::rules::{cast_operand, with_constant};
 
-/// `base + index * scale + offset`, where `index` is signed.
+/// `base + index * scale + offset`.
 #[derive(Clone, Copy)]
 pub struct Indexed {
     pub base: Value,
     pub index: Value,
+    pub is_signed: bool,
     pub scale: u32,
     pub offset: i64,
 }
@@ -23,14 +24,16 @@ impl Indexed {
         let shifted = with_constant(function, Binary::Shl, bytes).map(|(wide, count)| (wide, 1 << (count % 64)));
         let scaled = shifted.or(with_constant(function, Binary::Mul, bytes));
         let (wide, scale) = scaled.filter(|&(_, scale)| scale <= 1 << 16).unwrap_or((bytes, 1));
-        let unsigned = cast_operand(function, Cast::ZExt, wide).filter(|&index| is_non_negative(function, index));
-        let narrow = cast_operand(function, Cast::SExt, wide).or(unsigned).filter(|&it| function.ty(it) == Type::I32);
-        Some(Self { base, index: narrow.unwrap_or(wide), scale: scale as u32, offset })
+        let fits = |&index: &Value| function.ty(index) != Type::I32 || is_non_negative(function, index);
+        let (signed, unsigned) = (cast_operand(function, Cast::SExt, wide), cast_operand(function, Cast::ZExt, wide));
+        let index = signed.or(unsigned.filter(fits)).unwrap_or(wide);
+        Some(Self { base, index, is_signed: unsigned != Some(index), scale: scale as u32, offset })
     }
 
     /// `is_small` says that no object spans 2 GiB. Then an index that wrapped would leave its object.
     pub fn cannot_wrap(&self, function: &Function, is_small: bool) -> bool {
-        is_small || matches!(function[self.index].op, Op::Binary(Binary::AddNsw | Binary::SubNsw | Binary::MulNsw))
+        let promises = matches!(function[self.index].op, Op::Binary(Binary::AddNsw | Binary::SubNsw | Binary::MulNsw));
+        function.ty(self.index).scalar.bits() >= 32 && (is_small || promises)
     }
 }
 

@@ -1,31 +1,78 @@
 //! Estimates of how long code takes, in about a third of a cycle, for choosing how to vectorise it.
 
 use cranelift_entity::SecondaryMap;
-use davit_ir::{Binary, Block, Cast, Function, Op, Scalar, Type, Unary, Value};
+use davit_ir::{Binary, Block, Cast, Function, Op, Scalar, Space, Type, Unary, Value};
+use rustc_hash::FxHashMap;
 
 use super::access::{Spread, suits_rows};
 use super::schedule::schedule;
 use super::shapes::Shape;
 use super::structure::Structure;
 use super::widen::Source;
+use crate::opt::hoist::is_slow;
+use crate::opt::loops::{Loop, Loops, jump_args};
+use crate::opt::rules::with_constant;
 
 /// How many times a loop is taken to go round.
-const TRIPS: f32 = 12.0;
+const TRIPS: f32 = 24.0;
 /// How much longer a loop runs when it waits for its slowest lane.
 const DIVERGENCE: f32 = 1.4;
+/// A miss in the first-level cache.
+const MISS: f32 = 12.0;
 
 /// How often a block runs, for each time that the function does.
 fn frequency(function: &Function, structure: &Structure, block: Block) -> f32 {
     TRIPS.powi(structure.loops.depth(block).min(4) as i32) * if function[block].cold { 0.01 } else { 1.0 }
 }
 
-/// The cost of one work-item on its own.
+/// The cost of one work-item on its own. It has nothing to do while it waits for the last round of a loop.
 pub fn alone(function: &Function, structure: &Structure, vector_bytes: u32) -> f32 {
+    let loops = &structure.loops;
     let of_block = |&block: &Block| {
         let insts = function[block].insts.iter().map(|&inst| scalar(function, inst, vector_bytes));
         frequency(function, structure, block) * (insts.sum::<f32>() + 1.0)
     };
-    structure.order.iter().map(of_block).sum()
+    let waiting = loops.all.iter().filter(|(_, data)| data.is_innermost).map(|(id, data)| {
+        let busy: f32 = data.blocks.iter().map(of_block).sum();
+        (frequency(function, structure, data.header) * carried_latency(function, loops, id) - busy).max(0.0)
+    });
+    structure.order.iter().map(of_block).chain(waiting).sum()
+}
+
+/// About the longest chain from one round of a loop to the next.
+fn carried_latency(function: &Function, loops: &Loops, id: Loop) -> f32 {
+    let (data, next) = (&loops.all[id], jump_args(function, loops.latch(id)));
+    // A counter is ready long before it is needed.
+    let carried = function[data.header].params.iter().zip(&next);
+    let is_counter = |param, next| with_constant(function, Binary::Add, next).is_some_and(|(x, _)| x == param);
+    let mut ready: FxHashMap<Value, f32> =
+        carried.filter(|&(&param, &next)| !is_counter(param, next)).map(|(&param, _)| (param, 0.0)).collect();
+    for &inst in data.blocks.iter().flat_map(|&block| &function[block].insts) {
+        let cycles = match function[inst].op {
+            _ if is_addressing(function, inst) => 0.0,
+            op if is_slow(op) => 12.0,
+            Op::Fma | Op::Load(_) => 4.0,
+            Op::Binary(op) if op.is_float() || op.wrapping() == Binary::Mul => 3.0,
+            _ => 1.0,
+        };
+        let operands = function[inst].args.iter().filter_map(|arg| ready.get(arg).copied()).reduce(f32::max);
+        ready.extend(operands.map(|operands| (inst, operands + 3.0 * cycles)));
+    }
+    next.iter().filter_map(|next| ready.get(next).copied()).fold(0.0, f32::max)
+}
+
+/// What work-items that run alone lose to the caches. Where neighbours use neighbouring elements in a loop, each on
+/// its own strides through memory.
+pub fn striding_penalty(source: &Source) -> f32 {
+    let Source { function, structure, shapes, is_small } = *source;
+    let strides = |&&inst: &&Value| {
+        let (Op::Load(access) | Op::Store(access)) = function[inst].op else { return false };
+        let stride = Spread::of(function, shapes, function[inst].args[0], is_small).stride();
+        access.space == Space::Global && stride.is_some_and(|stride| (1..=16).contains(&stride))
+    };
+    let in_loops = structure.order.iter().filter(|&&block| structure.loops.depth(block) > 0);
+    let count = |block: Block| function[block].insts.iter().filter(strides).count() as f32;
+    in_loops.map(|&block| frequency(function, structure, block) * MISS * count(block)).sum()
 }
 
 /// The cost of `width` work-items together.
@@ -94,12 +141,16 @@ impl Model<'_> {
         }
         let operand = inst.args.first().map_or(inst.ty, |&arg| function.ty(arg));
         let (registers, lanes) = (self.registers(inst.ty).max(self.registers(operand)), f32::from(self.width));
+        let has_constant = || function.as_constant(inst.args[1]).is_some();
         let is_64_bit = [inst.ty.scalar, operand.scalar].contains(&Scalar::I64);
         match inst.op {
             Op::Load(_) => self.access(inst.args[0], inst.ty, is_masked, false),
             Op::Store(_) => self.access(inst.args[0], function.ty(inst.args[1]), is_masked, true),
+            Op::Atomic(..) if shapes.is_uniform(inst.args[0]) => 20.0,
             Op::Call(_) | Op::Print | Op::Atomic(..) => lanes * (scalar(function, value, self.vector_bytes) + 2.0),
             Op::Binary(Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem) if is_64_bit => 14.0 * lanes,
+            Op::Binary(Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem) if has_constant() => 9.0 * registers,
+            Op::Binary(Binary::Mul) if has_constant() => 3.0 * registers,
             Op::Binary(Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem) => 24.0 * registers,
             Op::Binary(Binary::FDiv) | Op::Unary(Unary::Sqrt) => 12.0 * registers,
             Op::Binary(Binary::SMulHi | Binary::UMulHi) if is_64_bit => 16.0 * registers,
@@ -133,7 +184,7 @@ impl Model<'_> {
     }
 }
 
-/// About how many vector registers `width` work-items need where most of their time goes.
+/// About how many vector registers `width` work-items need, on average, where most of their time goes.
 pub fn pressure(source: &Source, width: u16, vector_bytes: u32) -> f32 {
     let Source { function, structure, shapes, .. } = *source;
     let (model, loops) = (Model { source, width, vector_bytes }, &structure.loops);
@@ -164,5 +215,15 @@ pub fn pressure(source: &Source, width: u16, vector_bytes: u32) -> f32 {
             None => {}
         }
     }
-    changes.iter().fold((0.0, 0.0f32), |(live, most), change| (live + change, most.max(live + change))).1
+    if let Some(id) = hottest.filter(|&id| shapes.joins.is_divergent(structure, id)) {
+        // The mask, and the results of the lanes that have left.
+        let results = function[structure.exit(id)].params.iter().filter(|&&param| shapes.of(param) == Shape::Varying);
+        changes[0] +=
+            model.registers(Type::I32) + results.map(|&param| model.registers(function.ty(param))).sum::<f32>();
+    }
+    let live = changes.iter().scan(0.0, |live, change| {
+        *live += change;
+        Some(*live)
+    });
+    live.sum::<f32>() / changes.len() as f32
 }

@@ -66,7 +66,7 @@ impl Speculation {
                 if is_too_late {
                     speculation.late.insert(inst);
                 }
-                if loops.depth(block) > 0 && from.opaque || from.local && !from.other {
+                if loops.depth(block) > 0 && from.opaque || is_too_late && from.local && !from.other {
                     speculation.doubtful.insert(inst);
                 }
             }
@@ -212,6 +212,8 @@ pub fn period(function: &Function, value: Value) -> Option<u64> {
 pub struct Run {
     pub first: Value,
     pub stride: i64,
+    /// Whether every lane is known to be positive or zero, so that it cannot wrap.
+    pub is_bounded: bool,
 }
 
 /// Emits tests that all hold only if `op` on `operands` gives `result` in each of `width` lanes.
@@ -223,7 +225,11 @@ pub fn tests(editor: &mut Editor, op: Op, operands: &[Run], result: Run, width: 
             checker.tests.push(if is_first { condition.first } else { checker.editor.not(condition.first) });
         }
         (Op::Compare(Compare::Eq | Compare::Ne), &[x, y]) => {
-            let gap = Run { first: checker.editor.binary(Binary::Sub, x.first, y.first), stride: x.stride - y.stride };
+            let gap = Run {
+                first: checker.editor.binary(Binary::Sub, x.first, y.first),
+                stride: x.stride - y.stride,
+                is_bounded: false,
+            };
             let [low, high] = checker.ends(gap);
             checker.require(Compare::ULt, low, high);
             let zero = checker.editor.constant(checker.editor.ty(low), 0);
@@ -287,7 +293,7 @@ impl Checker<'_, '_> {
 
     /// No operand wraps, and the last lane is what the guess says. The lanes between then are too.
     fn require_ends_agree(&mut self, op: Op, operands: &[Run], result: Run, is_signed: bool) {
-        for &run in operands.iter().filter(|run| run.stride != 0) {
+        for &run in operands.iter().filter(|run| run.stride != 0 && !run.is_bounded) {
             let [low, high] = self.ends(run);
             self.require(if is_signed { Compare::SLt } else { Compare::ULt }, low, high);
         }

@@ -1,7 +1,7 @@
 //! Instructions for many work-items at once. A varying vector holds each work-item's components together.
 
-use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use davit_ir::{Binary, Builder, Function, Op, Query, Type, Value, Values};
 
 use super::shapes::{Shape, Shapes};
@@ -19,6 +19,8 @@ pub struct Lanes<'a, 'f> {
     /// Whether no object spans 2 GiB.
     pub is_small: bool,
     pub queries: Queries<'a>,
+    /// The source's values that anything uses.
+    pub used: EntitySet<Value>,
     /// What each of the source's values became: all its lanes if it is varying, and the first if not.
     pub values: SecondaryMap<Value, PackedOption<Value>>,
 }

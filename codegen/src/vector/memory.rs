@@ -1,6 +1,6 @@
 //! Loads and stores for many work-items at once. An inactive lane touches nothing.
 
-use davit_ir::{Access, Builder, Op, Type, Value};
+use davit_ir::{Access, Builder, Op, Scalar, Type, Value};
 
 use super::access::{Indexed, Spread, indexed_address, suits_rows};
 use super::lanes::Lanes;
@@ -71,9 +71,12 @@ impl Lanes<'_, '_> {
                 indices: self.steps(Type::I32, stride),
                 scale: 1,
             },
-            (Spread::Indexed(Indexed { base, index, scale, offset }), _) => {
-                let base = self.held(base);
-                Addresses { base: self.editor.ptr_offset(base, offset), indices: self.all(index), scale }
+            (Spread::Indexed(Indexed { base, index, is_signed, scale, offset }), _) => {
+                let (base, mut indices) = (self.held(base), self.all(index));
+                if self.source.ty(index) != Type::I64 {
+                    indices = self.editor.resize(Scalar::I32, is_signed, indices);
+                }
+                Addresses { base: self.editor.ptr_offset(base, offset), indices, scale }
             }
             _ => {
                 let pointers = self.all(pointer);
@@ -84,7 +87,7 @@ impl Lanes<'_, '_> {
     }
 
     fn first_address(&mut self, pointer: Value, spread: Spread) -> Value {
-        let Spread::Counted(Indexed { base, index, scale, offset }, _) = spread else { return self.held(pointer) };
+        let Spread::Counted(Indexed { base, index, scale, offset, .. }, _) = spread else { return self.held(pointer) };
         let (base, index) = (self.held(base), self.held(index));
         let element = indexed_address(self.editor, base, index, scale);
         self.editor.ptr_offset(element, offset)

@@ -4,6 +4,7 @@
 //! lanes stays scalar and needs no mask, even a load or a store.
 
 pub mod access;
+pub mod coalesce;
 pub mod cost;
 pub mod guards;
 mod joins;

@@ -16,6 +16,19 @@ enum Operand {
     Address { base: Value, indices: Spill, scale: u32 },
 }
 
+impl Operand {
+    fn lane(self, editor: &mut Editor, lane: Value) -> Value {
+        match self {
+            Self::Shared(value) => value,
+            Self::Spilled(spill) => spill.lane(editor, lane),
+            Self::Address { base, indices, scale } => {
+                let index = indices.lane(editor, lane);
+                indexed_address(editor, base, index, scale)
+            }
+        }
+    }
+}
+
 /// A vector on the stack.
 #[derive(Clone, Copy)]
 struct Spill {
@@ -68,28 +81,37 @@ impl Lanes<'_, '_> {
             return Some(old);
         }
         let operands: Vec<Operand> = inst.args.iter().map(|&arg| self.operand(arg)).collect();
-        let results = (!inst.ty.is_void()).then(|| Spill::new(self.editor, inst.ty.with_lanes(self.width)));
-        let active = self.editor.emit(Op::MaskBits, Type::I64, &[mask]);
-        self.editor.repeat(&[active], |editor, remaining| {
-            let lane = editor.unary(Unary::Ctz, remaining[0]);
-            let pick = |&operand: &Operand| match operand {
-                Operand::Shared(value) => value,
-                Operand::Spilled(spill) => spill.lane(editor, lane),
-                Operand::Address { base, indices, scale } => {
-                    let index = indices.lane(editor, lane);
-                    indexed_address(editor, base, index, scale)
-                }
-            };
-            let args: Values = operands.iter().map(pick).collect();
+        let results = self.used.contains(value).then(|| Spill::new(self.editor, inst.ty.with_lanes(self.width)));
+        let in_lane = |editor: &mut Editor, lane: Value| {
+            let args: Values = operands.iter().map(|operand| operand.lane(editor, lane)).collect();
             let result = editor.emit(inst.op, inst.ty, &args);
             if let Some(results) = results {
                 let address = results.lane_address(editor, lane);
                 Spill::write(editor, address, result);
             }
+        };
+        let (done, editor) = (self.editor.add_block(), &mut *self.editor);
+        // An atomic operation on local memory is so cheap that finding its lane would cost more.
+        if matches!(inst.op, Op::Atomic(_, Space::Local)) {
+            let (all, some) = (editor.emit(Op::All, Type::BOOL, &[mask]), editor.add_block());
+            editor.require(all, some);
+            for lane in 0..self.width {
+                let lane = editor.constant(Type::I64, lane.into());
+                in_lane(editor, lane);
+            }
+            editor.jump(done, &[]);
+            editor.move_to(some);
+        }
+        let active = editor.emit(Op::MaskBits, Type::I64, &[mask]);
+        editor.repeat(&[active], |editor, remaining| {
+            let lane = editor.unary(Unary::Ctz, remaining[0]);
+            in_lane(editor, lane);
             let below = editor.binary_const(Binary::Sub, remaining[0], 1);
             let rest = editor.binary(Binary::And, remaining[0], below);
             (editor.compare_const(Compare::Ne, rest, 0), smallvec![rest])
         });
+        editor.jump(done, &[]);
+        editor.move_to(done);
         results.map(|results| Spill::read(self.editor, results.address, results.ty))
     }
 

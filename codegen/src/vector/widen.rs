@@ -1,6 +1,6 @@
 //! Emits one work-item's code for a vector of work-items, with masks where their paths differ.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use davit_ir::{Binary, Block, Builder, Compare, Edge, Function, Op, Terminator, Type, Value, Values};
 use rustc_hash::FxHashMap;
 
@@ -11,6 +11,7 @@ use super::schedule::{Schedule, schedule};
 use super::shapes::{Shape, Shapes};
 use super::structure::Structure;
 use crate::opt::Editor;
+use crate::opt::bits::is_non_negative;
 use crate::opt::variables::{Variable, Variables};
 
 /// One work-item's code, and what is known about it.
@@ -43,7 +44,10 @@ pub fn widen(editor: &mut Editor, variables: &mut Variables, source: &Source, si
         editor.function[labels[block]].cold = is_cold || function[block].cold;
     }
     let (width, queries) = (site.width, site.queries);
-    let lanes = Lanes { editor, source: function, shapes, width, is_small, queries, values: SecondaryMap::new() };
+    let operands = function.insts().flat_map(|inst| function[inst].args.iter().copied());
+    let mut used = EntitySet::new();
+    used.extend(operands.chain(function.blocks.values().flat_map(|block| block.terminator.uses())));
+    let lanes = Lanes { editor, source: function, shapes, width, is_small, queries, used, values: SecondaryMap::new() };
     let mut widener = Widener {
         lanes,
         variables,
@@ -161,8 +165,13 @@ impl Widener<'_, '_> {
     }
 
     fn check_guess(&mut self, value: Value, first: Value) {
-        let (inst, shapes) = (&self.lanes.source[value], self.lanes.shapes);
-        let run = |value: Value, first: Value| Run { first, stride: shapes.of(value).stride().unwrap_or(0) };
+        let (source, shapes) = (self.lanes.source, self.lanes.shapes);
+        let inst = &source[value];
+        let run = |value: Value, first: Value| Run {
+            first,
+            stride: shapes.of(value).stride().unwrap_or(0),
+            is_bounded: is_non_negative(source, value),
+        };
         let operands: Vec<Run> = inst.args.iter().map(|&arg| run(arg, self.lanes.held(arg))).collect();
         for test in guards::tests(self.lanes.editor, inst.op, &operands, run(value, first), self.site.width) {
             self.lanes.editor.require(test, self.site.on_wrong_guess);
@@ -173,8 +182,11 @@ impl Widener<'_, '_> {
         let (source, mask) = (self.lanes.source, self.masks[block]);
         let (terminator, next) = (&source[block].terminator, self.schedule[block].next.clone());
         if self.lanes.shapes.is_divergent(source, block) || matches!(terminator, Terminator::Jump(_)) {
-            for (edge, taken) in terminator.edges().iter().zip(self.edge_masks(terminator, mask)) {
-                self.send(edge, taken);
+            let edges = terminator.edges();
+            for (edge, taken) in edges.iter().zip(self.edge_masks(terminator, mask)) {
+                // Lanes that go another way pass their own values later, if they come at all.
+                let is_only_edge = matches!(edges, [a, b] if a.to != b.to);
+                self.send(edge, taken, if is_only_edge { mask } else { taken });
             }
             return self.lanes.editor.jump(self.labels[next[0]], &[]);
         }
@@ -184,7 +196,7 @@ impl Widener<'_, '_> {
             let (sent, way) = (edge.clone(), self.lanes.editor.add_block());
             self.lanes.editor.function[way].cold |= source[sent.to].cold;
             self.lanes.editor.move_to(way);
-            self.send(&sent, mask);
+            self.send(&sent, mask, mask);
             self.lanes.editor.jump(self.labels[next], &[]);
             self.lanes.editor.move_to(from);
             *edge = way.into();
@@ -210,8 +222,8 @@ impl Widener<'_, '_> {
         conditions.into_iter().chain([otherwise]).map(|condition| editor.binary(Binary::And, mask, condition)).collect()
     }
 
-    /// Records that the lanes of `mask` take an edge.
-    fn send(&mut self, edge: &Edge, mask: Value) {
+    /// Records that the lanes of `mask` take an edge. Its arguments are kept for the lanes of `kept`.
+    fn send(&mut self, edge: &Edge, mask: Value, kept: Value) {
         // All the lanes of a loop's header come by one edge at a time.
         let is_header = self.structure.loops.headed_by(edge.to).is_some();
         if let Some(&variable) = self.arriving.get(&edge.to) {
@@ -227,7 +239,7 @@ impl Widener<'_, '_> {
             let (variable, mut value) = (self.params[&param], self.lanes.passed_to(param, arg));
             if self.lanes.shapes.joins.contains(edge.to) && self.lanes.shapes.of(param) == Shape::Varying {
                 let old = self.read(variable);
-                value = self.lanes.blend(mask, value, old);
+                value = self.lanes.blend(kept, value, old);
             }
             self.write(variable, value);
         }

@@ -75,10 +75,12 @@ impl Build {
             }
         };
         let link = if options.creates_library() { davit_ir::link_library } else { davit_ir::link };
-        let module = link(modules).map_err(|error| {
+        let mut refuse = |error: &dyn std::fmt::Display| {
             self.log += &format!("error: {error}\n");
             error!(failure, "{error}")
-        })?;
+        };
+        let module = link(modules).map_err(|error| refuse(&error))?;
+        davit_codegen::check_limits(&module).map_err(|error| refuse(&error))?;
         if options.creates_library() {
             self.keep(CL_PROGRAM_BINARY_TYPE_LIBRARY, units);
         } else {

@@ -59,6 +59,11 @@ fn by_constant(editor: &mut Editor, op: Binary, x: Value, c: u64) -> Option<Valu
         Sub if op == SubNsw && c != ty.scalar.sign_bit() => editor.binary_const(AddNsw, x, c.wrapping_neg()),
         Sub => editor.binary_const(Add, x, c.wrapping_neg()),
         Mul if op == Mul && c.is_power_of_two() => editor.binary_const(Shl, x, c.trailing_zeros().into()),
+        // Vector units multiply slowly, and 64-bit lanes most of all.
+        Mul if ty.is_vector() && (c - 1).is_power_of_two() => {
+            let shifted = editor.binary_const(Shl, x, (c - 1).ilog2().into());
+            editor.binary(Add, shifted, x)
+        }
         And if possible_bits(function, x) & !c == 0 => x,
         And if possible_bits(function, x) & c == 0 => editor.constant(ty, 0),
         UMin if upper_bound(function, x) <= c => x,
