@@ -1,12 +1,12 @@
 //! The compiler's stages, in order.
 
 use cranelift_entity::PrimaryMap;
-use davit_ir::{Builder, Cast, Function, FunctionId, Kernel, Module, Op, ParamKind, Query, Scalar, Space, Type, abi};
+use davit_ir::{Builder, Cast, Function, FunctionId, Kernel, Module, Op, ParamKind, Query, Scalar, Type, abi};
 
 use crate::assumptions::Assumptions;
 use crate::backend::{self, MachineCode};
 use crate::dump::Dump;
-use crate::group::{self, Needs, Setting, bind, survey};
+use crate::group::{self, Needs, Setting, bind, interchange, survey};
 use crate::layout::Layout;
 use crate::opt::alias::MemoryFacts;
 use crate::opt::forward::constant_from_bytes;
@@ -27,6 +27,8 @@ pub struct Compiler<'a> {
     /// The kernel with its vectors split and, if it computes with any, whole.
     forms: Vec<Function>,
     readable_bytes: Vec<u64>,
+    sees_groups: bool,
+    wants_long_rows: bool,
 }
 
 impl<'a> Compiler<'a> {
@@ -46,12 +48,25 @@ impl<'a> Compiler<'a> {
             _ => 0,
         });
         let readable_bytes = readable.collect();
-        let mut compiler =
-            Self { module, kernel, settings, assumptions, dump, unit, forms: Vec::new(), readable_bytes };
+        let mut compiler = Self {
+            module,
+            kernel,
+            settings,
+            assumptions,
+            dump,
+            unit,
+            forms: Vec::new(),
+            readable_bytes,
+            sees_groups: true,
+            wants_long_rows: false,
+        };
         let mut whole = compiler.unit.functions[FunctionId::from_u32(0)].clone();
         compiler.show("inlined", &whole)?;
         compiler.assume(&mut whole);
-        opt::optimise(&mut whole, &compiler.knowledge(true));
+        opt::flatten(&mut whole, &compiler.knowledge(true));
+        compiler.sees_groups = compiler.group_size().is_some() || survey::sees_groups(module, kernel, &whole);
+        compiler.wants_long_rows = assumptions.is_small && interchange::run(&mut whole, &compiler.knowledge(true));
+        opt::tighten(&mut whole, &compiler.knowledge(true));
         compiler.show("optimised", &whole)?;
         compiler.forms = compiler.forms_of(whole);
         compiler.show("split", &compiler.forms[0])?;
@@ -133,9 +148,8 @@ impl<'a> Compiler<'a> {
     }
 
     pub fn survey(&self) -> Survey {
-        let has_local_argument = self.kernel.params.iter().any(|param| param.kind == ParamKind::Pointer(Space::Local));
-        let is_grouped = has_local_argument || self.group_size().is_some();
-        survey::run(self.module, &self.forms, is_grouped, self.settings.vectorise, self.setting())
+        let (alone, along) = survey::run(&self.forms, self.settings.vectorise, self.setting());
+        Survey { sees_groups: self.sees_groups, wants_long_rows: self.wants_long_rows, alone, along }
     }
 
     pub fn machine_code(&self, plan: Plan, layout: &Layout) -> Result<(MachineCode, Needs), Error> {
@@ -146,7 +160,8 @@ impl<'a> Compiler<'a> {
         for (id, function) in &mut functions {
             let knowledge = Knowledge { hoists_eagerly: id.as_u32() == 0, ..self.knowledge(id.as_u32() == 0) };
             if id.as_u32() != 0 {
-                opt::optimise(function, &knowledge);
+                opt::flatten(function, &knowledge);
+                opt::tighten(function, &knowledge);
                 function.slots.values_mut().for_each(|slot| slot.align = slot.align.min(16));
             }
             opt::finish(function, &knowledge);

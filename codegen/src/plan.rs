@@ -23,6 +23,8 @@ pub struct Way {
 pub struct Survey {
     /// Whether the kernel can tell how work-items are grouped. If not, the program's local size is only a hint.
     pub sees_groups: bool,
+    /// Whether a group goes through memory faster the longer its rows are.
+    pub wants_long_rows: bool,
     pub alone: Way,
     /// With lanes along each dimension.
     pub along: [Option<Way>; 3],
@@ -80,7 +82,8 @@ impl Survey {
             Some(local) if self.sees_groups => size = local,
             _ if self.sees_groups => size[axis] = row,
             _ => {
-                let items = (total / (threads * PIECES_PER_THREAD)).clamp(1, MAX_GROUP_SIZE);
+                let pieces = if self.wants_long_rows { PIECES_PER_THREAD / 16 } else { PIECES_PER_THREAD };
+                let items = (total / (threads * pieces)).clamp(1, MAX_GROUP_SIZE);
                 size[axis] = items.next_multiple_of(width.into()).min(range.global[axis]);
                 let across = usize::from(axis == 0);
                 size[across] = (items / size[axis]).clamp(1, range.global[across]);

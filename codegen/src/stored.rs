@@ -17,11 +17,15 @@ pub fn encode_survey(survey: &Survey, compile_nanos: u64) -> Vec<u8> {
     let ways = [Some(survey.alone)].into_iter().chain(survey.along).map(Option::unwrap_or_default);
     let words =
         |way: Way| [way.cost.to_bits().into(), way.keeps_vectors.into(), way.width.into(), way.narrow_width.into()];
-    from_words([survey.sees_groups.into(), compile_nanos].into_iter().chain(ways.flat_map(words)))
+    from_words(
+        [survey.sees_groups.into(), survey.wants_long_rows.into(), compile_nanos]
+            .into_iter()
+            .chain(ways.flat_map(words)),
+    )
 }
 
 pub fn decode_survey(bytes: &[u8]) -> Option<(Survey, u64)> {
-    let ([sees_groups, compile_nanos, ways @ ..], _) = take_words::<18>(bytes)?;
+    let ([sees_groups, wants_long_rows, compile_nanos, ways @ ..], _) = take_words::<19>(bytes)?;
     let way = |at: usize| {
         let [cost, keeps_vectors, width, narrow_width] = ways.as_chunks().0[at];
         let (width, narrow_width) = (width as u16, narrow_width as u16);
@@ -32,7 +36,15 @@ pub fn decode_survey(bytes: &[u8]) -> Option<(Survey, u64)> {
             narrow_width,
         })
     };
-    Some((Survey { sees_groups: sees_groups != 0, alone: way(0)?, along: [1, 2, 3].map(way) }, compile_nanos))
+    Some((
+        Survey {
+            sees_groups: sees_groups != 0,
+            wants_long_rows: wants_long_rows != 0,
+            alone: way(0)?,
+            along: [1, 2, 3].map(way),
+        },
+        compile_nanos,
+    ))
 }
 
 pub fn encode_code(code: &MachineCode, needs: Needs) -> Vec<u8> {

@@ -6,6 +6,7 @@
 mod addresses;
 mod assemble;
 pub mod bind;
+pub mod interchange;
 mod regions;
 pub mod survey;
 mod tiers;

@@ -1,17 +1,19 @@
 //! Measures the ways in which a kernel could be vectorised, so that a launch can choose one cheaply.
 
-use davit_ir::{Function, Module, Op, Query, Space};
+use davit_ir::{Function, Kernel, Module, Op, ParamKind, Query, Space, Value};
 use rustc_hash::FxHashMap;
 
 use super::tiers::Vectorisable;
 use super::{Setting, lay_out};
 use crate::opt::rewrite::size;
-use crate::plan::{Survey, Way};
+use crate::plan::Way;
 use crate::vector::structure::Structure;
 use crate::vector::{cost, guards};
 
 /// The most work-items in a chunk.
 const MAX_WIDTH: u16 = 32;
+/// Rows are often a power of two apart, and the first-level cache holds only so many such lines.
+const MAX_STREAMS: u16 = 8;
 /// A chunk's private arrays should fit in the first-level cache, or at least in the second.
 const COMFORTABLE_FRAME_BYTES: u64 = 64 << 10;
 const MAX_FRAME_BYTES: u64 = 4 << 20;
@@ -20,22 +22,23 @@ const MAX_INTERLEAVED_SIZE: usize = 2500;
 /// How many vector registers the interleaved values may need on average.
 const REGISTER_BUDGET: f32 = 14.0;
 
-/// `forms` are the kernel with its vectors split and, if it computes with any, whole.
-pub fn run(module: &Module, forms: &[Function], sees_local_memory: bool, vectorise: bool, setting: Setting) -> Survey {
-    let split = &forms[0];
-    let uses = |wanted: &dyn Fn(Op) -> bool| split.insts().any(|inst| wanted(split[inst].op));
-    let synchronises = sees_local_memory
-        || uses(&|op| match op {
-            Op::GlobalAddr(global) => module.globals[global].space == Space::Local,
-            op => op == Op::Barrier,
-        });
-    let is_group_query =
-        |op| matches!(op, Op::WorkItem(Query::LocalId | Query::GroupId | Query::LocalSize | Query::GroupCount, _));
-    let mut survey = Survey {
-        sees_groups: synchronises || uses(&is_group_query),
-        alone: Way { cost: f32::MAX, ..Way::default() },
-        along: [None; 3],
+/// Whether a kernel can tell how its work-items are grouped.
+pub fn sees_groups(module: &Module, kernel: &Kernel, function: &Function) -> bool {
+    let tells = |inst: Value| match function[inst].op {
+        Op::GlobalAddr(global) => module.globals[global].space == Space::Local,
+        Op::WorkItem(query, _) => {
+            matches!(query, Query::LocalId | Query::GroupId | Query::LocalSize | Query::GroupCount)
+        }
+        op => op == Op::Barrier,
     };
+    kernel.params.iter().any(|param| param.kind == ParamKind::Pointer(Space::Local)) || function.insts().any(tells)
+}
+
+/// The best way to run work-items alone, and with lanes along each dimension. `forms` are the kernel with its vectors
+/// split and, if it computes with any, whole.
+pub fn run(forms: &[Function], vectorise: bool, setting: Setting) -> (Way, [Option<Way>; 3]) {
+    let uses = |wanted: &dyn Fn(Op) -> bool| forms[0].insts().any(|inst| wanted(forms[0][inst].op));
+    let (mut best_alone, mut along) = (Way { cost: f32::MAX, ..Way::default() }, [None::<Way>; 3]);
     let axes = (0..3).filter(|&axis| {
         uses(&|op| matches!(op, Op::WorkItem(Query::LocalId | Query::GlobalId, dimension) if dimension == axis))
     });
@@ -53,7 +56,7 @@ pub fn run(module: &Module, forms: &[Function], sees_local_memory: bool, vectori
                 for &axis in axes.iter().filter(|_| vectorise && item_bytes * u64::from(lanes) <= MAX_FRAME_BYTES) {
                     kernel.function.clone_from(&original);
                     let (way, striding) = measure(&mut kernel, axis, keeps_vectors, item_bytes, setting);
-                    let best = &mut survey.along[usize::from(axis)];
+                    let best = &mut along[usize::from(axis)];
                     (*best, penalty) = (best.filter(|best| best.cost <= way.cost).or(Some(way)), penalty.max(striding));
                 }
                 alone + penalty
@@ -65,11 +68,11 @@ pub fn run(module: &Module, forms: &[Function], sees_local_memory: bool, vectori
                     .map_or(fallback, |it| cost::alone(&function, &it, setting.vector_bytes))
             }
         };
-        if alone < survey.alone.cost {
-            survey.alone = Way { cost: alone, keeps_vectors, width: 1, narrow_width: 1 };
+        if alone < best_alone.cost {
+            best_alone = Way { cost: alone, keeps_vectors, width: 1, narrow_width: 1 };
         }
     }
-    survey
+    (best_alone, along)
 }
 
 /// Also returns what running alone would lose to the caches.
@@ -84,10 +87,12 @@ fn measure(kernel: &mut Vectorisable, axis: u8, keeps_vectors: bool, item_bytes:
     let pressure = cost::pressure(&source, lanes, setting.vector_bytes);
     let guessed = function.insts().filter(|&inst| shapes.is_guessed(inst));
     let period = guessed.filter_map(|inst| guards::period(function, inst)).min().unwrap_or(u64::MAX);
+    let walks_rows = cost::walks_rows(&source);
     let fits = |&copies: &u16| {
         let width = copies * lanes;
         width <= MAX_WIDTH
             && u64::from(width) <= period
+            && (width <= MAX_STREAMS || !walks_rows)
             && pressure * f32::from(copies) <= REGISTER_BUDGET
             && item_bytes * u64::from(width) <= COMFORTABLE_FRAME_BYTES
             && size(function) * usize::from(copies) <= 2 * MAX_INTERLEAVED_SIZE

@@ -3,7 +3,7 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use davit_ir::{Block, Dominators, Edge, Function, Terminator, Values};
 
-use super::flow::edges_between;
+use super::flow::{edges_between, split_edge};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Loop(u32);
@@ -143,6 +143,12 @@ impl Loops {
 
 /// Sends the edges from `sources` to `target` through one new block.
 fn funnel(function: &mut Function, sources: &[Block], target: Block) {
+    if let &[from] = sources
+        && let [position] = edges_between(function, from, target)[..]
+    {
+        split_edge(function, from, position);
+        return;
+    }
     let middle = function.add_block();
     let params = function[target].params.clone();
     let args: Values = params.iter().map(|&param| function.add_param(middle, function.ty(param))).collect();

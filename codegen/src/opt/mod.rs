@@ -70,8 +70,8 @@ fn promote_and_tidy(function: &mut Function) {
     flow::run(function);
 }
 
-/// Everything that is done to one work-item's code.
-pub fn optimise(function: &mut Function, knowledge: &Knowledge) {
+/// The first part of what is done to one work-item's code: values leave memory, and short loops are unrolled.
+pub fn flatten(function: &mut Function, knowledge: &Knowledge) {
     let mut budget = UNROLL_BUDGET;
     for _ in 0..UNROLL_ROUNDS {
         forward::run(function, knowledge);
@@ -81,6 +81,10 @@ pub fn optimise(function: &mut Function, knowledge: &Knowledge) {
         }
         tidy(function);
     }
+}
+
+/// The second part, which makes the remaining loops fast.
+pub fn tighten(function: &mut Function, knowledge: &Knowledge) {
     bulk::run(function);
     flow::run(function);
     unroll::rotate(function);
@@ -88,9 +92,8 @@ pub fn optimise(function: &mut Function, knowledge: &Knowledge) {
     hoist::run(function, knowledge);
     forward::run(function, knowledge);
     tidy(function);
-    if unroll::unroll_partly(function) {
-        tidy(function);
-    }
+    unroll::unroll_partly(function);
+    tidy(function);
     *function = copier::compacted(function);
     mark_cold_blocks(function, knowledge);
 }

@@ -100,7 +100,7 @@ pub fn rotate(function: &mut Function) {
 }
 
 /// Runs short counted loops that read along memory several rounds at a time, so that their loads can be joined.
-pub fn unroll_partly(function: &mut Function) -> bool {
+pub fn unroll_partly(function: &mut Function) {
     let loops = Loops::standardised(function);
     let counted: Vec<_> = loops.all.keys().filter_map(|id| Some((id, Counter::of(function, &loops, id)?))).collect();
     let mut zones = SecondaryMap::new();
@@ -136,7 +136,6 @@ pub fn unroll_partly(function: &mut Function) -> bool {
         editor.terminate(terminator);
     }
     variables.finish(function);
-    !counted.is_empty()
 }
 
 /// A loop of one block that goes on while `counter + 1 < bound`, both being the same for every work-item.

@@ -75,6 +75,18 @@ pub fn striding_penalty(source: &Source) -> f32 {
     in_loops.map(|&block| frequency(function, structure, block) * MISS * count(block)).sum()
 }
 
+/// Whether each lane goes along a row of its own in a loop, with rows that compete for the same cache sets.
+pub fn walks_rows(source: &Source) -> bool {
+    let Source { function, structure, shapes, is_small } = *source;
+    let is_walk = |&inst: &Value| {
+        matches!(function[inst].op, Op::Load(access) if access.space == Space::Global)
+            && Spread::of(function, shapes, function[inst].args[0], is_small)
+                .stride()
+                .is_some_and(|it| it != 0 && it % 2048 == 0)
+    };
+    structure.order.iter().any(|&block| structure.loops.depth(block) > 0 && function[block].insts.iter().any(is_walk))
+}
+
 /// The cost of `width` work-items together.
 pub fn together(source: &Source, width: u16, vector_bytes: u32) -> f32 {
     let Source { function, structure, shapes, .. } = *source;

@@ -9,6 +9,7 @@ use super::joins::Joins;
 use super::structure::Structure;
 use crate::opt::bits::{is_non_negative, possible_bits};
 use crate::opt::dead::incoming_values;
+use crate::opt::rules::operands;
 use crate::opt::variables::homes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,6 +132,9 @@ impl Shapes {
 
     fn of_inst(&mut self, function: &Function, seeds: &Seeds, value: Value) -> Option<Shape> {
         let inst = &function[value];
+        if is_first_id(function, value) {
+            return Some(Shape::UNIFORM);
+        }
         let operands = inst.args.iter().map(|&arg| self.shapes[arg]).collect::<Option<SmallVec<[Shape; 4]>>>()?;
         let Some(strides) = operands.iter().map(|shape| shape.stride()).collect::<Option<SmallVec<[i64; 4]>>>() else {
             return Some(Shape::Varying);
@@ -149,6 +153,12 @@ impl Shapes {
         };
         Some(stride.map_or(Shape::Varying, |stride| Shape::Strided(inst.ty.scalar.signed(stride as u64))))
     }
+}
+
+/// Whether a value is the global id less the local one, which the whole group shares.
+fn is_first_id(function: &Function, value: Value) -> bool {
+    let ids = operands(function, Binary::Sub, value).map(|(x, y)| (function[x].op, function[y].op));
+    matches!(ids, Some((Op::WorkItem(Query::GlobalId, a), Op::WorkItem(Query::LocalId, b))) if a == b)
 }
 
 fn proven_stride(function: &Function, value: Value, strides: &[i64]) -> Option<i64> {
