@@ -1,8 +1,10 @@
 //! What a kernel's code may take for granted about the launches that use it.
 
+use std::mem::offset_of;
 use std::time::Duration;
 
-use davit_ir::{Function, ParamKind};
+use davit_ir::abi::Image;
+use davit_ir::{Function, Kernel, ParamKind};
 use smallvec::SmallVec;
 
 use crate::{Argument, NdRange};
@@ -14,27 +16,34 @@ const PAYBACK: u32 = 2;
 /// A kernel whose arguments keep changing gets no more specialised versions than this.
 const MAX_SPECIALISATIONS: u32 = 6;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A kernel that is launched with more local sizes than this gets code that serves them all.
+const MAX_LOCAL_SIZES: usize = 2;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Assumptions {
     /// No object spans 2 GiB, and no id reaches 2³¹.
     pub is_small: bool,
     /// No buffer overlaps another.
     pub distinct_buffers: bool,
-    pub specialisation: Option<Specialisation>,
-}
-
-/// Each argument is given by its position and its bytes.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Specialisation {
     pub local_size: Option<[u64; 3]>,
-    pub scalars: Vec<(u32, Vec<u8>)>,
-    /// An image's descriptor from this offset on, which leaves out its address.
-    pub images: Vec<(u32, i64, Vec<u8>)>,
+    /// An argument's position, an offset into it, and the bytes that are there.
+    pub arguments: Vec<(u32, i64, Vec<u8>)>,
+    /// Whether they include what only a hot kernel is worth compiling for.
+    pub is_specialised: bool,
 }
 
-impl Assumptions {
-    /// Those that every launch checks.
-    pub fn general(range: &NdRange, arguments: &[Argument]) -> Self {
+/// A launch, as far as assumptions go.
+pub struct Facts<'a> {
+    is_small: bool,
+    distinct_buffers: bool,
+    local_size: Option<[u64; 3]>,
+    /// The packed arguments, and where each starts.
+    block: &'a [u8],
+    offsets: &'a [usize],
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(range: &NdRange, arguments: &[Argument], block: &'a [u8], offsets: &'a [usize]) -> Self {
         let mut is_small = (0..3).all(|at| range.offset[at].saturating_add(range.global[at]) < SMALL);
         let mut spans = SmallVec::<[(usize, usize); 16]>::new();
         for argument in arguments {
@@ -48,52 +57,71 @@ impl Assumptions {
             }
         }
         spans.sort_unstable();
-        Self { is_small, distinct_buffers: spans.windows(2).all(|pair| pair[0].1 <= pair[1].0), specialisation: None }
+        let distinct_buffers = spans.windows(2).all(|pair| pair[0].1 <= pair[1].0);
+        Self { is_small, distinct_buffers, local_size: range.local, block, offsets }
     }
-}
 
-impl Specialisation {
-    /// Everything about a launch that is worth knowing. `block` is its packed arguments.
-    pub fn of(
-        function: &Function,
-        params: impl Iterator<Item = (ParamKind, usize)>,
-        block: &[u8],
-        range: &NdRange,
-    ) -> Self {
-        let mut all = Self { local_size: range.local, ..Self::default() };
-        for (((kind, offset), &param), position) in params.zip(function.params()).zip(0..) {
-            match (kind, function.ty(param)) {
-                (ParamKind::Value { .. } | ParamKind::Sampler, ty) if ty.scalar.is_int() => {
-                    all.scalars.push((position, block[offset..][..ty.bytes() as usize].to_vec()));
-                }
+    fn bytes(&self, position: u32, start: i64) -> &[u8] {
+        &self.block[self.offsets[position as usize] + start as usize..]
+    }
+
+    pub fn satisfy(&self, assumptions: &Assumptions) -> bool {
+        (assumptions.is_small, assumptions.distinct_buffers) == (self.is_small, self.distinct_buffers)
+            && assumptions.local_size.is_none_or(|size| Some(size) == self.local_size)
+            && assumptions
+                .arguments
+                .iter()
+                .all(|(position, start, bytes)| self.bytes(*position, *start).starts_with(bytes))
+    }
+
+    /// What new code should assume: what seldom changes and simplifies it much. There are already `versions`.
+    pub fn general(&self, kernel: &Kernel, function: &Function, versions: usize) -> Assumptions {
+        let local_size = self.local_size.filter(|_| versions < MAX_LOCAL_SIZES);
+        Assumptions { local_size, ..self.assumptions(kernel, function, false) }
+    }
+
+    /// Everything about the launch that is worth knowing.
+    pub fn specialised(&self, kernel: &Kernel, function: &Function) -> Assumptions {
+        self.assumptions(kernel, function, true)
+    }
+
+    fn assumptions(&self, kernel: &Kernel, function: &Function, is_specialised: bool) -> Assumptions {
+        let mut arguments = Vec::new();
+        for ((param, &value), position) in kernel.params.iter().zip(function.params()).zip(0..) {
+            let mut assume = |start: usize, end: usize| {
+                arguments.push((position, start as i64, self.bytes(position, 0)[start..end].to_vec()));
+            };
+            match (param.kind, function.ty(value)) {
+                (ParamKind::Sampler, ty) => assume(0, ty.bytes() as usize),
+                (ParamKind::Value { .. }, ty) if is_specialised && ty.scalar.is_int() => assume(0, ty.bytes() as usize),
                 (ParamKind::Image(..), _) => {
-                    let start = std::mem::offset_of!(davit_ir::abi::Image, row_pitch);
-                    all.images.push((
-                        position,
-                        start as i64,
-                        block[offset..][start..size_of::<davit_ir::abi::Image>()].to_vec(),
-                    ));
+                    let format = offset_of!(Image, channel_order);
+                    assume(format, size_of::<Image>());
+                    is_specialised.then(|| assume(offset_of!(Image, row_pitch), format));
                 }
                 _ => {}
             }
         }
-        all
+        let Self { is_small, distinct_buffers, local_size, .. } = *self;
+        Assumptions { is_small, distinct_buffers, local_size, arguments, is_specialised }
+    }
+}
+
+impl Assumptions {
+    /// Keeps what `other` assumes too, and takes the rest from it.
+    fn intersect(&mut self, other: Self) {
+        let local_size = self.local_size.filter(|_| self.local_size == other.local_size);
+        let arguments = other.arguments.iter().filter(|argument| self.arguments.contains(argument)).cloned().collect();
+        *self = Self { local_size, arguments, ..other };
     }
 
-    pub fn holds_for(&self, offsets: &[usize], block: &[u8], range: &NdRange) -> bool {
-        let is_there = |position: u32, start: i64, bytes: &[u8]| {
-            block[offsets[position as usize]..][start as usize..].starts_with(bytes)
-        };
-        self.local_size.is_none_or(|size| Some(size) == range.local)
-            && self.scalars.iter().all(|(position, bytes)| is_there(*position, 0, bytes))
-            && self.images.iter().all(|(position, start, bytes)| is_there(*position, *start, bytes))
-    }
-
-    /// Keeps what is also true of `other`.
-    fn intersect(&mut self, other: &Self) {
-        self.local_size = self.local_size.filter(|_| self.local_size == other.local_size);
-        self.scalars.retain(|scalar| other.scalars.contains(scalar));
-        self.images.retain(|image| other.images.contains(image));
+    /// Adds what `general` assumes. Returns whether there is anything more.
+    pub fn refines(&mut self, general: &Self) -> bool {
+        self.arguments.retain(|argument| !general.arguments.contains(argument));
+        let is_more = !self.arguments.is_empty() || self.local_size.is_some() && general.local_size.is_none();
+        self.arguments.extend_from_slice(&general.arguments);
+        self.local_size = self.local_size.or(general.local_size);
+        is_more
     }
 }
 
@@ -101,29 +129,30 @@ impl Specialisation {
 #[derive(Default)]
 pub struct Heat {
     /// What has been the same in all of them, since the last specialisation.
-    stable: Option<Specialisation>,
+    stable: Option<Assumptions>,
     specialisations: u32,
     /// How long the general code took to make or load.
     pub compile_time: Duration,
 }
 
 impl Heat {
-    pub fn is_exhausted(&self) -> bool {
-        self.specialisations >= MAX_SPECIALISATIONS
+    fn threshold(&self) -> Duration {
+        self.compile_time * (PAYBACK << self.specialisations)
     }
 
-    /// Whether it is time to start watching. Until then a launch pays nothing for it.
-    pub fn is_warm(&self, spent: Duration) -> bool {
-        spent >= self.compile_time * (PAYBACK << self.specialisations) / 2 || spent.is_zero()
+    /// Until it is time to start watching, a launch pays nothing for it.
+    pub fn is_watching(&self, spent: Duration) -> bool {
+        self.specialisations < MAX_SPECIALISATIONS && spent >= self.threshold() / 4
     }
 
     /// Notes a launch. If the earlier ones, which took `spent`, make it worthwhile, says what to specialise on.
-    pub fn note(&mut self, launch: Specialisation, spent: Duration) -> Option<Specialisation> {
+    pub fn note(&mut self, launch: Assumptions, spent: Duration) -> Option<Assumptions> {
+        let has_history = self.stable.is_some();
         match &mut self.stable {
-            Some(stable) => stable.intersect(&launch),
+            Some(stable) => stable.intersect(launch),
             None => self.stable = Some(launch),
         }
-        let is_hot = spent > self.compile_time * (PAYBACK << self.specialisations);
+        let is_hot = has_history && spent > self.threshold();
         self.specialisations += u32::from(is_hot);
         self.stable.take_if(|_| is_hot)
     }

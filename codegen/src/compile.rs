@@ -62,9 +62,9 @@ impl<'a> Compiler<'a> {
         };
         let mut whole = compiler.unit.functions[FunctionId::from_u32(0)].clone();
         compiler.show("inlined", &whole)?;
+        compiler.sees_groups = survey::sees_groups(module, kernel, &whole);
         compiler.assume(&mut whole);
         opt::flatten(&mut whole, &compiler.knowledge(true));
-        compiler.sees_groups = compiler.group_size().is_some() || survey::sees_groups(module, kernel, &whole);
         compiler.wants_long_rows = assumptions.is_small && interchange::run(&mut whole, &compiler.knowledge(true));
         opt::tighten(&mut whole, &compiler.knowledge(true));
         compiler.show("optimised", &whole)?;
@@ -81,12 +81,12 @@ impl<'a> Compiler<'a> {
     }
 
     fn knowledge(&self, is_kernel: bool) -> Knowledge<'_> {
-        let Assumptions { distinct_buffers, specialisation, .. } = self.assumptions;
+        let Assumptions { distinct_buffers, arguments, .. } = self.assumptions;
         Knowledge {
             memory: MemoryFacts { is_kernel, distinct_buffers: *distinct_buffers, callees: &self.unit.callees },
             globals: &self.module.globals,
             readable_bytes: &self.readable_bytes,
-            argument_contents: specialisation.as_ref().map_or(&[], |it| &it.images),
+            argument_contents: arguments,
             hoists_eagerly: false,
         }
     }
@@ -102,15 +102,17 @@ impl<'a> Compiler<'a> {
     }
 
     fn group_size(&self) -> Option<[u64; 3]> {
-        self.assumptions.specialisation.as_ref().and_then(|it| it.local_size).or(self.kernel.required_group_size)
+        self.assumptions.local_size.or(self.kernel.required_group_size).filter(|_| self.sees_groups)
     }
 
     /// Writes the assumptions into the code.
     fn assume(&self, function: &mut Function) {
         let mut substitution = Substitution::default();
-        for (position, bytes) in self.assumptions.specialisation.iter().flat_map(|it| &it.scalars) {
+        for (position, _, bytes) in &self.assumptions.arguments {
             let param = function.params()[*position as usize];
-            substitution.replace(param, constant_from_bytes(function, function.ty(param), bytes));
+            if function.ty(param) != Type::PTR {
+                substitution.replace(param, constant_from_bytes(function, function.ty(param), bytes));
+            }
         }
         substitution.apply(function);
         let (size, is_small) = (self.group_size(), self.assumptions.is_small);
@@ -164,7 +166,7 @@ impl<'a> Compiler<'a> {
                 opt::tighten(function, &knowledge);
                 function.slots.values_mut().for_each(|slot| slot.align = slot.align.min(16));
             }
-            opt::finish(function, &knowledge);
+            opt::finish(function, &knowledge, self.assumptions.is_small);
         }
         bind::run(&mut functions, self.kernel.params.iter().map(|param| param.kind), layout);
         for function in functions.values_mut() {
@@ -190,7 +192,7 @@ impl<'a> Compiler<'a> {
                 _ => "not vectorised: the rows of work-items are too short".into(),
             };
             let vectors = if plan.keeps_vectors { ", vectors whole" } else { "" };
-            let specialised = if self.assumptions.specialisation.is_some() { ", specialised" } else { "" };
+            let specialised = if self.assumptions.is_specialised { ", specialised" } else { "" };
             format!("{how}{vectors}{specialised} ({costs})")
         });
     }

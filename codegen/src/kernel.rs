@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use davit_ir::Module;
 
-use crate::assumptions::{Assumptions, Heat, Specialisation};
+use crate::assumptions::{Assumptions, Facts, Heat};
 use crate::compile::Compiler;
 use crate::launch::{Code, pack};
 use crate::layout::Layout;
@@ -50,6 +50,10 @@ impl Kernel {
         &self.module.kernels[self.index]
     }
 
+    fn function(&self) -> &davit_ir::Function {
+        &self.module.functions[self.source().function]
+    }
+
     fn layout(&self) -> &Layout {
         self.layout.get_or_init(|| Layout::new(&self.module, self.source()))
     }
@@ -74,55 +78,34 @@ impl Kernel {
         let range = &NdRange { local: self.source().required_group_size.or(range.local), ..*range };
         let (block, local_bytes) = pack(self.layout(), arguments)?;
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        let general = Assumptions::general(range, arguments);
-        let serves = |version: &Version| {
-            let Assumptions { is_small, distinct_buffers, specialisation } = &version.assumptions;
-            (*is_small, *distinct_buffers) == (general.is_small, general.distinct_buffers)
-                && specialisation.as_ref().is_none_or(|it| it.holds_for(&self.layout().argument_offsets, &block, range))
-        };
-        let found = state.versions.iter().rposition(serves);
-        let assumptions = match found.map(|at| &state.versions[at]) {
-            Some(version) if version.assumptions.specialisation.is_some() => None,
-            version => {
-                let sees_groups = version.is_none_or(|version| version.survey.sees_groups);
-                let specialisation = self.specialisation(&mut state.heat, &block, range, sees_groups);
-                (specialisation.is_some() || found.is_none()).then_some(Assumptions { specialisation, ..general })
-            }
-        };
+        let facts = Facts::new(range, arguments, &block, &self.layout().argument_offsets);
+        let found = state.versions.iter().rposition(|version| facts.satisfy(&version.assumptions));
         let threads = threads.max(1) as u64;
-        let (code, plan, size) = match (assumptions, found) {
+        let (code, plan, size) = match (self.better_assumptions(&mut state, &facts, found), found) {
             (None, Some(at)) => self.code_for(&mut state, at, None, range, threads)?,
-            (assumptions, _) => self.add_version(&mut state, &assumptions.unwrap_or(general), range, threads)?,
+            (better, _) => {
+                let general = || facts.general(self.source(), self.function(), state.versions.len());
+                let assumptions = better.unwrap_or_else(general);
+                self.add_version(&mut state, &assumptions, range, threads)?
+            }
         };
         Launch::new(code, plan, range, size, block, local_bytes)
     }
 
-    /// What to specialise on, if it is time to.
-    fn specialisation(
-        &self,
-        heat: &mut Heat,
-        block: &[u8],
-        range: &NdRange,
-        sees_groups: bool,
-    ) -> Option<Specialisation> {
-        let spent = if self.settings.specialise_at_once {
-            Duration::MAX
-        } else {
-            Duration::from_nanos(self.spent.load(Relaxed))
+    /// What to specialise on, if it is time to. `found` is the version that would otherwise serve.
+    fn better_assumptions(&self, state: &mut State, facts: &Facts, found: Option<usize>) -> Option<Assumptions> {
+        let all = || facts.specialised(self.source(), self.function());
+        let Some(version) = found.map(|at| &state.versions[at]) else {
+            return self.settings.specialise_at_once.then(all);
         };
-        if heat.is_exhausted() || !heat.is_warm(spent) {
+        let spent = Duration::from_nanos(self.spent.load(Relaxed));
+        if version.assumptions.is_specialised || !state.heat.is_watching(spent) {
             return None;
         }
-        let params =
-            self.source().params.iter().map(|param| param.kind).zip(self.layout().argument_offsets.iter().copied());
-        let range = NdRange {
-            local: range.local.filter(|_| sees_groups && self.source().required_group_size.is_none()),
-            ..*range
-        };
-        let launch = Specialisation::of(&self.module.functions[self.source().function], params, block, &range);
-        let stable = heat.note(launch, spent)?;
+        let mut stable = state.heat.note(all(), spent)?;
         self.spent.store(0, Relaxed);
-        (stable != Specialisation::default()).then_some(stable)
+        stable.local_size = stable.local_size.filter(|_| version.survey.sees_groups);
+        stable.refines(&version.assumptions).then_some(stable)
     }
 
     fn key(&self, assumptions: &Assumptions, plan: Option<Plan>) -> Vec<u8> {
@@ -151,8 +134,12 @@ impl Kernel {
             }
         };
         // Specialised versions are looked for first, from the end.
-        let at = if assumptions.specialisation.is_some() { state.versions.len() } else { 0 };
-        state.versions.insert(at, Version { assumptions: assumptions.clone(), survey, codes: Vec::new() });
+        let at = if assumptions.is_specialised { state.versions.len() } else { 0 };
+        let local_size = assumptions.local_size.filter(|_| survey.sees_groups);
+        state.versions.insert(
+            at,
+            Version { assumptions: Assumptions { local_size, ..assumptions.clone() }, survey, codes: Vec::new() },
+        );
         let found = self.code_for(state, at, compiler, range, threads)?;
         let elapsed = known.map_or(started.elapsed(), |known| Duration::from_nanos(known.1));
         state.heat.compile_time = state.heat.compile_time.max(elapsed);
@@ -200,7 +187,7 @@ impl Kernel {
             needs,
             align: self.layout().align.max(needs.frame_align),
             constants,
-            spent: assumptions.specialisation.is_none().then(|| self.spent.clone()),
+            spent: (!assumptions.is_specialised).then(|| self.spent.clone()),
         });
         codes.push((plan, code.clone()));
         Ok((code, plan, size))

@@ -176,6 +176,7 @@ impl Runner<'_> {
             }
         };
         let (slow, done) = (editor.add_block(), editor.add_block());
+        editor.function[slow].cold = true;
         let mut run = |editor: &mut Editor, shapes: &Shapes, at: Position, mask: Value| {
             let (args, queries) = (self.args_at(at), |editor: &mut Editor, query, dimension, ty| {
                 self.query(editor, at, query, dimension, ty)

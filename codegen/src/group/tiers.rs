@@ -32,7 +32,7 @@ impl<'a> Vectorisable<'a> {
         setting: Setting<'a>,
     ) -> Result<Self, &'static str> {
         let structure = Structure::impose(&mut function)?;
-        if may_spin(&function, &structure) {
+        if may_spin(&function, &structure, setting) {
             return Err("a loop waits on an atomic operation or on volatile memory");
         }
         Ok(Self { hidden: Hidden::at(&function, kernel_params), function, structure, strides, setting })
@@ -77,10 +77,11 @@ impl<'a> Vectorisable<'a> {
 }
 
 /// Whether a loop may go round until another work-item does something. In step with it, that one never would.
-fn may_spin(function: &Function, structure: &Structure) -> bool {
+fn may_spin(function: &Function, structure: &Structure, setting: Setting) -> bool {
     let (incoming, loops) = (incoming_values(function), &structure.loops);
     let is_shared_read = |inst: Value| match function[inst].op {
         Op::Load(access) => access.volatile && access.space != Space::Private,
+        Op::Call(callee) => setting.memory.callees[callee].writes_shared,
         op => matches!(op, Op::Atomic(..)),
     };
     let mut in_loop = SecondaryMap::new();

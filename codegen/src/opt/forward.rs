@@ -119,9 +119,9 @@ impl Pass<'_> {
                     .then_some(&global.data[..])?
             }
             Root::Argument(position) if function.params()[position as usize] == base => {
-                let contents = self.knowledge.argument_contents.iter().find(|(at, ..)| *at == position);
-                let (_, start, contents) = contents?;
-                return lanes_at(function, contents, offset.checked_sub(*start)?, bytes, ty);
+                let mut known = self.knowledge.argument_contents.iter().filter(|(at, ..)| *at == position);
+                return known
+                    .find_map(|(_, start, data)| lanes_at(function, data, offset.checked_sub(*start)?, bytes, ty));
             }
             _ => return None,
         };

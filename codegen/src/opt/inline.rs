@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::alias::Callee;
 use super::copier::splice;
+use super::retry::is_retry_loop;
 use super::rewrite::{rewrite, size};
 use super::scalarise::{components, split_block_params};
 use super::{Editor, Substitution};
@@ -68,6 +69,9 @@ pub fn run(module: &Module, kernel: FunctionId, has_fma: bool) -> Result<Unit, E
         decide_contraction(&mut function, has_fma);
         expand(&mut function, &functions, |callee| small.contains(callee));
         super::promote_and_tidy(&mut function);
+        if id != kernel && is_retry_loop(&function) {
+            function.inlining = Inlining::Cold;
+        }
         let is_leaf = callees(&function).all(|callee| functions[&callee].inlining == Inlining::Cold);
         if is_leaf && function.inlining == Inlining::Normal && size(&function) <= SMALL {
             small.insert(id);
@@ -143,9 +147,12 @@ fn choose_outlined<'f>(
     let (mut calls, mut needs_group) = (SecondaryMap::<FunctionId, usize>::new(), EntitySet::new());
     for &id in order {
         callees(function(id)).for_each(|callee| calls[callee] += 1);
+        let retries = is_retry_loop(function(id));
         let needs = |inst: Value| match function(id)[inst].op {
             Op::Barrier | Op::WorkItem(..) | Op::Print => true,
             Op::GlobalAddr(global) => module.globals[global].space == Space::Local,
+            // The vectoriser must see a loop that waits for other work-items.
+            Op::Atomic(..) | Op::Load(davit_ir::Access { volatile: true, .. }) => !retries,
             Op::Call(callee) => needs_group.contains(callee),
             _ => false,
         };

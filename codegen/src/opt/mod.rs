@@ -11,15 +11,19 @@ pub mod flow;
 pub mod forward;
 pub mod hoist;
 mod if_convert;
+mod induction;
 pub mod inline;
 pub mod loops;
 mod promote;
+mod retry;
 pub mod rewrite;
 pub mod rules;
 pub mod scalarise;
 mod simplify;
 pub mod sink;
 mod substitution;
+#[cfg(test)]
+mod tests;
 mod unroll;
 pub mod variables;
 
@@ -113,12 +117,16 @@ fn mark_cold_blocks(function: &mut Function, knowledge: &Knowledge) {
 }
 
 /// What is left to do once the loops over work-items exist.
-pub fn finish(function: &mut Function, knowledge: &Knowledge) {
+pub fn finish(function: &mut Function, knowledge: &Knowledge, is_small: bool) {
     tidy(function);
     divide::run(function);
     tidy(function);
     hoist::run(function, knowledge);
     forward::run(function, knowledge);
     tidy(function);
+    if is_small {
+        induction::run(function);
+        tidy(function);
+    }
     sink::run(function, sink::Reach::Anywhere);
 }

@@ -55,10 +55,7 @@ fn of_extended_bool(editor: &mut Editor, op: Compare, x: Value, y: Value) -> Opt
 
 fn in_32_bits(editor: &mut Editor, op: Compare, x: Value, y: Value) -> Option<Value> {
     let function = &*editor.function;
-    let is_extension = |value: Value| {
-        matches!(function[value].op, Op::Cast(Cast::ZExt | Cast::SExt) | Op::Const(_))
-            || upper_bound(function, value) <= u32::MAX.into()
-    };
+    let is_extension = |value: Value| matches!(function[value].op, Op::Cast(Cast::ZExt | Cast::SExt) | Op::Const(_));
     let fits_signed = |value: Value| {
         cast_operand(function, Cast::SExt, value).is_some()
             || function.as_constant(value).is_some_and(|c| i32::try_from(c as i64).is_ok())

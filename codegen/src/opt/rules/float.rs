@@ -30,6 +30,7 @@ pub fn binary(editor: &mut Editor, op: Binary, x: Value, y: Value) -> Option<Val
     let ty = editor.ty(x);
     match (op, number(editor, y)) {
         (Binary::FMul | Binary::FDiv, Some(1.0)) => Some(x),
+        (Binary::FMul, Some(2.0)) => Some(editor.binary(Binary::FAdd, x, x)),
         (Binary::FAdd | Binary::FSub, Some(c)) if c == 0.0 && c.is_sign_negative() == (op == Binary::FAdd) => Some(x),
         (Binary::FDiv, Some(c)) if c.to_bits() << 12 == 0 && (1e-37..1e37).contains(&c.abs()) => {
             let reciprocal = editor.float(ty, c.recip());
