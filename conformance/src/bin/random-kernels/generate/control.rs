@@ -109,6 +109,19 @@ impl Generator {
         })
     }
 
+    /// A loop whose counter starts at an index, which is often different in each work-item.
+    pub fn window_loop(&mut self) -> Option<String> {
+        let trips = self.pick(&[2, 3, 4, 7]);
+        self.compound(trips, |this, want| {
+            let (ty, i, step) = (this.index_type(), this.name("i"), this.pick(&[1, 1, 2, 16]));
+            let start = Some(this.bounded(ty, want)).filter(|start| start.low >= 0 || ty.kind == Kind::Signed)?;
+            let length = trips as i64 * step;
+            let end = format!("{i} + ({ty})({})", this.below(&(length + 1).to_string(), length as usize + 1, want));
+            this.scope.counters.push(Bounded::new(&i, start.low, start.high + length, start.is_uniform));
+            Some(format!("for ({ty} {i} = {}, end = {end}; {i} < end; {i} += {step}) {}", start.text, this.loop_body()))
+        })
+    }
+
     /// A loop that its data ends, and whose counter is used after it.
     pub fn conditional_loop(&mut self) -> Option<String> {
         let trips = self.pick(&[2, 3, 6, 12]);

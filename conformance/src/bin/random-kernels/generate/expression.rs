@@ -163,7 +163,9 @@ impl Generator {
     /// An `int` that is 0 or 1.
     pub fn condition(&mut self, want: Want) -> String {
         let (ty, index_type, inner) = (self.any_type(), self.index_type(), want.deeper());
+        let flag = self.rng.choice(&self.scope.flags).cloned().filter(|_| !want.uniform && self.chance(40));
         let text = match self.rng.u8(..12) {
+            _ if let Some(flag) = flag => format!("((int){flag})"),
             0 | 1 if want.depth > 0 => {
                 format!("({} {} {})", self.condition(inner), self.pick(&["&&", "||", "^"]), self.condition(inner))
             }
@@ -180,7 +182,7 @@ impl Generator {
             }
             _ => {
                 let x = self.bounded(index_type, inner);
-                format!("({} {} {})", x.text, self.pick(COMPARISONS), self.rng.i64(x.low..=x.high))
+                format!("({} {} {})", x.text, self.pick(COMPARISONS), self.rng.i64(x.low..=x.high.min(x.low + 250)))
             }
         };
         replaceable(self.pick(&["(0)", "(1)"]), text)

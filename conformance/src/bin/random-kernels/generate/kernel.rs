@@ -110,6 +110,7 @@ impl Generator {
         let (space, qualifiers) =
             self.pick(&[("global", "global const"), ("global", "global"), ("constant", "constant")]);
         interface.add_buffer(qualifiers, ty, &name, self.data(ty, length));
+        self.maybe_restrict(interface);
         interface.add_fixed(format!("int {name}_count"), Value::Bytes((length as i32).to_le_bytes().into()));
         interface.objects.push(array(&name, space, ty, Index::Any { limit: format!("{name}_count"), least: length }));
     }
@@ -127,7 +128,8 @@ impl Generator {
     fn add_output(&mut self, interface: &mut Interface) {
         let (ty, ownership) = (self.any_type_or_record().unpadded(), self.ownership(false));
         let first = Value::Buffer(interface.buffers.len());
-        for number in 0..self.pick(&[1, 1, 2]) {
+        let count = self.pick(&[1, 1, 2]);
+        for number in 0..count {
             let name = self.name("out");
             interface.add_buffer("global", ty, &name, self.data(ty, self.shape.items() * ownership.slots));
             interface.objects.push(array(&name, "global", ty, Index::Own(ownership)));
@@ -135,6 +137,16 @@ impl Generator {
             if let (1, Some((_, values))) = (number, interface.params.last_mut()) {
                 values[self.rng.usize(..2)] = first.clone();
             }
+        }
+        if count == 1 {
+            self.maybe_restrict(interface);
+        }
+    }
+
+    /// For the newest parameter, whose buffer no other has.
+    fn maybe_restrict(&mut self, interface: &mut Interface) {
+        if let Some((declaration, _)) = interface.params.last_mut().filter(|_| self.chance(25)) {
+            *declaration = declaration.replace('*', "*restrict ");
         }
     }
 

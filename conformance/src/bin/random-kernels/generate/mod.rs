@@ -68,6 +68,10 @@ struct Generator {
 struct Scope {
     objects: Vec<Object>,
     counters: Vec<Bounded>,
+    /// The counters that statements may change, with their types.
+    cursors: Vec<(String, Ty)>,
+    /// Variables of type `bool`.
+    flags: Vec<String>,
     /// The statements that may leave from here.
     jumps: Vec<String>,
     /// How many times the work-items may have parted ways on the way here.

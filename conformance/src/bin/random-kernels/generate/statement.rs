@@ -16,6 +16,8 @@ pub const KINDS: &[(Make, u32, u32)] = &[
     (Generator::assignment, 22, 100),
     (Generator::observation, 4, 100),
     (Generator::counter_variable, 4, 60),
+    (Generator::cursor, 10, 35),
+    (Generator::flag, 8, 30),
     (Generator::array, 5, 45),
     (Generator::union, 3, 15),
     (Generator::pointer, 5, 25),
@@ -26,6 +28,7 @@ pub const KINDS: &[(Make, u32, u32)] = &[
     (Generator::guard, 6, 50),
     (Generator::switch, 5, 30),
     (Generator::counted_loop, 9, 75),
+    (Generator::window_loop, 5, 35),
     (Generator::conditional_loop, 5, 40),
     (Generator::striding_loop, 4, 25),
     (Generator::jump, 12, 75),
@@ -96,6 +99,37 @@ impl Generator {
         let value = Some(self.bounded(ty, want)).filter(|value| value.low >= 0 || ty.kind == Kind::Signed)?;
         self.scope.counters.push(Bounded { text: name.clone(), ..value });
         Some(format!("{ty} {name} = {};\n", value.text))
+    }
+
+    /// An index that moves, so that its stride across work-items depends on the path taken.
+    fn cursor(&mut self) -> Option<String> {
+        let (known, want) = (self.rng.choice(&self.scope.cursors).cloned().filter(|_| self.chance(80)), self.want());
+        let ty = known.as_ref().map_or_else(|| self.index_type(), |&(_, ty)| ty);
+        let value = Some(self.bounded(ty, Want { depth: want.depth.min(1), ..want }));
+        let value = value.filter(|value| value.low >= 0 && value.high < 1000)?;
+        let Some((name, _)) = known else {
+            let name = self.name("at");
+            self.scope.cursors.push((name.clone(), ty));
+            // No program has enough steps to go further.
+            self.scope.counters.push(Bounded::new(&name, 0, 1_000_000, false));
+            return Some(format!("{ty} {name} = {};\n", value.text));
+        };
+        Some(match self.rng.u8(..3) {
+            0 => format!("{name} = {};\n", value.text),
+            1 if value.high < 20 => format!("{name} += {};\n", value.text),
+            _ => format!("{name}++;\n"),
+        })
+    }
+
+    fn flag(&mut self) -> Option<String> {
+        let want = self.want();
+        let condition = self.condition(want);
+        if let Some(name) = self.rng.choice(&self.scope.flags).cloned().filter(|_| self.chance(75)) {
+            return Some(format!("{name} {} {condition};\n", self.pick(&["=", "|=", "&=", "^="])));
+        }
+        let name = self.name("is");
+        self.scope.flags.push(name.clone());
+        Some(format!("bool {name} = {condition};\n"))
     }
 
     fn array(&mut self) -> Option<String> {
