@@ -3,11 +3,11 @@
 use cranelift_entity::SecondaryMap;
 use davit_ir::{Access, Binary, Block, Builder, Cursor, Function, Op, Space, Type, Unary, Value};
 
+use super::Knowledge;
 use super::alias::{Aliases, Place, Root};
-use super::flow::split_edge;
+use super::flow::{renumber, split_edge};
 use super::loops::{Loop, Loops};
 use super::variables::{Variables, homes};
-use super::{Knowledge, Substitution};
 
 /// A loop with more accesses than this is assumed to change everything, which keeps the pass linear.
 const MAX_ACCESSES: usize = 128;
@@ -22,14 +22,17 @@ pub fn run(function: &mut Function, knowledge: &Knowledge) {
     for id in loops.all.keys() {
         pass.hoist(function, id);
     }
-    let (mut variables, mut substitution) = (Variables::default(), Substitution::default());
+    let (mut variables, mut loads) = (Variables::default(), Vec::new());
     let mut changed = false;
     for id in loops.all.keys().filter(|&id| loops.all[id].is_innermost) {
-        changed |= pass.keep_in_registers(function, id, &mut variables, &mut substitution);
+        changed |= pass.keep_in_registers(function, id, &mut variables, &mut loads);
     }
     if changed {
+        // A variable may hold one of the loads, so both are replaced in one go.
+        let mut substitution = variables.resolve(function);
+        loads.into_iter().for_each(|(load, content)| substitution.replace(load, content));
         substitution.apply(function);
-        variables.finish(function);
+        renumber(function);
     }
 }
 
@@ -110,7 +113,7 @@ impl Hoister<'_> {
         function: &mut Function,
         id: Loop,
         variables: &mut Variables,
-        substitution: &mut Substitution,
+        loads: &mut Vec<(Value, Value)>,
     ) -> bool {
         let accesses: Vec<Value> = self.insts(function, id).filter(|&inst| !function[inst].op.is_pure()).collect();
         let is_plain =
@@ -152,7 +155,7 @@ impl Hoister<'_> {
                 function[block].insts.retain(|&other| other != inst);
                 match function[inst].args[..] {
                     [_, stored] => variables.write(block, variable, stored),
-                    _ => substitution.replace(inst, variables.read(function, block, variable)),
+                    _ => loads.push((inst, variables.read(function, block, variable))),
                 }
             }
             for &exit in &exits {

@@ -55,7 +55,9 @@ impl Lanes<'_, '_> {
 
     /// Loads for the first lane only. Components are loaded apart, since each is usually copied to every lane next.
     pub fn load_first(&mut self, access: Access, ty: Type, pointer: Value) -> Value {
-        let pointer = self.first_address(pointer, self.spread(pointer));
+        // A cell's content can be strided though its address is not known to be.
+        let addresses = self.first_address(pointer, self.spread(pointer));
+        let pointer = self.editor.extract(addresses, 0);
         let component = |component: u16| {
             let pointer = self.editor.ptr_offset(pointer, i64::from(component) * i64::from(ty.scalar.bytes()));
             self.editor.load(ty.lane(), access, pointer)

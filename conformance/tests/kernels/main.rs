@@ -5,3 +5,4 @@ mod builtins;
 mod cases;
 mod programs;
 mod random;
+mod regressions;

@@ -1,0 +1,32 @@
+//! Kernels that were once compiled wrongly, cut down from random ones.
+
+use davit_conformance::{Range, args, at_every_level, run};
+
+#[test]
+fn a_loop_stores_what_it_loaded_from_the_same_place() {
+    at_every_level(|| {
+        let source = "kernel void k(global int *out, int rounds, int pick) {
+            struct { int x[2]; } pair = {{5, 6}};
+            for (int i = 0; i < rounds; i++) pair = pair;
+            out[get_global_id(0)] = pair.x[pick];
+        }";
+        let mut out = [0; 9];
+        run(source, 9, args![&mut out, 3, 1]);
+        assert_eq!(out, [6; 9]);
+    });
+}
+
+#[test]
+fn a_strided_value_crosses_a_barrier_when_ids_are_huge() {
+    at_every_level(|| {
+        let source = "kernel void k(global int *out, int a, int b) {
+            int id = get_global_id(0) - get_global_offset(0), at = (((((a * b + 1) * a ^ b) * a + 1) * b ^ a) & 3) + id;
+            out[at] = id;
+            barrier(CLK_GLOBAL_MEM_FENCE);
+            out[at] += out[32];
+        }";
+        let mut out = [100; 33];
+        run(source, Range::new(32).local(32).offset(1 << 32), args![&mut out, 0, 0]);
+        assert!(out[..32].iter().copied().eq(100..132), "{out:?}");
+    });
+}
