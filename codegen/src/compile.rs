@@ -27,6 +27,7 @@ pub struct Compiler<'a> {
     /// The kernel with its vectors split and, if it computes with any, whole.
     forms: Vec<Function>,
     readable_bytes: Vec<u64>,
+    uses_local_size: bool,
     sees_groups: bool,
     wants_long_rows: bool,
 }
@@ -57,11 +58,16 @@ impl<'a> Compiler<'a> {
             unit,
             forms: Vec::new(),
             readable_bytes,
+            uses_local_size: true,
             sees_groups: true,
             wants_long_rows: false,
         };
         let mut whole = compiler.unit.functions[FunctionId::from_u32(0)].clone();
         compiler.show("inlined", &whole)?;
+        compiler.uses_local_size = survey::sees_groups(module, kernel, &whole);
+        if compiler.uses_local_size && compiler.known_local_size() == Some([1; 3]) {
+            survey::dissolve_groups(module, kernel, &mut whole);
+        }
         compiler.sees_groups = survey::sees_groups(module, kernel, &whole);
         compiler.assume(&mut whole);
         opt::flatten(&mut whole, &compiler.knowledge(true));
@@ -101,8 +107,12 @@ impl<'a> Compiler<'a> {
         }
     }
 
+    fn known_local_size(&self) -> Option<[u64; 3]> {
+        self.assumptions.local_size.or(self.kernel.required_group_size)
+    }
+
     fn group_size(&self) -> Option<[u64; 3]> {
-        self.assumptions.local_size.or(self.kernel.required_group_size).filter(|_| self.sees_groups)
+        self.known_local_size().filter(|_| self.sees_groups)
     }
 
     /// Writes the assumptions into the code.
@@ -151,7 +161,8 @@ impl<'a> Compiler<'a> {
 
     pub fn survey(&self) -> Survey {
         let (alone, along) = survey::run(&self.forms, self.settings.vectorise, self.setting());
-        Survey { sees_groups: self.sees_groups, wants_long_rows: self.wants_long_rows, alone, along }
+        let Self { uses_local_size, sees_groups, wants_long_rows, .. } = *self;
+        Survey { uses_local_size, sees_groups, wants_long_rows, alone, along }
     }
 
     pub fn machine_code(&self, plan: Plan, layout: &Layout) -> Result<(MachineCode, Needs), Error> {

@@ -104,7 +104,7 @@ impl Kernel {
         }
         let mut stable = state.heat.note(all(), spent)?;
         self.spent.store(0, Relaxed);
-        stable.local_size = stable.local_size.filter(|_| version.survey.sees_groups);
+        stable.local_size = stable.local_size.filter(|_| version.survey.uses_local_size);
         stable.refines(&version.assumptions).then_some(stable)
     }
 
@@ -135,7 +135,7 @@ impl Kernel {
         };
         // Specialised versions are looked for first, from the end.
         let at = if assumptions.is_specialised { state.versions.len() } else { 0 };
-        let local_size = assumptions.local_size.filter(|_| survey.sees_groups);
+        let local_size = assumptions.local_size.filter(|_| survey.uses_local_size);
         state.versions.insert(
             at,
             Version { assumptions: Assumptions { local_size, ..assumptions.clone() }, survey, codes: Vec::new() },
@@ -184,6 +184,7 @@ impl Kernel {
         let code = Arc::new(Code {
             machine: Mapping::executable(&machine.bytes)?,
             stack_bytes: machine.stack_bytes,
+            flushes_denormals: self.source().flushes_denormals,
             needs,
             align: self.layout().align.max(needs.frame_align),
             constants,

@@ -112,6 +112,7 @@ type Entry = unsafe extern "C" fn(&Group, *mut u8, *mut u8, *mut u8);
 pub(crate) struct Code {
     pub machine: Mapping,
     pub stack_bytes: u64,
+    pub flushes_denormals: bool,
     pub needs: Needs,
     /// The most that anything in local or private memory needs.
     pub align: u64,
@@ -218,24 +219,30 @@ impl Launch {
         // SAFETY: the mapping starts with a function that the back end made with this signature.
         let entry = unsafe { std::mem::transmute::<*mut u8, Entry>(self.code.machine.start()) };
         let align = (self.code.align as usize).max(PAGE);
-        thread::with_workspace(end + align, self.code.stack_bytes as usize, &mut |memory| {
-            let local = memory.map_addr(|address| address.next_multiple_of(align));
-            for _ in groups.clone() {
-                for at in 0..3 {
-                    let first = group.id[at] * self.size[at];
-                    (group.first_id[at], group.size[at]) = (offset[at] + first, self.size[at].min(global[at] - first));
-                }
-                // SAFETY: the workspace is as large as the code needs, and the caller answers for the arguments.
-                unsafe { entry(&group, local, local.add(shared), local.add(frames)) };
-                for at in self.order {
-                    group.id[at] += 1;
-                    if group.id[at] < self.count[at] {
-                        break;
+        thread::with_workspace(
+            end + align,
+            self.code.stack_bytes as usize,
+            self.code.flushes_denormals,
+            &mut |memory| {
+                let local = memory.map_addr(|address| address.next_multiple_of(align));
+                for _ in groups.clone() {
+                    for at in 0..3 {
+                        let first = group.id[at] * self.size[at];
+                        (group.first_id[at], group.size[at]) =
+                            (offset[at] + first, self.size[at].min(global[at] - first));
                     }
-                    group.id[at] = 0;
+                    // SAFETY: the workspace is as large as the code needs, and the caller answers for the arguments.
+                    unsafe { entry(&group, local, local.add(shared), local.add(frames)) };
+                    for at in self.order {
+                        group.id[at] += 1;
+                        if group.id[at] < self.count[at] {
+                            break;
+                        }
+                        group.id[at] = 0;
+                    }
                 }
-            }
-        })
+            },
+        )
     }
 
     /// Reports how long the whole launch took, so that a hot kernel can be specialised.

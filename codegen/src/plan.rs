@@ -21,6 +21,8 @@ pub struct Way {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Survey {
+    /// Whether the local size can affect the results.
+    pub uses_local_size: bool,
     /// Whether the kernel can tell how work-items are grouped. If not, the program's local size is only a hint.
     pub sees_groups: bool,
     /// Whether a group goes through memory faster the longer its rows are.

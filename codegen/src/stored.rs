@@ -18,14 +18,14 @@ pub fn encode_survey(survey: &Survey, compile_nanos: u64) -> Vec<u8> {
     let words =
         |way: Way| [way.cost.to_bits().into(), way.keeps_vectors.into(), way.width.into(), way.narrow_width.into()];
     from_words(
-        [survey.sees_groups.into(), survey.wants_long_rows.into(), compile_nanos]
+        [survey.uses_local_size.into(), survey.sees_groups.into(), survey.wants_long_rows.into(), compile_nanos]
             .into_iter()
             .chain(ways.flat_map(words)),
     )
 }
 
 pub fn decode_survey(bytes: &[u8]) -> Option<(Survey, u64)> {
-    let ([sees_groups, wants_long_rows, compile_nanos, ways @ ..], _) = take_words::<19>(bytes)?;
+    let ([uses_local_size, sees_groups, wants_long_rows, compile_nanos, ways @ ..], _) = take_words::<20>(bytes)?;
     let way = |at: usize| {
         let [cost, keeps_vectors, width, narrow_width] = ways.as_chunks().0[at];
         let (width, narrow_width) = (width as u16, narrow_width as u16);
@@ -38,6 +38,7 @@ pub fn decode_survey(bytes: &[u8]) -> Option<(Survey, u64)> {
     };
     Some((
         Survey {
+            uses_local_size: uses_local_size != 0,
             sees_groups: sees_groups != 0,
             wants_long_rows: wants_long_rows != 0,
             alone: way(0)?,

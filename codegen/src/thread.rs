@@ -15,6 +15,8 @@ const MIN_WORKSPACE_BYTES: usize = 64 << 10;
 const MAX_KEPT_BYTES: usize = 32 << 20;
 /// Round to nearest, keep denormals, raise no exception.
 const DEFAULT_MXCSR: u32 = 0x1f80;
+/// Its companion for operands, "denormals are zero", faults on early Pentium 4s.
+const FLUSH_TO_ZERO: u32 = 0x8000;
 const MXCSR_FLAGS: u32 = 0x3f;
 
 thread_local! {
@@ -24,7 +26,7 @@ thread_local! {
 type Work<'a> = &'a mut dyn FnMut(*mut u8);
 
 /// Calls `work` with `bytes` of memory, and at least `stack_bytes` of stack. It must not panic.
-pub fn with_workspace(bytes: usize, stack_bytes: usize, work: Work) -> Result<(), Error> {
+pub fn with_workspace(bytes: usize, stack_bytes: usize, flushes_denormals: bool, work: Work) -> Result<(), Error> {
     let own_stack = if stack_bytes > BORROWED_STACK_BYTES { stack_bytes + SPARE_STACK_BYTES } else { 0 };
     // A page on each side forgives the stray reads that kernels get away with on GPUs.
     let start = own_stack.next_multiple_of(PAGE) + PAGE;
@@ -32,9 +34,9 @@ pub fn with_workspace(bytes: usize, stack_bytes: usize, work: Work) -> Result<()
     let kept = WORKSPACE.try_with(Cell::take).ok().flatten().filter(|kept| kept.bytes() >= total);
     let mapping = kept.map_or_else(|| Mapping::new(total.max(MIN_WORKSPACE_BYTES)), Ok)?;
     let memory = mapping.start().wrapping_add(start);
-    let mode = mxcsr();
-    if mode & !MXCSR_FLAGS != DEFAULT_MXCSR {
-        set_mxcsr(DEFAULT_MXCSR);
+    let (mode, wanted) = (mxcsr(), DEFAULT_MXCSR | if flushes_denormals { FLUSH_TO_ZERO } else { 0 });
+    if mode & !MXCSR_FLAGS != wanted {
+        set_mxcsr(wanted);
     }
     if own_stack == 0 {
         work(memory);
@@ -76,6 +78,6 @@ fn mxcsr() -> u32 {
 }
 
 fn set_mxcsr(mode: u32) {
-    // SAFETY: the mode is the default or the caller's own, and no Rust floating-point code runs between the two.
+    // SAFETY: the mode is a kernel's or the caller's own, and no Rust arithmetic depends on the former.
     unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const mode, options(nostack, readonly, preserves_flags)) };
 }

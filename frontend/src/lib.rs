@@ -101,7 +101,9 @@ impl Session {
 }
 
 fn translate(session: &mut Session, tokens: Vec<Token>) -> Option<Module> {
-    sema::check(session, &tokens, &bumpalo::Bump::new()).map(lower::lower)
+    let mut module = sema::check(session, &tokens, &bumpalo::Bump::new()).map(lower::lower)?;
+    module.kernels.iter_mut().for_each(|kernel| kernel.flushes_denormals = session.language.denorms_are_zero);
+    Some(module)
 }
 
 /// The front end recurses as deeply as its limits allow, and the caller's stack may be small.

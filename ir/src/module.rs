@@ -60,6 +60,8 @@ pub struct Kernel {
     pub function: FunctionId,
     pub params: Vec<Param>,
     pub required_group_size: Option<[u64; 3]>,
+    /// Whether a result too small to be normal may become zero.
+    pub flushes_denormals: bool,
     /// The text of `CL_KERNEL_ATTRIBUTES`.
     pub attributes: String,
 }

@@ -1,11 +1,11 @@
 //! Measures the ways in which a kernel could be vectorised, so that a launch can choose one cheaply.
 
-use davit_ir::{Function, Kernel, Module, Op, ParamKind, Query, Space, Value};
+use davit_ir::{Binary, Builder, Function, Kernel, Module, Op, ParamKind, Query, Space, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::tiers::Vectorisable;
 use super::{Setting, lay_out};
-use crate::opt::rewrite::size;
+use crate::opt::rewrite::{rewrite, size};
 use crate::plan::Way;
 use crate::vector::structure::Structure;
 use crate::vector::{cost, guards};
@@ -22,16 +22,41 @@ const MAX_INTERLEAVED_SIZE: usize = 2500;
 /// How many vector registers the interleaved values may need on average.
 const REGISTER_BUDGET: f32 = 14.0;
 
+fn has_local_memory(module: &Module, kernel: &Kernel, function: &Function) -> bool {
+    let is_local =
+        |inst: Value| matches!(function[inst].op, Op::GlobalAddr(it) if module.globals[it].space == Space::Local);
+    kernel.params.iter().any(|param| param.kind == ParamKind::Pointer(Space::Local)) || function.insts().any(is_local)
+}
+
 /// Whether a kernel can tell how its work-items are grouped.
 pub fn sees_groups(module: &Module, kernel: &Kernel, function: &Function) -> bool {
-    let tells = |inst: Value| match function[inst].op {
-        Op::GlobalAddr(global) => module.globals[global].space == Space::Local,
-        Op::WorkItem(query, _) => {
-            matches!(query, Query::LocalId | Query::GroupId | Query::LocalSize | Query::GroupCount)
-        }
-        op => op == Op::Barrier,
+    use Query::*;
+    let tells = |inst: Value| {
+        matches!(function[inst].op, Op::Barrier | Op::WorkItem(LocalId | GroupId | LocalSize | GroupCount, _))
     };
-    kernel.params.iter().any(|param| param.kind == ParamKind::Pointer(Space::Local)) || function.insts().any(tells)
+    has_local_memory(module, kernel, function) || function.insts().any(tells)
+}
+
+/// Where each group is one work-item, makes the kernel ask about work-items instead, so that groups can be lanes.
+pub fn dissolve_groups(module: &Module, kernel: &Kernel, function: &mut Function) {
+    if has_local_memory(module, kernel, function) {
+        return;
+    }
+    rewrite(function, |editor, inst| {
+        let Op::WorkItem(query, dimension) = editor.function[inst].op else {
+            return (editor.function[inst].op == Op::Barrier).then_some(inst);
+        };
+        let mut ask = |query| editor.emit(Op::WorkItem(query, dimension), Type::I64, &[]);
+        match query {
+            Query::GroupCount => Some(ask(Query::GlobalSize)),
+            Query::GroupId => {
+                let (id, offset) = (ask(Query::GlobalId), ask(Query::GlobalOffset));
+                Some(editor.binary(Binary::Sub, id, offset))
+            }
+            Query::LocalId | Query::LocalSize => Some(editor.constant(Type::I64, (query == Query::LocalSize).into())),
+            _ => None,
+        }
+    });
 }
 
 /// The best way to run work-items alone, and with lanes along each dimension. `forms` are the kernel with its vectors

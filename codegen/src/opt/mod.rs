@@ -14,7 +14,9 @@ mod if_convert;
 mod induction;
 pub mod inline;
 pub mod loops;
+mod merge_stores;
 mod promote;
+mod read_only;
 mod retry;
 pub mod rewrite;
 pub mod rules;
@@ -38,6 +40,8 @@ const UNROLL_ROUNDS: usize = 8;
 const UNROLL_BUDGET: usize = 100_000;
 /// How many pointers deep promotion goes.
 const PROMOTION_ROUNDS: usize = 6;
+/// How many stores from the end of each branch are merged.
+const MERGE_ROUNDS: usize = 4;
 
 /// What is known about a function beyond its own text.
 #[derive(Clone, Copy)]
@@ -78,6 +82,7 @@ fn promote_and_tidy(function: &mut Function) {
 pub fn flatten(function: &mut Function, knowledge: &Knowledge) {
     let mut budget = UNROLL_BUDGET;
     for _ in 0..UNROLL_ROUNDS {
+        read_only::run(function, knowledge);
         forward::run(function, knowledge);
         promote_and_tidy(function);
         if !unroll::unroll(function, &mut budget) {
@@ -91,6 +96,12 @@ pub fn flatten(function: &mut Function, knowledge: &Knowledge) {
 pub fn tighten(function: &mut Function, knowledge: &Knowledge) {
     bulk::run(function);
     flow::run(function);
+    for _ in 0..MERGE_ROUNDS {
+        if !merge_stores::run(function) {
+            break;
+        }
+        promote_and_tidy(function);
+    }
     unroll::rotate(function);
     tidy(function);
     hoist::run(function, knowledge);

@@ -91,6 +91,30 @@ fn a_store_is_forwarded_only_past_buffers_that_cannot_overlap() {
 }
 
 #[test]
+fn stores_to_one_address_on_both_sides_of_a_branch_become_one() {
+    check(
+        optimise(true),
+        "function @f(v0: ptr, v1: i64, v2: bool) {
+            branch v2, block1, block2
+        block1:
+            v3: ptr = ptr_add v0, v1
+            store.global v3, 7:i32
+            return
+        block2:
+            v4: ptr = ptr_add v0, v1
+            store.global v4, 9:i32
+            return
+        }",
+        "function @f(v0: ptr, v1: i64, v2: bool) {
+            v3: i32 = select v2, 7:i32, 9:i32
+            v4: ptr = ptr_add v0, v1
+            store.global v4, v3
+            return
+        }",
+    );
+}
+
+#[test]
 fn adding_zero_to_a_float_stays() {
     let text = "function @f(v0: f32) -> f32 {
         v1: f32 = fadd v0, 0.0

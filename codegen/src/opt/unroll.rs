@@ -45,7 +45,7 @@ pub fn unroll(function: &mut Function, budget: &mut usize) -> bool {
             0
         };
         if data.blocks.iter().all(|&block| zones[block] == None)
-            && let Some(trips) = trip_count(function, &loops, id, (limit.min(*budget) / size).clamp(1, MAX_TRIPS))
+            && let Some(trips) = trip_count(function, &loops, id, (limit.max(size).min(*budget) / size).min(MAX_TRIPS))
         {
             *budget = budget.saturating_sub(trips * size);
             data.blocks.iter().for_each(|&block| zones[block] = Some(loops.preheader(id)));

@@ -225,8 +225,10 @@ pub fn tests(editor: &mut Editor, op: Op, operands: &[Run], result: Run, width: 
             checker.tests.push(if is_first { condition.first } else { checker.editor.not(condition.first) });
         }
         (Op::Compare(Compare::Eq | Compare::Ne), &[x, y]) => {
+            let ty = checker.editor.ty(x.first).as_int();
+            let [from, to] = [x, y].map(|run| checker.editor.bitcast(ty, run.first));
             let gap = Run {
-                first: checker.editor.binary(Binary::Sub, x.first, y.first),
+                first: checker.editor.binary(Binary::Sub, from, to),
                 stride: x.stride - y.stride,
                 is_bounded: false,
             };

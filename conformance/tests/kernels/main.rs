@@ -6,3 +6,4 @@ mod cases;
 mod programs;
 mod random;
 mod regressions;
+mod vectoriser;

@@ -64,3 +64,15 @@ fn clinfo_meets_no_error() {
     // clinfo puts a failed query's error, or a size that it did not expect, in place of the value.
     assert!(!report.contains(": error -") && !report.contains("size mismatch"), "{report}");
 }
+
+#[test]
+fn denormal_results_are_flushed_only_when_the_program_allows_it() {
+    everywhere(|| {
+        let source = "kernel void k(global float *x) { x[get_global_id(0)] /= 4; }";
+        for (options, expected) in [("-cl-denorms-are-zero", 0.0), ("", f32::MIN_POSITIVE / 4.0)] {
+            let mut x = [f32::MIN_POSITIVE; 40];
+            Program::with_options(source, options).run("k", x.len(), args![&mut x]);
+            assert_eq!(x, [expected; 40], "{options}");
+        }
+    });
+}

@@ -71,6 +71,7 @@ fn add_kernel(module: &mut ir::Module, function: &Function, mut entry: ir::Funct
         function: entry,
         params: kernel.params.clone(),
         required_group_size: kernel.required_group_size,
+        flushes_denormals: false,
         attributes: kernel.attributes.join(" "),
     });
 }

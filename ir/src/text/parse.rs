@@ -106,6 +106,7 @@ fn kernel(tokens: &mut Tokens, symbols: &Symbols, module: &Module) -> Parsed<Ker
     let name = tokens.accept(unquote_text).unwrap_or_else(|| function.name.clone());
     let required_group_size =
         if tokens.eat("group") { Some([tokens.number()?, tokens.number()?, tokens.number()?]) } else { None };
+    let flushes_denormals = tokens.eat("flush");
     let attributes = if tokens.eat("attributes") { tokens.string()? } else { String::new() };
     let mut params = Vec::new();
     if tokens.eat("{") {
@@ -117,7 +118,7 @@ fn kernel(tokens: &mut Tokens, symbols: &Symbols, module: &Module) -> Parsed<Ker
     } else {
         params.extend(function.params().iter().map(|&value| plain_param(value, function.ty(value))));
     }
-    Ok(Kernel { name, function: id, params, required_group_size, attributes })
+    Ok(Kernel { name, function: id, params, required_group_size, flushes_denormals, attributes })
 }
 
 fn plain_param(value: Value, ty: Type) -> Param {

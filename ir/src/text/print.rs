@@ -103,6 +103,9 @@ fn write_kernel(out: &mut Formatter, kernel: &Kernel, symbols: &Symbols) -> fmt:
     if let Some([x, y, z]) = kernel.required_group_size {
         write!(out, " group {x} {y} {z}")?;
     }
+    if kernel.flushes_denormals {
+        write!(out, " flush")?;
+    }
     if !kernel.attributes.is_empty() {
         write!(out, " attributes {}", quoted(kernel.attributes.as_bytes()))?;
     }
