@@ -3,6 +3,7 @@
 mod baseline;
 mod builtins;
 mod cases;
+mod maths;
 mod programs;
 mod random;
 mod regressions;

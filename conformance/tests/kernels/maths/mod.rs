@@ -1,0 +1,106 @@
+//! Checks every maths function against MPFR, on special values and a seeded sample.
+
+mod cases;
+mod inputs;
+
+use davit_conformance::{args, in_child, run};
+use rug::Float;
+
+use cases::Case;
+use inputs::{DOUBLE, FLOAT, Format, Input};
+
+#[test]
+fn floats_are_accurate() {
+    check(&FLOAT, cases::full().chain(cases::approximate()));
+}
+
+#[test]
+fn doubles_are_accurate() {
+    check(&DOUBLE, cases::full());
+}
+
+#[test]
+fn floats_are_accurate_without_fma() {
+    in_child(&[("DAVIT_ISA", "sse2")], floats_are_accurate);
+}
+
+#[test]
+fn doubles_are_accurate_without_fma() {
+    in_child(&[("DAVIT_ISA", "sse2")], doubles_are_accurate);
+}
+
+/// The specification allows errors here, but programs truncate these results to integers.
+#[test]
+fn whole_results_are_exact() {
+    let source = "kernel void k(global float4 *floats, global double4 *doubles, global const int *powers) {
+        int n = get_global_id(0), power = powers[n];
+        floats[n] = (float4)(pow(10.0f, n), log10((float)power), log2(exp2((float)n)), cbrt((float)(n * n * n)));
+        doubles[n] = (double4)(pow(10.0, n), log10((double)power), log2(exp2((double)n)), cbrt((double)(n * n * n)));
+    }";
+    let powers: Vec<_> = (0..10).map(|n| 10_i32.pow(n)).collect();
+    let (mut floats, mut doubles) = ([[0_f32; 4]; 10], [[0_f64; 4]; 10]);
+    run(source, 10, args![&mut floats, &mut doubles, &powers]);
+    for (power, n) in powers.into_iter().zip(0..) {
+        let expected = [power, n, n, n].map(f64::from);
+        assert_eq!((floats[n as usize].map(f64::from), doubles[n as usize]), (expected, expected));
+    }
+}
+
+fn check(format: &Format, cases: impl Iterator<Item = Case>) {
+    let failures: Vec<_> = cases.filter_map(|case| failure(format, &case)).collect();
+    assert!(failures.is_empty(), "in {}:\n{}", format.name, failures.join("\n"));
+}
+
+/// Describes the worst result, if it is out of bounds.
+fn failure(format: &Format, case: &Case) -> Option<String> {
+    let mut inputs = format.inputs(case.expression.contains(", "));
+    inputs.retain(|&[x, ..]| (case.domain)(x));
+    let results = evaluate(format, case.expression, &inputs);
+    let measured = inputs.iter().zip(results).map(|(input, result)| {
+        let [x, y, z] = input.map(|value| Float::with_val(128, value));
+        let exact = (case.oracle)(x, &y, &z, format);
+        (error(format, case, result, &exact), input, result, exact)
+    });
+    let (error, input, result, exact) = measured.max_by(|a, b| a.0.total_cmp(&b.0)).expect("the domain has inputs");
+    (error > case.ulps).then(|| format!("{} at {input:?} is {result:e}, {error:.2} ULP from {exact}", case.expression))
+}
+
+fn evaluate(format: &Format, expression: &str, inputs: &[Input]) -> Vec<f64> {
+    let name = format.name;
+    let source = format!(
+        "typedef {name} T;
+        typedef {name}3 T3;
+        kernel void k(global double *results, global const double *inputs, global const int *integers) {{
+            size_t id = get_global_id(0);
+            T x = inputs[3 * id], y = inputs[3 * id + 1], z = inputs[3 * id + 2], out;
+            T3 outs;
+            int n = integers[id], count;
+            results[id] = ({expression});
+        }}"
+    );
+    let integers: Vec<_> = inputs.iter().map(|&[_, y, _]| y as i32).collect();
+    let mut results = vec![0.0; inputs.len()];
+    run(&source, inputs.len(), args![&mut results, inputs, &integers]);
+    results
+}
+
+/// In units of the last place. NaNs, infinities and the signs of zeros must match.
+fn error(format: &Format, case: &Case, result: f64, exact: &Float) -> f64 {
+    let nearest = (format.round)(exact);
+    if result.to_bits() == nearest.to_bits() || result.is_nan() && exact.is_nan() {
+        return 0.0;
+    }
+    let is_flushed = case.may_flush && result == 0.0 && nearest.abs() < f64::from(f32::MIN_POSITIVE);
+    if is_flushed || case.any_zero && result == 0.0 && nearest == 0.0 {
+        return 0.0;
+    }
+    let magnitude = exact.clone().abs().max(&Float::with_val(53, case.least_magnitude));
+    let Some(exponent) = magnitude.get_exp().filter(|_| !result.is_nan() && exact.is_finite()) else {
+        return f64::INFINITY;
+    };
+    let mut result = Float::with_val(128, result);
+    if result.is_infinite() {
+        result = result.signum() << format.max_exponent;
+    }
+    ((result - exact) >> (exponent.max(format.min_exponent) - format.digits)).to_f64().abs()
+}
