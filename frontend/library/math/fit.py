@@ -73,6 +73,7 @@ OCTANT = (0, 0.83**2)
 QUADRANT = (0, 1.58**2)
 SINC = ("sin(s) / s, where x = s^2", of_square(mp.sinc))
 COS = ("cos(s), where x = s^2", of_square(mp.cos))
+TAN = ("tan(s) / s, where x = s^2", of_square(lambda x: mp.tan(x) / x))
 ERF = ("erf(s) / s, where x = s^2", of_square(lambda x: mp.erf(x) / x))
 ERFC = ("erfc(x) exp(x^2)", scaled_erfc)
 
@@ -116,6 +117,7 @@ FITS = [
     unit("cbrt", "cbrt(1 + x)", lambda x: mp.cbrt(1 + x), MANTISSA, 3, 8),
     unit("sin", *SINC, OCTANT, 3, 6),
     unit("cos", *COS, OCTANT, 4, 7),
+    Fit("tan", *TAN, OCTANT, {"float": (2, 2), "double": (3, 4)}, from_one=True),
     tail("asin", "asin", mp.asin, 0.5, degrees(4, 11)),
     tail("atan", "atan", mp.atan, 1, degrees(7, 18)),
     tail("sinh", "sinh", mp.sinh, 2, degrees(4, 8)),
@@ -210,14 +212,18 @@ def horner(name: str, coefficients: list[float], kind: str) -> list[str]:
 
 def entry(fit: Fit, kind: str) -> str:
     p, q, error = remez(fit, kind)
-    body = horner("p", p, kind) + ([*horner("q", q, kind), "return p / q;"] if len(q) > 1 else ["return p;"])
+    parameters, body = f"{kind} x", horner("p", p, kind)
+    if len(q) > 1:
+        parameters += f", private {kind} *divisor"
+        body += [*horner("q", q, kind), "*divisor = q;"]
     low, high = fit.interval
     return "\n".join(
         [
             f"// {fit.meaning}, from {low:.4g} to {high:.4g}. Error 2^{float(mp.log(error, 2)):.1f}.",
             "//@",
-            f"{kind} __{fit.name}_fit({kind} x) {{",
+            f"{kind} __{fit.name}_fit({parameters}) {{",
             *(f"    {line}" for line in body),
+            "    return p;",
             "}\n",
         ]
     )

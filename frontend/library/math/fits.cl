@@ -255,6 +255,35 @@ double __cos_fit(double x) {
     return p;
 }
 
+// tan(s) / s, where x = s^2, from 0 to 0.6889. Error 2^-28.2.
+//@
+float __tan_fit(float x, private float *divisor) {
+    float p = 0x1.1a4134p-10f;
+    p = __ir_mad(p, x, -0x1.c83ac4p-4f);
+    p = __ir_mad(p, x, 0x1p0f);
+    float q = 0x1.05db92p-6f;
+    q = __ir_mad(q, x, -0x1.c76406p-2f);
+    q = __ir_mad(q, x, 0x1p0f);
+    *divisor = q;
+    return p;
+}
+
+// tan(s) / s, where x = s^2, from 0 to 0.6889. Error 2^-56.6.
+//@
+double __tan_fit(double x, private double *divisor) {
+    double p = -0x1.2bda9341cc98ap-16;
+    p = __ir_mad(p, x, 0x1.c0fe2101f2e79p-9);
+    p = __ir_mad(p, x, -0x1.112e323c76adfp-3);
+    p = __ir_mad(p, x, 0x1p0);
+    double q = 0x1.0bbfae35aa01ep-21;
+    q = __ir_mad(q, x, -0x1.4713a0ce33c3ep-12);
+    q = __ir_mad(q, x, 0x1.a484335564182p-6);
+    q = __ir_mad(q, x, -0x1.ddec6e7390ac5p-2);
+    q = __ir_mad(q, x, 0x1p0);
+    *divisor = q;
+    return p;
+}
+
 // (asin(s) - s) / s^3, where x = s^2, from 0 to 0.25. Error 2^-27.4.
 //@
 float __asin_fit(float x) {
@@ -351,7 +380,7 @@ double __sinh_fit(double x) {
 
 // erf(s) / s, where x = s^2, from 0 to 15.37. Error 2^-24.2.
 //@
-float __erf_fit(float x) {
+float __erf_fit(float x, private float *divisor) {
     float p = 0x1.132822p-19f;
     p = __ir_mad(p, x, 0x1.2ab91p-12f);
     p = __ir_mad(p, x, 0x1.ed9352p-9f);
@@ -364,7 +393,8 @@ float __erf_fit(float x) {
     q = __ir_mad(q, x, 0x1.d364bap-4f);
     q = __ir_mad(q, x, 0x1.01104ap-1f);
     q = __ir_mad(q, x, 0x1p0f);
-    return p / q;
+    *divisor = q;
+    return p;
 }
 
 // erf(s) / s, where x = s^2, from 0 to 1. Error 2^-54.6.
@@ -387,7 +417,7 @@ double __erf_fit(double x) {
 
 // erfc(x) exp(x^2), from 0 to 10.1. Error 2^-22.5.
 //@
-float __erfc_fit(float x) {
+float __erfc_fit(float x, private float *divisor) {
     float p = 0x1.bf603ep-20f;
     p = __ir_mad(p, x, 0x1.50853ap-4f);
     p = __ir_mad(p, x, 0x1.bbf3e2p-2f);
@@ -398,12 +428,13 @@ float __erfc_fit(float x) {
     q = __ir_mad(q, x, 0x1.cbea2cp0f);
     q = __ir_mad(q, x, 0x1.0c09dp1f);
     q = __ir_mad(q, x, 0x1p0f);
-    return p / q;
+    *divisor = q;
+    return p;
 }
 
 // erfc(x) exp(x^2), from 0 to 27.3. Error 2^-52.3.
 //@
-double __erfc_fit(double x) {
+double __erfc_fit(double x, private double *divisor) {
     double p = 0x1.027a0cf07ac1bp-14;
     p = __ir_mad(p, x, 0x1.343d75552ade3p-10);
     p = __ir_mad(p, x, 0x1.67a5aadedaf76p-7);
@@ -425,7 +456,8 @@ double __erfc_fit(double x) {
     q = __ir_mad(q, x, 0x1.473f53922c776p2);
     q = __ir_mad(q, x, 0x1.a89a9268304a3p1);
     q = __ir_mad(q, x, 0x1p0);
-    return p / q;
+    *divisor = q;
+    return p;
 }
 
 // (1 / gamma(1 + x) - 1) / x, from -0.5 to 0.5. Error 2^-54.4.

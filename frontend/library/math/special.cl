@@ -8,7 +8,8 @@ $T __upper_erfc($T a) {
     a = __ir_min(($T)$L, a);
     $T biased = mad(a * a, ($T)-M_LOG2E, magic), count = magic - biased;
     $T rest = __add_ln2_low(__cancelling_mad(-a, a, __add_ln2_high(($T)-0.0f, count)), count);
-    return __exp_fit(rest) * 0x1p-100f * __erfc_fit(a) * as_$T(as_$U(biased) << $M);
+    $T divisor, dividend = __erfc_fit(a, &divisor);
+    return __exp_fit(rest) * (dividend / divisor * 0x1p-100f) * as_$T(as_$U(biased) << $M);
 }
 
 //@ T=floats each
@@ -19,8 +20,8 @@ $T erfc($T x) {
 
 //@ each
 float erf(float x) {
-    float a = fabs(x);
-    return __times_sign(__ir_select(a > 3.92f, 1.0f, __ir_min(1.0f, a * __erf_fit(a * a))), x);
+    float a = fabs(x), divisor, dividend = a * __erf_fit(a * a, &divisor);
+    return __times_sign(__ir_select(a > 3.92f, 1.0f, __ir_min(1.0f, dividend / divisor)), x);
 }
 
 //@ each

@@ -49,8 +49,8 @@ $T __cos_of_parts($U quadrants, $T rest) {
 
 //@ T=floats U=T.unsigned
 $T __tan_of_parts($U quadrants, $T rest) {
-    $T z = rest * rest, sine = rest * __sin_fit(z), cosine = __cos_fit(z);
-    return __ir_select(quadrants & 1, -cosine, sine) / __ir_select(quadrants & 1, sine, cosine);
+    $T across, up = rest * __tan_fit(rest * rest, &across);
+    return __ir_select(quadrants & 1, -across, up) / __ir_select(quadrants & 1, up, across);
 }
 
 // 2/pi. The binary point follows the first word.
