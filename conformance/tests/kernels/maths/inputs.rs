@@ -4,6 +4,7 @@ use std::f64::consts::{FRAC_PI_2, LN_2};
 
 use fastrand::Rng;
 use rug::Float;
+use rug::float::Round;
 
 const SAMPLES: usize = 1200;
 
@@ -25,7 +26,7 @@ pub const FLOAT: Format = Format {
     digits: f32::MANTISSA_DIGITS as i32,
     min_exponent: f32::MIN_EXP,
     max_exponent: f32::MAX_EXP,
-    round: |x| x.to_f32().into(),
+    round: nearest_float,
     next_up: |x| (x as f32).next_up().into(),
 };
 
@@ -37,6 +38,12 @@ pub const DOUBLE: Format = Format {
     round: Float::to_f64,
     next_up: f64::next_up,
 };
+
+/// `Float::to_f32` misrounds some denormals. Rounding to an odd `f64` first makes rounding twice harmless.
+fn nearest_float(x: &Float) -> f64 {
+    let truncated = x.to_f64_round(Round::Zero);
+    (f64::from_bits(truncated.to_bits() | u64::from(*x != truncated)) as f32).into()
+}
 
 impl Format {
     pub fn next_down(&self, x: f64) -> f64 {
