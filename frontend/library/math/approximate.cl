@@ -73,10 +73,10 @@ float native_tan(float x) {
     return native_sin(x) / native_cos(x);
 }
 
-// These are defined up to 2^16 only, so they have no path for huge angles.
+// These are defined up to 2^16 only. Beyond, the limit keeps their results between -1 and 1.
 //@ F/Q=sin/0,cos/1 each
 float half_$F(float x) {
-    float rest = __rest_of_angle(x), z = rest * rest;
+    float rest = __limit(__rest_of_angle(x), -0.8f, 0.8f), z = rest * rest;
     return __turn(as_uint(__quadrants(x)) + $Q, rest * __short_sin_fit(z), __short_cos_fit(z));
 }
 

@@ -116,6 +116,8 @@ pub fn approximate() -> impl Iterator<Item = Case> {
         ..case
     });
     let limited = [
+        Case { domain: f64::is_finite, ..case("fabs(half_sin(x)) <= 1", 0, |_, _, _, _| number(1)) },
+        Case { domain: f64::is_finite, ..case("fabs(native_cos(x)) <= 1", 0, |_, _, _, _| number(1)) },
         Case { domain: |x| x.abs() <= 10.0, ..case("native_exp(x)", 16, |x, _, _, _| x.exp()) },
         Case { domain: |x| x.abs() <= 4.0, ..case("native_exp10(x)", 16, |x, _, _, _| x.exp10()) },
         Case { domain: |x| x.abs() <= 1.3, ..case("native_tan(x)", 16, |x, _, _, _| x.tan()) },
