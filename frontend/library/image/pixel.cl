@@ -1,43 +1,65 @@
 // Reading and writing one pixel inside an image. Its place is a column, a row, and a slice or layer.
 //
-// The commonest formats are inlined, behind branches that all work-items share. The others, and images too large for
-// 32-bit offsets, take a call.
+// The two commonest formats take one access. The others loop over their channels, which keeps the inlined code small
+// and unrolls once a kernel is specialised for its images. All work-items share every branch.
 
-// For each channel order from CLK_R on, a digit for each of x, y, z and w, lowest first: the channel that holds it, or
-// 4 for zero and 5 for one.
-//@
-constant ushort __pixel_layouts[10] = {0x5440, 0x0444, 0x5410, 0x1440, 0x5210, 0x3210, 0x3012, 0x0321, 0x0000, 0x5000};
-
-//@
-int __pixel_has_alpha(constant void *image) {
+// Stored channels, followed by zeros, as a colour. This is linear, so it may follow filtering, and it turns zeros into
+// the border colour.
+//@ T=int,uint,float
+$T4 __pixel_to_colour(constant void *image, $T4 stored) {
     int order = __ir_image_order(image);
-    return (order != CLK_R) & (order != CLK_RG) & (order != CLK_LUMINANCE);
-}
-
-// The sum of the channel type and the shifted order, or 0 for a large image. BGRA counts as RGBA.
-//@
-int __pixel_format(constant void *image) {
-    int order = __ir_image_order(image);
-    order = __ir_select(order == CLK_BGRA, CLK_RGBA, order);
-    return __ir_select(__ir_image_is_small(image), (order << 16) + __ir_image_type(image), 0);
+    if (order == CLK_RGBA) {
+        return stored;
+    }
+    $T4 colour = __ir_select(order == CLK_BGRA, stored.zyxw, stored);
+    colour = __ir_select(order == CLK_ARGB, stored.yzwx, colour);
+    colour.xw = __ir_select(order == CLK_A, stored.wx, colour.xw);
+    colour.yw = __ir_select(order == CLK_RA, stored.wy, colour.yw);
+    colour = __ir_select((order == CLK_INTENSITY) | (order == CLK_LUMINANCE), colour.x, colour);
+    colour.w = __ir_select((order == CLK_R) | (order == CLK_RG) | (order == CLK_LUMINANCE), ($T)1, colour.w);
+    return colour;
 }
 
 //@ T=int,uint,float
-$T4 __pixel_swap_if_bgra(constant void *image, $T4 colour) {
-    return __ir_select(__ir_image_order(image) == CLK_BGRA, colour.zyxw, colour);
+$T4 __pixel_from_colour(constant void *image, $T4 colour) {
+    int order = __ir_image_order(image);
+    if (order == CLK_RGBA) {
+        return colour;
+    }
+    $T4 stored = __ir_select(order == CLK_BGRA, colour.zyxw, colour);
+    stored = __ir_select(order == CLK_ARGB, colour.wxyz, stored);
+    stored.x = __ir_select(order == CLK_A, colour.w, stored.x);
+    stored.y = __ir_select(order == CLK_RA, colour.w, stored.y);
+    return stored;
 }
 
-//@ F/T=near/int,far/long
-global uchar *__pixel_$F(constant void *image, int3 at, int bytes) {
-    $T row = at.y * ($T)__ir_image_row_pitch(image) + at.z * ($T)__ir_image_slice_pitch(image);
-    return __ir_image_data(image) + (row + at.x * ($T)bytes);
+// The digits are for the channel types from CLK_SNORM_INT8 on, lowest first.
+//@
+int __pixel_channel_bytes(int type) {
+    return 0x0424214210002121 >> (type - CLK_SNORM_INT8) * 4 & 15;
 }
 
-// `x / 255.0f` for a byte, to the last bit.
+//@
+global uchar *__pixel_row(constant void *image, int3 at) {
+    ulong offset = (uint)at.y * __ir_image_row_pitch(image) + (uint)at.z * __ir_image_slice_pitch(image);
+    return __ir_image_data(image) + offset;
+}
+
+// `x / 255.0f`, to the last bit.
 //@ N=_,4
 float$N __pixel_byte_to_float(int$N x) {
     float$N number = __ir_to_float(x);
     return __ir_mad(number, 0x1.01p-8f, __ir_mul(number, 0x1.010102p-24f));
+}
+
+//@
+int4 __pixel_byte_to_int(int4 x) {
+    return x << 24 >> 24;
+}
+
+//@
+uint4 __pixel_byte_to_uint(int4 x) {
+    return as_uint4(x);
 }
 
 // The low 16 bits are `x * scale`, saturated and rounded to even.
@@ -46,140 +68,112 @@ int$N __pixel_to_norm(float$N x, float low, float scale) {
     return as_int$N(__ir_add(clamp(__ir_mul(x, scale), low, scale), 0x1.8p23f));
 }
 
-//@ N=_,4
-int$N __pixel_to_byte(float$N x) {
+//@
+int4 __pixel_to_byte(float4 x) {
     return __pixel_to_norm(x, 0.0f, 255.0f) & 0xff;
 }
 
-//@ N=_,4
-int$N __pixel_to_byte(int$N x) {
+//@
+int4 __pixel_to_byte(int4 x) {
     return clamp(x, -128, 127) & 0xff;
 }
 
-//@ N=_,4
-int$N __pixel_to_byte(uint$N x) {
-    return as_int$N(min(x, 255u));
-}
-
-//@ N=_,4
-int$N __pixel_byte_to_int(int$N x) {
-    return x << 24 >> 24;
-}
-
-//@ N=_,4
-uint$N __pixel_byte_to_uint(int$N x) {
-    return as_uint$N(x);
+//@
+int4 __pixel_to_byte(uint4 x) {
+    return as_int4(min(x, 255u));
 }
 
 //@
-float __pixel_load_float(global uchar *pixel, int channel, int type) {
-    switch (type) {
-    case CLK_UNORM_INT8: return pixel[channel] / 255.0f;
-    case CLK_SNORM_INT8: return max(((global char *)pixel)[channel] / 127.0f, -1.0f);
-    case CLK_UNORM_INT16: return ((global ushort *)pixel)[channel] / 65535.0f;
-    case CLK_SNORM_INT16: return max(((global short *)pixel)[channel] / 32767.0f, -1.0f);
-    case CLK_HALF_FLOAT: return __half_to_float((int)((global ushort *)pixel)[channel]);
-    case CLK_FLOAT: return ((global float *)pixel)[channel];
-    default: return 0;
+int __pixel_is_snorm(int type) {
+    return (type == CLK_SNORM_INT8) | (type == CLK_SNORM_INT16);
+}
+
+// A channel's bits, zero-extended, as a number. `unused` is how many of the 32 it lacks.
+//@
+float __pixel_decode_float(int bits, int type, int unused) {
+    if (type == CLK_FLOAT) {
+        return as_float(bits);
     }
+    if (type == CLK_UNORM_INT8) {
+        return __pixel_byte_to_float(bits);
+    }
+    if (type == CLK_HALF_FLOAT) {
+        return __half_to_float(bits);
+    }
+    int is_signed = __pixel_is_snorm(type), sign_bits = unused * is_signed;
+    return max((float)(bits << sign_bits >> sign_bits) / (int)(UINT_MAX >> (unused + is_signed)), -1.0f);
+}
+
+//@ T=int,uint
+$T __pixel_decode_$T(int bits, int type, int unused) {
+    return ($T)bits << unused >> unused;
 }
 
 //@
-void __pixel_store(global uchar *pixel, int channel, int type, float x) {
-    float number = __ir_select(x == x, x, 0.0f);
-    switch (type) {
-    case CLK_UNORM_INT8: pixel[channel] = __pixel_to_byte(x); break;
-    case CLK_SNORM_INT8: pixel[channel] = __pixel_to_norm(number, -128.0f, 127.0f); break;
-    case CLK_UNORM_INT16: ((global ushort *)pixel)[channel] = __pixel_to_norm(x, 0.0f, 65535.0f); break;
-    case CLK_SNORM_INT16: ((global ushort *)pixel)[channel] = __pixel_to_norm(number, -32768.0f, 32767.0f); break;
-    case CLK_HALF_FLOAT: ((global ushort *)pixel)[channel] = __half_from(x); break;
-    case CLK_FLOAT: ((global float *)pixel)[channel] = x; break;
+int __pixel_encode(float x, int type, int unused) {
+    if (type == CLK_FLOAT) {
+        return as_int(x);
     }
+    if (type == CLK_HALF_FLOAT) {
+        return __half_from(x);
+    }
+    int is_signed = __pixel_is_snorm(type), largest = UINT_MAX >> (unused + is_signed);
+    return __pixel_to_norm(__ir_select(x == x, x, 0.0f), (float)(~largest * is_signed), (float)largest);
 }
 
-// A function of the wrong sign for the image is undefined, yet programs call it, so only the channel's size counts.
-//@ U=_,u
-$Uint __pixel_load_$Uint(global uchar *pixel, int channel, int type) {
-    switch (type) {
-    case CLK_SIGNED_INT8: case CLK_UNSIGNED_INT8: case CLK_UNORM_INT8: return ((global $Uchar *)pixel)[channel];
-    case CLK_SIGNED_INT16: case CLK_UNSIGNED_INT16: case CLK_UNORM_INT16: return ((global $Ushort *)pixel)[channel];
-    case CLK_SIGNED_INT32: case CLK_UNSIGNED_INT32: case CLK_FLOAT: return ((global $Uint *)pixel)[channel];
-    default: return 0;
-    }
+//@ T=int,uint L=T.min H=T.max
+int __pixel_encode($T x, int type, int unused) {
+    return clamp(x, ($T)$L >> unused, ($T)$H >> unused);
 }
 
-//@ U=_,u
-void __pixel_store(global uchar *pixel, int channel, int type, $Uint x) {
-    switch (type) {
-    case CLK_SIGNED_INT8: case CLK_UNSIGNED_INT8: case CLK_UNORM_INT8:
-        pixel[channel] = __pixel_to_byte(x);
-        break;
-    case CLK_SIGNED_INT16: case CLK_UNSIGNED_INT16: case CLK_UNORM_INT16:
-        ((global $Ushort *)pixel)[channel] = convert_$Ushort_sat(x);
-        break;
-    case CLK_SIGNED_INT32: case CLK_UNSIGNED_INT32: case CLK_FLOAT:
-        ((global $Uint *)pixel)[channel] = x;
-        break;
-    }
-}
-
-//@ T=int,uint,float
-__attribute__((cold)) $T4 __pixel_read_any_$T(constant void *image, int x, int y, int z) {
-    global uchar *pixel = __pixel_far(image, (int3)(x, y, z), __ir_image_pixel_bytes(image));
-    $T4 colour = 0;
-    // The leading digit ends the loop.
-    for (int layout = 0x10000 | __pixel_layouts[__ir_image_order(image) - CLK_R]; layout > 1; layout >>= 4) {
-        $T component = layout & 4 ? ($T)(layout & 1) : __pixel_load_$T(pixel, layout & 3, __ir_image_type(image));
-        colour = ($T4)(colour.yzw, component);
-    }
-    return colour;
-}
-
-// From w down, so that x has the last word where they share a channel.
-//@ T=int,uint,float
-__attribute__((cold)) void __pixel_write_any(constant void *image, int x, int y, int z, $T4 colour) {
-    global uchar *pixel = __pixel_far(image, (int3)(x, y, z), __ir_image_pixel_bytes(image));
-    for (int layout = __pixel_layouts[__ir_image_order(image) - CLK_R] << 4 | 8; layout & 0xffff; layout <<= 4) {
-        if (!(layout >> 16 & 4)) {
-            __pixel_store(pixel, layout >> 16 & 3, __ir_image_type(image), colour.w);
-        }
-        colour = colour.wxyz;
-    }
-}
-
-//@ T/B/W=float/UNORM_INT8/FLOAT,int/SIGNED_INT8/SIGNED_INT32,uint/UNSIGNED_INT8/UNSIGNED_INT32
+// The stored channels, followed by zeros. Even a function of the wrong type for the image touches only this pixel.
+//@ T/B=float/UNORM_INT8,int/SIGNED_INT8,uint/UNSIGNED_INT8
 $T4 __pixel_read_$T(constant void *image, int3 at) {
-    int format = __pixel_format(image);
-    if (format == (CLK_RGBA << 16) + CLK_$W) {
-        return __ir_load4((global $T *)__pixel_near(image, at, 16));
+    global uchar *row = __pixel_row(image, at);
+    int bytes = __ir_image_pixel_bytes(image), type = __ir_image_type(image), step = __pixel_channel_bytes(type);
+    if (bytes == 16) {
+        return __ir_load4((global $T *)(row + at.x * 16));
     }
-    if (format == (CLK_RGBA << 16) + CLK_$B) {
-        uint bytes = *(global uint *)__pixel_near(image, at, 4);
-        int4 channels = as_int4((uint4)(bytes & 0xff, bytes >> 8 & 0xff, bytes >> 16 & 0xff, bytes >> 24));
-        return __pixel_swap_if_bgra(image, __pixel_byte_to_$T(channels));
+    if ((bytes == 4) & (type == CLK_$B)) {
+        uint word = ((global uint *)row)[at.x];
+        return __pixel_byte_to_$T(as_int4((uint4)(word & 0xff, word >> 8 & 0xff, word >> 16 & 0xff, word >> 24)));
     }
-    if (format == (CLK_R << 16) + CLK_$W) {
-        return ($T4)(*(global $T *)__pixel_near(image, at, 4), ($T2)0, ($T)1);
-    }
-    if (format == (CLK_R << 16) + CLK_$B) {
-        return ($T4)(__pixel_byte_to_$T((int)*__pixel_near(image, at, 1)), ($T2)0, ($T)1);
-    }
-    return __pixel_read_any_$T(image, at.x, at.y, at.z);
+    $T4 stored = 0;
+    int offset = bytes;
+    do {
+        offset -= step;
+        global uchar *channel = row + offset + at.x * bytes;
+        int bits = step == 4 ? *(global int *)channel : step == 1 ? *channel : *(global ushort *)channel;
+        stored = ($T4)(__pixel_decode_$T(bits, type, 32 - 8 * step), stored.xyz);
+    } while (offset > 0);
+    return stored;
 }
 
-//@ T/B/W=float/UNORM_INT8/FLOAT,int/SIGNED_INT8/SIGNED_INT32,uint/UNSIGNED_INT8/UNSIGNED_INT32
-void __pixel_write(constant void *image, int3 at, $T4 colour) {
-    int format = __pixel_format(image);
-    if (format == (CLK_RGBA << 16) + CLK_$W) {
-        __ir_store((global $T *)__pixel_near(image, at, 16), colour);
-    } else if (format == (CLK_RGBA << 16) + CLK_$B) {
-        int4 bytes = __pixel_to_byte(__pixel_swap_if_bgra(image, colour));
-        *(global int *)__pixel_near(image, at, 4) = bytes.x | bytes.y << 8 | bytes.z << 16 | bytes.w << 24;
-    } else if (format == (CLK_R << 16) + CLK_$W) {
-        *(global $T *)__pixel_near(image, at, 4) = colour.x;
-    } else if (format == (CLK_R << 16) + CLK_$B) {
-        *__pixel_near(image, at, 1) = __pixel_to_byte(colour.x);
-    } else {
-        __pixel_write_any(image, at.x, at.y, at.z, colour);
+//@ T/B=float/UNORM_INT8,int/SIGNED_INT8,uint/UNSIGNED_INT8
+void __pixel_write(constant void *image, int3 at, $T4 stored) {
+    global uchar *row = __pixel_row(image, at);
+    int bytes = __ir_image_pixel_bytes(image), type = __ir_image_type(image), step = __pixel_channel_bytes(type);
+    if (bytes == 16) {
+        __ir_store((global $T *)(row + at.x * 16), stored);
+        return;
     }
+    if ((bytes == 4) & (type == CLK_$B)) {
+        int4 parts = __pixel_to_byte(stored);
+        ((global int *)row)[at.x] = parts.x | parts.y << 8 | parts.z << 16 | parts.w << 24;
+        return;
+    }
+    int offset = 0;
+    do {
+        global uchar *channel = row + offset + at.x * bytes;
+        int bits = __pixel_encode(stored.x, type, 32 - 8 * step);
+        if (step == 4) {
+            *(global int *)channel = bits;
+        } else if (step == 1) {
+            *channel = bits;
+        } else {
+            *(global ushort *)channel = bits;
+        }
+        stored.xyz = stored.yzw;
+        offset += step;
+    } while (offset < bytes);
 }

@@ -48,13 +48,12 @@ float$N __image_position(float$N at, int$N size, uint sampler) {
 //@ T=int,uint,float N=_,2,3
 $T4 __image_read_$T(constant void *image, uint sampler, int$N at, int layer) {
     int$N inside = clamp(at, (int$N)0, __image_size$N(image) - 1);
-    $T4 colour = __pixel_read_$T(image, __image_place(inside, layer));
+    $T4 stored = __pixel_read_$T(image, __image_place(inside, layer));
     if (__image_addressing(sampler) == CLK_ADDRESS_CLAMP) {
         int3 moved = __image_place(inside ^ at, 0);
-        $T4 border = ($T4)(($T3)0, ($T)!__pixel_has_alpha(image));
-        colour = __ir_select(moved.x | moved.y | moved.z, border, colour);
+        stored = __ir_select(moved.x | moved.y | moved.z, ($T)0, stored);
     }
-    return colour;
+    return __pixel_to_colour(image, stored);
 }
 
 // Integer images are never filtered.
@@ -80,8 +79,7 @@ float4 __image_filter(constant void *image, uint sampler, float$N at, int layer)
     int$N size = __image_size$N(image);
     float$N whole = __ir_floor(at), second_weight = at - whole, first_weight = 1 - second_weight;
     int$N first = __ir_to_int(whole), second = first + 1;
-    int has_border = __image_addressing(sampler) == CLK_ADDRESS_CLAMP;
-    if (has_border) {
+    if (__image_addressing(sampler) == CLK_ADDRESS_CLAMP) {
         first_weight = __ir_select(as_uint$N(first) < as_uint$N(size), first_weight, 0.0f);
         second_weight = __ir_select(as_uint$N(second) < as_uint$N(size), second_weight, 0.0f);
     } else if (__image_addressing(sampler) == CLK_ADDRESS_REPEAT) {
@@ -91,15 +89,14 @@ float4 __image_filter(constant void *image, uint sampler, float$N at, int layer)
     first = clamp(first, (int$N)0, size - 1);
     second = clamp(second, (int$N)0, size - 1);
 
-    float4 colour = -0.0f;
+    float4 sum = -0.0f;
     for (int corner = 0; corner < 1 << $D; corner++) {
         int$N is_second = corner & ((int3)(1, 2, 4)).$S;
         float$N weights = __ir_select(is_second, second_weight, first_weight);
         float4 pixel = __pixel_read_float(image, __image_place(__ir_select(is_second, second, first), layer));
-        colour = __ir_mad(pixel, $P, colour);
+        sum = __ir_mad(pixel, $P, sum);
     }
-    colour.w = __ir_select(__pixel_has_alpha(image), colour.w, 1.0f);
-    return colour;
+    return __pixel_to_colour(image, sum);
 }
 
 // A write outside the image is dropped.
@@ -107,6 +104,6 @@ float4 __image_filter(constant void *image, uint sampler, float$N at, int layer)
 void __image_write(constant void *image, int$N at, int layer, $T4 colour) {
     int3 outside = __image_place(as_uint$N(at) >= as_uint$N(__image_size$N(image)), 0);
     if (!(outside.x | outside.y | outside.z)) {
-        __pixel_write(image, __image_place(at, layer), colour);
+        __pixel_write(image, __image_place(at, layer), __pixel_from_colour(image, colour));
     }
 }

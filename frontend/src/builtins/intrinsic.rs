@@ -128,7 +128,6 @@ const INTRINSICS: &[(&str, Kind)] = &[
     ("image_order", Kind::ImageField(offset_of!(Image, channel_order), INT)),
     ("image_type", Kind::ImageField(offset_of!(Image, channel_type), INT)),
     ("image_pixel_bytes", Kind::ImageField(offset_of!(Image, pixel_bytes), INT)),
-    ("image_is_small", Kind::ImageField(offset_of!(Image, is_small), INT)),
 ];
 
 impl Intrinsic {
