@@ -10,8 +10,9 @@ use cranelift_codegen::{CodegenError, Context, FinalizedRelocTarget};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use davit_ir::Scalar::{Bool, F32, F64, I8, I16, I32, I64, Ptr};
 use davit_ir::{Atomic, Binary, Compare, FunctionId, Scalar, Type, Unary};
+use rustc_hash::FxHashSet;
 
-use super::legal::{BLOCK_BYTES, Code, Exit, Label, Memory, Node, Op, Reg, vector};
+use super::legal::{BLOCK_BYTES, Code, Exit, Label, Memory, Node, Op, Reg, repeat, vector};
 use super::link::Object;
 use crate::target::Feature;
 use crate::{Error, Target};
@@ -32,6 +33,8 @@ const FEATURES: [(Feature, &str); 11] = [
 
 /// The return address and the saved frame pointer.
 const LINK_BYTES: u64 = 16;
+/// A constant's register is reused for this many instructions.
+const CONSTANT_REACH: usize = 6;
 const ACCESS: MemFlagsData = MemFlagsData::new().with_notrap();
 const LITTLE_ENDIAN: MemFlagsData = MemFlagsData::new().with_endianness(clif::Endianness::Little);
 
@@ -55,8 +58,15 @@ fn isa(target: Target) -> Result<OwnedTargetIsa, Error> {
 
 pub fn compile(code: &Code, target: Target) -> Result<Object, Error> {
     let mut context = Context::new();
-    let mut translator =
-        Translator { code, target, at: FuncCursor::new(&mut context.func), values: SecondaryMap::new() };
+    let mut translator = Translator {
+        code,
+        target,
+        at: FuncCursor::new(&mut context.func),
+        values: SecondaryMap::new(),
+        remaining: code.uses.clone(),
+        carried: FxHashSet::default(),
+        last_constant: None,
+    };
     translator.function()?;
     let callees = context.func.params.user_named_funcs().clone();
     let compiled = context.compile(&*isa(target)?, &mut Default::default()).map_err(|error| match error.inner {
@@ -162,6 +172,12 @@ struct Translator<'a> {
     target: Target,
     at: FuncCursor<'a>,
     values: SecondaryMap<Reg, Option<Value>>,
+    /// The uses of each value that are not yet translated.
+    remaining: SecondaryMap<Reg, u32>,
+    /// Parameters, and the values that can take over their registers.
+    carried: FxHashSet<Reg>,
+    /// The last vector constant, which the parts of a wide value share.
+    last_constant: Option<(Reg, Value, usize)>,
 }
 
 impl Translator<'_> {
@@ -191,12 +207,37 @@ impl Translator<'_> {
                 self.at.func.layout.set_cold(block(label));
             }
             self.at.goto_bottom(block(label));
+            self.last_constant = None;
+            self.carried.extend(run.params.iter().copied());
             for &reg in &run.nodes {
-                self.values[reg] = self.node(&code.nodes[reg])?;
+                let node = self.order_operands(reg);
+                self.values[reg] = self.node(&node)?;
             }
             self.exit(&run.exit);
         }
         Ok(())
+    }
+
+    /// Without AVX an instruction overwrites its first operand, so that should be one that is no longer needed, and
+    /// best of all one whose register the result must return to at the end of a loop.
+    fn order_operands(&mut self, reg: Reg) -> Node {
+        let mut node = self.code.nodes[reg].clone();
+        node.args.iter().for_each(|&arg| self.remaining[arg] -= 1);
+        let rank = |arg: Reg| {
+            let is_spent = self.remaining[arg] == 0 && !self.code.nodes[arg].op.is_constant();
+            (is_spent, is_spent && self.carried.contains(&arg))
+        };
+        let is_free = node.is_in_vector_register() && !self.target.has(Feature::Avx);
+        if is_free
+            && matches!(node.op, Op::Binary(op) if op.is_commutative())
+            && rank(node.args[1]) > rank(node.args[0])
+        {
+            node.args.swap(0, 1);
+        }
+        if node.args.first().is_some_and(|&arg| rank(arg).1) {
+            self.carried.insert(reg);
+        }
+        node
     }
 
     fn exit(&mut self, exit: &Exit) {
@@ -224,7 +265,7 @@ impl Translator<'_> {
         };
     }
 
-    /// A value as this type. Constants are made at each use, since loading one is cheaper than spilling for it.
+    /// A value as this type. Constants are made near each use, since loading one is cheaper than spilling for it.
     fn get(&mut self, reg: Reg, ty: Type) -> Value {
         if let Some(value) = self.values[reg] {
             return self.coerce(value, ty);
@@ -234,9 +275,14 @@ impl Translator<'_> {
             return self.coerce(address, ty);
         }
         if ty.is_vector() {
-            let bytes = self.code.constant_bytes(reg, BLOCK_BYTES).unwrap_or_default();
-            let constant = self.at.func.dfg.constants.insert(bytes[..].into());
-            return self.at.ins().vconst(clif_type(ty), constant);
+            let now = self.at.func.dfg.num_insts();
+            let value = match self.last_constant {
+                Some((last, value, made_at)) if last == reg && now - made_at <= CONSTANT_REACH => value,
+                _ => self.vector_constant(&self.code.constant_bytes(reg, BLOCK_BYTES).unwrap_or_default(), ty),
+            };
+            // Zero is as cheap to make as to copy.
+            self.last_constant = (self.code.as_constant(reg, I64) != Some(0)).then_some((reg, value, now));
+            return self.coerce(value, ty);
         }
         let bits = self.code.as_constant(reg, ty.scalar).unwrap_or_default();
         match ty.scalar {
@@ -244,6 +290,11 @@ impl Translator<'_> {
             F64 => self.at.ins().f64const(Ieee64::with_bits(bits)),
             _ => self.at.ins().iconst(clif_type(ty), bits as i64),
         }
+    }
+
+    fn vector_constant(&mut self, bytes: &[u8], ty: Type) -> Value {
+        let constant = self.at.func.dfg.constants.insert(bytes.into());
+        self.at.ins().vconst(clif_type(ty), constant)
     }
 
     fn all<const N: usize>(&mut self, args: &[Reg], ty: Type) -> [Value; N] {
@@ -271,6 +322,13 @@ impl Translator<'_> {
     fn node(&mut self, node: &Node) -> Result<Option<Value>, Error> {
         let (ty, args) = (node.ty, &node.args[..]);
         Ok(Some(match node.op {
+            // Cranelift would compute these masks at each use.
+            Op::Unary(op @ (Unary::FNeg | Unary::FAbs)) if ty.is_vector() && !self.target.has_fma() => {
+                let sign = repeat(ty.scalar, ty.scalar.sign_bit());
+                let (opcode, bits) = if op == Unary::FNeg { (Opcode::Bxor, sign) } else { (Opcode::Band, !sign) };
+                let args = [self.get(args[0], ty), self.vector_constant([bits.to_le_bytes(); 2].as_flattened(), ty)];
+                self.apply(opcode, ty, &args)
+            }
             Op::Unary(op) => {
                 let args: [_; 1] = self.all(args, ty);
                 self.apply(unary_opcode(op), ty, &args)
@@ -502,8 +560,7 @@ impl Translator<'_> {
             (F32, _) => self.at.ins().x86_cvtt2dq(types::I32X4, x),
             (F64, _) => {
                 let wide = self.at.ins().x86_cvtt2dq(types::I64X2, x);
-                let zero = self.at.func.dfg.constants.insert([0; BLOCK_BYTES][..].into());
-                let zero = self.at.ins().vconst(types::I64X2, zero);
+                let zero = self.vector_constant(&[0; BLOCK_BYTES], block_of(I64));
                 self.at.ins().snarrow(wide, zero)
             }
             _ => {

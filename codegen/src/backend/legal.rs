@@ -63,7 +63,7 @@ pub enum Op {
     Compare(Compare, Scalar),
     /// `bool, if_true, if_false`, on integers.
     Select,
-    /// `mask, if_true, if_false`.
+    /// `mask, if_true, if_false`. With SSE4.1 only the mask's sign bits matter, unless the lanes are `i16`.
     Blend,
     /// Of a scalar, or of a vector's first lanes.
     Extend {
@@ -143,6 +143,12 @@ pub struct Node {
     pub args: Regs,
 }
 
+impl Node {
+    pub fn is_in_vector_register(&self) -> bool {
+        self.ty.is_vector() || self.ty.scalar.is_float()
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Exit {
     Jump(Label, Regs),
@@ -208,6 +214,18 @@ impl Code {
             Op::Const(bits) => Some(bits.to_le_bytes().into_iter().cycle().take(size).collect()),
             Op::Table(table) => Some(self.tables[table].iter().copied().cycle().take(size).collect()),
             _ => None,
+        }
+    }
+
+    /// Whether the node is best left until it is needed: it frees no register, and its user may be able to do its work.
+    pub fn is_cheap_step(&self, reg: Reg) -> bool {
+        let node = &self.nodes[reg];
+        match node.op {
+            Op::Load(memory) => !memory.volatile,
+            Op::Splat | Op::High | Op::Extract(..) | Op::FirstLane | Op::Extend { .. } | Op::Unary(Unary::FNeg) => true,
+            Op::Compare(..) => !node.ty.is_vector(),
+            Op::Binary(_) => !node.is_in_vector_register() && self.nodes[node.args[1]].op.is_constant(),
+            _ => false,
         }
     }
 

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use davit_ir::FunctionId;
-use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter};
+use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter, Mnemonic};
 
 use super::MachineCode;
 
@@ -13,7 +13,7 @@ const BREAKPOINT: u8 = 0xcc;
 /// One function's machine code.
 pub struct Object {
     pub bytes: Vec<u8>,
-    /// Where the instructions end and their constants begin.
+    /// The instructions end here, or at the first constant that one of them reads.
     pub text_bytes: usize,
     /// The place of each call's 32-bit displacement.
     pub calls: Vec<(usize, FunctionId)>,
@@ -29,7 +29,14 @@ impl Object {
         options.set_branch_leading_zeros(false);
         options.set_uppercase_hex(false);
         let mut text = format!("{name}:\n");
+        let mut first_constant = u64::MAX;
         for instruction in Decoder::new(64, &self.bytes[..self.text_bytes], DecoderOptions::NONE) {
+            if instruction.ip() >= first_constant {
+                break;
+            }
+            if instruction.is_ip_rel_memory_operand() && instruction.mnemonic() != Mnemonic::Lea {
+                first_constant = first_constant.min(instruction.ip_rel_memory_address());
+            }
             let _ = write!(text, "{:6x}  ", instruction.ip());
             formatter.format(&instruction, &mut text);
             text.push('\n');

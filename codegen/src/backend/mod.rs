@@ -8,6 +8,7 @@ mod cranelift;
 mod legal;
 mod legalise;
 mod link;
+mod schedule;
 #[cfg(test)]
 mod tests;
 mod wide;
@@ -37,7 +38,8 @@ pub fn compile(
         if function.slots.values().fold(0, |sum, slot| slot.bytes.saturating_add(sum)) > MAX_SLOT_BYTES {
             return Err(Error::TooLarge(format!("`{}` has too much private memory", function.name)));
         }
-        let code = legalise::legalise(&function, target)?;
+        let mut code = legalise::legalise(&function, target)?;
+        schedule::schedule(&mut code);
         dump("legal", &|| code.to_string());
         let is_entry = objects.is_empty();
         let object =

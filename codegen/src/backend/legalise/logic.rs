@@ -100,8 +100,16 @@ impl Emitter {
             (Some(0), _) => self.push(Op::AndNot, bits, &[mask, y]),
             (constant, _) if constant == ones => self.binary(Or, bits, mask, y),
             _ if step.is_some_and(|(_, step)| self.as_constant(step, ty) == Some(1)) => self.binary(Sub, ty, y, mask),
-            _ => self.push(Op::Blend, ty, &[mask, x, y]),
+            _ => self.push(Op::Blend, ty, &[self.as_sign_test(ty, mask).unwrap_or(mask), x, y]),
         }
+    }
+
+    /// The vector whose signs the mask spreads, if a blend of these lanes can read them itself.
+    fn as_sign_test(&self, ty: Type, mask: Reg) -> Option<Reg> {
+        let node = self.node(mask);
+        let is_test = node.op == Op::Compare(SLt, ty.scalar.as_int()) && self.as_constant(node.args[1], ty) == Some(0);
+        (is_test && ty.scalar != Scalar::I16 && self.target.has(Feature::Sse41) && self.is_local(mask))
+            .then(|| node.args[0])
     }
 
     /// There is no conditional move of floats, and a branch may be mispredicted.

@@ -131,7 +131,7 @@ impl Emitter {
 
     pub fn join(&mut self, size: usize, low: Reg, high: Reg) -> Reg {
         let node = self.node(high);
-        if node.op == Op::High && node.args[0] == low {
+        if (node.op == Op::High && node.args[0] == low) || (matches!(node.op, Op::Const(_)) && low == high) {
             return low;
         }
         self.push(Op::Join, vector(F32, size), &[low, high])

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{Random, agrees_with_interpreter};
+use super::{Program, Random, agrees_with_interpreter, targets};
 
 /// Checks a program on random inputs of this size, whose first bytes count up from 0.
 fn check(text: &str, runs: u8, bytes: usize) {
@@ -48,6 +48,46 @@ fn calls_pass_many_arguments_and_keep_live_values() {
     let leaf = "function @leaf(x: i8, y: i8) -> bool {\nless: bool = slt x, y\nreturn less\n}";
     let tail = "less: bool = call @leaf, x2, x7\nresult: f64 = select less, x3, x23\nreturn result";
     check(&format!("{main}function @callee(out: ptr{params}) -> f64 {{\n{callee}{tail}\n}}\n{leaf}"), 4, 576);
+}
+
+/// Some arguments of each kind arrive on the stack.
+#[test]
+fn the_entry_follows_the_c_convention() {
+    type Entry =
+        extern "C" fn(i64, f64, f64, f64, f64, f64, f64, f64, f64, i64, i64, i64, i64, i64, i64, f64, i64) -> f64;
+    let is_integer = |at: usize| matches!(at, 0 | 9..=14 | 16);
+    let params: Vec<_> = (0..17).map(|at| format!("x{at}: {}", if is_integer(at) { "i64" } else { "f64" })).collect();
+    let mut body = String::from("sum0: f64 = fadd 0.0, 0.0\n");
+    for at in 0..17 {
+        let convert = if is_integer(at) { format!("sint_to_float x{at}") } else { format!("fabs x{at}") };
+        writeln!(body, "digit{at}: f64 = {convert}\nsum{}: f64 = fma sum{at}, 8.0, digit{at}", at + 1).unwrap();
+    }
+    let text = format!("function @main({}) -> f64 {{\n{body}return sum17\n}}", params.join(", "));
+    let functions = [text.parse().unwrap()];
+    for target in targets() {
+        let program = Program::new(&functions, target);
+        // SAFETY: this is the function's signature, and it touches no memory.
+        let entry = unsafe { std::mem::transmute::<*mut u8, Entry>(program.0.start()) };
+        let sum = entry(1, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 0.0, 1.0, 2, 3, 4, 5, 6, 7, 3.0, 5);
+        assert_eq!(sum as u64, 0o12345670123456735, "{target:?}");
+    }
+}
+
+#[test]
+fn counters_in_memory_wrap() {
+    let body = "x: i64x2 = load.global in
+        store.global out, x
+        second: ptr = ptr_add out, 8:i64
+        a: i32 = load.global out
+        before: i64 = load.global out
+        a1: i32 = add a, -129
+        store.global out, a1
+        b: i64 = load.global second
+        b1: i64 = add b, -1
+        store.global second, b1
+        third: ptr = ptr_add out, 16:i64
+        store.global third, before";
+    check(&kernel(body), 4, 24);
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod machine;
 mod opcodes;
 mod scalar;
 mod select;
+mod spills;
 mod vector;
 
 use regalloc2::{MachineEnv, PReg, PRegSet, RegClass, RegallocOptions};
@@ -33,7 +34,8 @@ fn environment() -> MachineEnv {
 pub fn compile(code: &Code, target: Target, is_entry: bool) -> Result<Object, Error> {
     let machine = select::select(code, target.vector_bytes() as usize);
     let options = RegallocOptions { validate_ssa: cfg!(test), ..Default::default() };
-    let allocation = regalloc2::run(&machine, &environment(), &options)
+    let mut allocation = regalloc2::run(&machine, &environment(), &options)
         .map_err(|error| Error::Internal(format!("register allocation: {error}")))?;
+    spills::tidy(&machine, &mut allocation);
     Ok(assemble::assemble(&machine, &allocation, &frame::Frame::new(code, &machine, &allocation, is_entry)))
 }

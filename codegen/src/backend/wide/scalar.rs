@@ -56,7 +56,7 @@ impl Selector<'_> {
         result
     }
 
-    fn immediate(&self, reg: Reg, ty: Type) -> Option<i32> {
+    pub fn immediate(&self, reg: Reg, ty: Type) -> Option<i32> {
         let lane = if ty == Type::I64 { I64 } else { I32 };
         i32::try_from(lane.signed(self.code.as_constant(reg, lane)?)).ok()
     }

@@ -4,7 +4,7 @@
 //! something needs them, so that they can become part of that instruction and hold no register before it.
 
 use cranelift_entity::SecondaryMap;
-use davit_ir::{Atomic, Scalar, Type, Unary};
+use davit_ir::{Atomic, Binary, Scalar, Type};
 use regalloc2::{self as ra, InstRange, Operand, PReg, RegClass, VReg};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -166,26 +166,20 @@ impl<'c> Selector<'c> {
     fn visit(&mut self, reg: Reg) {
         let node = self.node(reg);
         if node.op.has_effect() {
-            // Later nodes first, since they may absorb the loads.
-            while let Some(load) = self.loads.pop() {
-                if self.states[load].waiting > 0 {
-                    self.force(load);
-                }
+            if let Op::Store(memory) = node.op
+                && self.update_in_place(node, memory)
+            {
+                return;
             }
+            self.force_loads();
             self.states[reg].vreg = self.effect(node);
             return;
         }
         let chain = node.args.iter().map(|&arg| self.states[arg].waiting).max().unwrap_or(0);
-        let is_step = node.args.get(1).is_none_or(|&other| self.node(other).op.is_constant());
-        let may_wait = match node.op {
-            Op::SlotAddr(_) => return,
-            Op::Load(_) | Op::Splat | Op::High | Op::Extract(..) | Op::FirstLane | Op::Unary(Unary::FNeg) => true,
-            Op::Compare(..) => !node.ty.is_vector(),
-            Op::Extend { .. } => true,
-            Op::Binary(_) => is_step && class(node.ty) == RegClass::Int,
-            _ => false,
-        };
-        if !may_wait || chain >= MAX_WAITING {
+        if matches!(node.op, Op::SlotAddr(_)) {
+            return;
+        }
+        if !self.code.is_cheap_step(reg) || chain >= MAX_WAITING {
             self.force(reg);
             return;
         }
@@ -196,6 +190,39 @@ impl<'c> Selector<'c> {
         {
             self.loads.push(reg);
         }
+    }
+
+    fn force_loads(&mut self) {
+        // Those that may absorb a load go first.
+        let mut loads = std::mem::take(&mut self.loads);
+        loads.sort_by_key(|&reg| matches!(self.node(reg).op, Op::Load(_)));
+        for reg in loads {
+            if self.states[reg].waiting > 0 {
+                self.force(reg);
+            }
+        }
+    }
+
+    /// Selects a store of a loaded integer plus a constant, as a counter needs, as one instruction.
+    fn update_in_place(&mut self, store: &Node, memory: Memory) -> bool {
+        let Some(sum) = self.sole(store.args[2]).filter(|sum| sum.op == Op::Binary(Binary::Add)) else { return false };
+        let is_same = |load: &Node| load.op == Op::Load(memory) && load.args[..] == store.args[..2];
+        let is_whole = sum.ty == store.ty && u32::from(memory.bytes) == sum.ty.bytes();
+        let Some(step) =
+            self.immediate(sum.args[1], sum.ty).filter(|_| is_whole && self.sole(sum.args[0]).is_some_and(is_same))
+        else {
+            return false;
+        };
+        self.absorb(store.args[2]);
+        self.absorb(sum.args[0]);
+        self.force_loads();
+        let (place, (opcode, size)) = (Arg::Memory(self.address(store, memory)), Alu::Add.with_immediate(step));
+        self.emit(
+            opcode.wide(sum.ty == Type::I64),
+            [Arg::Number(Alu::Add as u8), UNUSED, place],
+            Immediate::Number(step, size),
+        );
+        true
     }
 
     fn force(&mut self, reg: Reg) -> VReg {
@@ -390,6 +417,16 @@ impl<'c> Selector<'c> {
             return self.emit(opcodes::VPEXTR.of(lane).wide(bytes == 8), [vector, UNUSED, place], Immediate::byte(at));
         }
         let is_integer = class(node.ty) == RegClass::Int;
+        let whole = if bytes == WORD { Type::I64 } else { Type::I32 };
+        if let Some(number) =
+            self.immediate(value, whole).filter(|_| bytes == whole.bytes() as usize && !node.ty.is_vector())
+        {
+            return self.emit(
+                opcodes::MOV_IMMEDIATE.wide(bytes == WORD),
+                [UNUSED, UNUSED, place],
+                Immediate::Number(number, 4),
+            );
+        }
         let opcode = if is_integer { opcodes::store_integer(bytes) } else { opcodes::move_vector(bytes, true) };
         let value = Arg::Use(self.reg(value));
         self.emit(opcode, [value, UNUSED, place], Immediate::None);
