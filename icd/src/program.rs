@@ -94,7 +94,7 @@ entry_points!(
         // SAFETY: the API's contract.
         let (object, devices) = (program.share()?, unsafe { devices.objects(count, "device_list") }?);
         check_user_data(callback, data)?;
-        notify(object.build(&devices, &options.text().unwrap_or_default()), program, callback, data)
+        notify(object.build(&devices, options.text().as_deref()), program, callback, data)
     }
 
     #[call]

@@ -44,7 +44,9 @@ impl Kernel {
 
     pub fn argument_info(&self, index: usize, name: u32) -> Result<Info> {
         let param = self.param(index)?;
-        let bit = |is_set, bit: cl_kernel_arg_type_qualifier| if is_set { bit } else { 0 };
+        let is_kept = self.program().keeps_argument_info();
+        ensure!(is_kept, CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "the build's options lacked -cl-kernel-arg-info");
+        let bit = |is_set, bit: u32| if is_set { u64::from(bit) } else { 0 };
         Ok(match name {
             CL_KERNEL_ARG_NAME => param.name.as_str().into(),
             CL_KERNEL_ARG_TYPE_NAME => param.type_name.as_str().into(),

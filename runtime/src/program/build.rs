@@ -28,6 +28,8 @@ pub(super) struct Build {
     pub status: i32,
     pub options: String,
     pub log: String,
+    /// Only a build from source that is given options must ask for this among them.
+    pub keeps_argument_info: bool,
     pub binary: Option<Arc<Binary>>,
     /// The kernels of an executable.
     pub entries: Option<Arc<[Arc<Entry>]>>,
@@ -35,13 +37,15 @@ pub(super) struct Build {
 
 impl Build {
     pub fn unbuilt(binary: Option<Arc<Binary>>) -> Self {
-        Self { status: CL_BUILD_NONE, options: String::new(), log: String::new(), binary, entries: None }
+        let (options, log) = Default::default();
+        Self { status: CL_BUILD_NONE, options, log, keeps_argument_info: true, binary, entries: None }
     }
 
     /// Builds, compiles or links, as `step` says.
-    pub fn run(step: OptionSet, input: &Input, options: &str) -> (Self, Result<()>) {
-        let mut build = Self { options: options.into(), ..Self::unbuilt(None) };
+    pub fn run(step: OptionSet, input: &Input, options: Option<&str>) -> (Self, Result<()>) {
+        let mut build = Self { options: options.unwrap_or_default().into(), ..Self::unbuilt(None) };
         let result = host::with_default_floats(|| Error::catch(|| build.attempt(step, input)));
+        build.keeps_argument_info |= options.is_none();
         build.status = if result.is_ok() { CL_BUILD_SUCCESS } else { CL_BUILD_ERROR };
         if let Err(error) = &result
             && !build.log.contains("error")
@@ -63,6 +67,7 @@ impl Build {
         let (modules, units) = match input {
             Input::Source(source, headers) => {
                 let unit = self.accept(frontend::compile(source, headers, &options), failure)?;
+                self.keeps_argument_info = unit.language.kernel_arg_info;
                 if matches!(step, OptionSet::Compile) {
                     let unit = Unit { preprocessed: unit.preprocessed, module: Some(unit.module) };
                     self.keep(CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, vec![Arc::new(unit)]);

@@ -99,7 +99,8 @@ impl Program {
         if let Origin::Source(source) = &self.origin { Some(source) } else { None }
     }
 
-    pub fn build(&self, devices: &[Arc<Device>], options: &str) -> Result<()> {
+    pub fn build<'a>(&self, devices: &[Arc<Device>], options: impl Into<Option<&'a str>>) -> Result<()> {
+        let options = options.into();
         match &self.origin {
             Origin::Source(source) => self.run(OptionSet::Build, devices, options, |_| Input::Source(source, &[])),
             Origin::Binaries(binaries) => {
@@ -117,7 +118,7 @@ impl Program {
         for (name, header) in headers {
             embedded.push(frontend::Header { name, source: header.source().ok_or_else(|| no_source("a header"))? });
         }
-        self.run(OptionSet::Compile, devices, options, |_| Input::Source(source, &embedded))
+        self.run(OptionSet::Compile, devices, Some(options), |_| Input::Source(source, &embedded))
     }
 
     /// The program is made even when linking fails, for the sake of its log. The inner result tells which happened.
@@ -143,7 +144,7 @@ impl Program {
                 "an input is not a compiled object or a library"
             );
             let input = Input::Units(parts.iter().flat_map(|part| &part.units).cloned().collect());
-            let (build, result) = Build::run(OptionSet::Link, &input, options);
+            let (build, result) = Build::run(OptionSet::Link, &input, Some(options));
             builds.push(build);
             match result {
                 Err(error) if error.code() != CL_LINK_PROGRAM_FAILURE => return Err(error),
@@ -164,7 +165,7 @@ impl Program {
         &self,
         step: OptionSet,
         devices: &[Arc<Device>],
-        options: &str,
+        options: Option<&str>,
         input: impl Fn(usize) -> Input<'a>,
     ) -> Result<()> {
         let indices: Vec<usize> = match devices {
@@ -207,6 +208,10 @@ impl Program {
         let is_built = executables.iter().any(Option::is_some);
         ensure!(is_built, CL_INVALID_PROGRAM_EXECUTABLE, "the program has not been built into an executable");
         Ok(executables)
+    }
+
+    pub(crate) fn keeps_argument_info(&self) -> bool {
+        lock(&self.builds).iter().all(|build| build.keeps_argument_info)
     }
 
     pub fn kernel_names(&self) -> Result<Vec<String>> {
