@@ -1,0 +1,106 @@
+// Bad arguments get the specified error, and an explanation.
+#include "host.h"
+#include <CL/cl_icd.h>
+
+static void CL_CALLBACK print_explanation(const char *text, const void *data, size_t bytes, void *prefix) {
+    printf("%s%s\n", (char *)prefix, text);
+}
+
+void explains_a_failed_call(void) {
+    find_device();
+    context = MAKE(clCreateContext, NULL, 1, &device, print_explanation, "davit: ");
+    EQUAL(clSetKernelArg(build(STIR), 1, 8, &(cl_long){0}), CL_INVALID_ARG_SIZE);
+}
+
+void every_dispatch_slot_is_filled(void) {
+    find_device();
+    void **table = *(void ***)platform;
+    for (size_t slot = 0; slot < sizeof(cl_icd_dispatch) / sizeof *table; slot++) EXPECT(table[slot]);
+}
+
+void bad_objects_are_refused(void) {
+    start();
+    cl_device_id found;
+    EQUAL(clGetDeviceIDs(platform, CL_DEVICE_TYPE_GPU, 1, &found, NULL), CL_DEVICE_NOT_FOUND);
+    EQUAL(clGetDeviceIDs(platform, 1 << 20, 1, &found, NULL), CL_INVALID_DEVICE_TYPE);
+    EQUAL(clGetDeviceInfo(device, CL_DEVICE_TYPE, 1, &found, NULL), CL_INVALID_VALUE);
+    REFUSED(CL_INVALID_PROPERTY, clCreateContext, ((cl_context_properties[]){1, 1, 0}), 1, &device, NULL, NULL);
+    REFUSED(CL_INVALID_VALUE, clCreateCommandQueue, context, device, 1 << 20);
+    REFUSED(CL_INVALID_CONTEXT, clCreateUserEvent, (cl_context)queue);
+    REFUSED(CL_INVALID_VALUE, clCreateSampler, context, CL_TRUE, CL_FILTER_LINEAR, CL_FILTER_LINEAR);
+    EQUAL(clFinish((cl_command_queue)context), CL_INVALID_COMMAND_QUEUE);
+    EQUAL(clEnqueueMarkerWithWaitList(queue, 1, NULL, NULL), CL_INVALID_EVENT_WAIT_LIST);
+    EQUAL(clEnqueueMarkerWithWaitList(queue, 1, (cl_event *)&queue, NULL), CL_INVALID_EVENT_WAIT_LIST);
+    cl_mem foreign = zeroed(4);
+    cl_event foreign_event = MAKE(clCreateUserEvent, context);
+    start();
+    EQUAL(clEnqueueFillBuffer(queue, foreign, "x", 1, 0, 4, NO_EVENTS), CL_INVALID_CONTEXT);
+    EQUAL(clEnqueueWaitForEvents(queue, 1, &foreign_event), CL_INVALID_CONTEXT);
+}
+
+void bad_memory_arguments_are_refused(void) {
+    start();
+    char host[256];
+    REFUSED(CL_INVALID_BUFFER_SIZE, clCreateBuffer, context, 0, 0, NULL);
+    REFUSED(CL_INVALID_HOST_PTR, clCreateBuffer, context, 0, 4, host);
+    REFUSED(CL_INVALID_VALUE, clCreateBuffer, context, CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY, 4, NULL);
+    cl_mem buffer = MAKE(clCreateBuffer, context, CL_MEM_READ_ONLY | CL_MEM_HOST_READ_ONLY, sizeof host, NULL);
+    const cl_buffer_create_type region = CL_BUFFER_CREATE_TYPE_REGION;
+    REFUSED(CL_MISALIGNED_SUB_BUFFER_OFFSET, clCreateSubBuffer, buffer, 0, region, (&(cl_buffer_region){4, 4}));
+    REFUSED(CL_INVALID_VALUE, clCreateSubBuffer, buffer, CL_MEM_READ_WRITE, region, (&(cl_buffer_region){0, 4}));
+    EQUAL(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, 4, host, NO_EVENTS), CL_INVALID_OPERATION);
+    EQUAL(clEnqueueReadBuffer(queue, buffer, CL_TRUE, SIZE_MAX, 4, host, NO_EVENTS), CL_INVALID_VALUE);
+    EQUAL(clEnqueueReadBufferRect(queue, buffer, CL_TRUE, TRIPLE(0, 1UL << 60, 0), TRIPLE(0, 0, 0), TRIPLE(16, 1, 1), 0, 0,
+                                  0, 0, host, NO_EVENTS),
+          CL_INVALID_VALUE);
+    EQUAL(clEnqueueCopyBuffer(queue, buffer, buffer, 0, 3, 4, NO_EVENTS), CL_MEM_COPY_OVERLAP);
+    EQUAL(clEnqueueFillBuffer(queue, buffer, host, 3, 0, 3, NO_EVENTS), CL_INVALID_VALUE);
+    EQUAL(clEnqueueUnmapMemObject(queue, buffer, host, NO_EVENTS), CL_INVALID_VALUE);
+    EQUAL(clGetImageInfo(buffer, CL_IMAGE_WIDTH, 8, host, NULL), CL_INVALID_MEM_OBJECT);
+    REFUSED(CL_INVALID_IMAGE_SIZE, clCreateImage2D, context, 0, (&(cl_image_format){CL_R, CL_FLOAT}), 1 << 20, 1, 0, NULL);
+    REFUSED(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, clCreateImage2D, context, 0, (&(cl_image_format){CL_RGB, CL_FLOAT}), 1, 1,
+            0, NULL);
+    REFUSED(CL_IMAGE_FORMAT_NOT_SUPPORTED, clCreateImage2D, context, 0, (&(cl_image_format){CL_RGB, CL_UNORM_SHORT_565}),
+            1, 1, 0, NULL);
+}
+
+void bad_launches_are_refused(void) {
+    start();
+    cl_kernel kernel = build("kernel void k(global int *out, local int *scratch) { *out = 1; }");
+    cl_mem out = zeroed(4);
+    SET(kernel, 0, out);
+    EQUAL(launch(queue, kernel, 1, NULL), CL_INVALID_KERNEL_ARGS);
+    EQUAL(clSetKernelArg(kernel, 2, 4, NULL), CL_INVALID_ARG_INDEX);
+    EQUAL(clSetKernelArg(kernel, 1, 4, &out), CL_INVALID_ARG_VALUE);
+    OK(clSetKernelArg(kernel, 1, SIZE_MAX, NULL));
+    EQUAL(launch(queue, kernel, 1, NULL), CL_OUT_OF_RESOURCES);
+    OK(clSetKernelArg(kernel, 1, 4, NULL));
+    static const struct { cl_uint dimensions; size_t offset[3], global[3], local[3]; cl_int status; } cases[] = {
+        {4, {0}, {1, 1, 1}, {1, 1, 1}, CL_INVALID_WORK_DIMENSION},
+        {1, {0}, {10}, {4}, CL_INVALID_WORK_GROUP_SIZE},
+        {1, {0}, {10}, {0}, CL_INVALID_WORK_GROUP_SIZE},
+        {2, {0}, {1024, 1024}, {1024, 1024}, CL_INVALID_WORK_GROUP_SIZE},
+        {1, {SIZE_MAX}, {2}, {1}, CL_INVALID_GLOBAL_OFFSET},
+        {2, {0}, {1UL << 40, 1UL << 40}, {1, 1}, CL_INVALID_GLOBAL_WORK_SIZE},
+        {2, {0}, {8, 0}, {1, 1}, CL_SUCCESS},
+    };
+    for (__auto_type it = cases; it < cases + COUNT(cases); it++)
+        EQUAL(clEnqueueNDRangeKernel(queue, kernel, it->dimensions, it->offset, it->global, it->local, NO_EVENTS), it->status);
+    EQUAL(read_int(out, 0), 0);
+    OK(clReleaseMemObject(out));
+    EQUAL(launch(queue, kernel, 1, NULL), CL_INVALID_KERNEL_ARGS);
+}
+
+void absent_features_say_so(void) {
+    start();
+    cl_ulong time;
+    EQUAL(QUERY(cl_bitfield, clGetDeviceInfo, device, CL_DEVICE_SVM_CAPABILITIES), 0);
+    EXPECT(!clSVMAlloc(context, CL_MEM_READ_WRITE, 4, 0));
+    EQUAL(clEnqueueSVMUnmap(queue, &time, NO_EVENTS), CL_INVALID_OPERATION);
+    REFUSED(CL_INVALID_OPERATION, clCreatePipe, context, 0, 4, 4, NULL);
+    REFUSED(CL_INVALID_OPERATION, clCreateProgramWithIL, context, "\3\2\x23\7", 4);
+    REFUSED(CL_INVALID_VALUE, clCreateProgramWithBuiltInKernels, context, 1, &device, "k");
+    REFUSED(CL_INVALID_CONTEXT, clCreateFromGLTexture, context, 0, 0, 0, 0);
+    EQUAL(clSetDefaultDeviceCommandQueue(context, device, queue), CL_INVALID_OPERATION);
+    EQUAL(clGetHostTimer(device, &time), CL_INVALID_OPERATION);
+}

@@ -1,0 +1,230 @@
+// The driver keeps within the process's limits, and survives running into them.
+#include "host.h"
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+enum { MIB = 1 << 20 };
+
+// The next two functions take the place of the C library's, for the driver too.
+static const char *mock_cgroups;
+static atomic_int threads_left = 1 << 30;
+
+int open64(const char *path, int flags, ...) {
+    va_list rest;
+    va_start(rest, flags);
+    mode_t mode = flags & O_CREAT ? va_arg(rest, mode_t) : 0;
+    va_end(rest);
+    return openat(AT_FDCWD, mock_cgroups && !strcmp(path, "/proc/self/cgroup") ? mock_cgroups : path, flags, mode);
+}
+
+int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*body)(void *), void *argument) {
+    __typeof__(pthread_create) *real = dlsym(RTLD_NEXT, "pthread_create");
+    return threads_left-- > 0 ? real(thread, attributes, body, argument) : EAGAIN;
+}
+
+static cl_uint units(void) {
+    return QUERY(cl_uint, clGetDeviceInfo, device, CL_DEVICE_MAX_COMPUTE_UNITS);
+}
+
+static cl_ulong global_memory(void) {
+    return QUERY(cl_ulong, clGetDeviceInfo, device, CL_DEVICE_GLOBAL_MEM_SIZE);
+}
+
+void compute_units_follow_the_affinity_mask(void) {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    EQUAL(sched_setaffinity(0, sizeof one, &one), 0);
+    start();
+    EQUAL(units(), 1);
+    stir();
+}
+
+// The parameter is a file to read as /proc/self/cgroup.
+void prints_units_and_memory(void) {
+    mock_cgroups = parameter;
+    start();
+    stir();
+    printf("%u units, %lu MiB\n", units(), global_memory() / MIB);
+}
+
+static void limit_address_space(void) {
+    EQUAL(setrlimit(RLIMIT_AS, &(struct rlimit){512 * MIB, 512 * MIB}), 0);
+}
+
+void runs_in_a_small_address_space(void) {
+    limit_address_space();
+    start();
+    stir();
+    EXPECT(global_memory() >= 128 * MIB && global_memory() < 512 * MIB);
+    cl_ulong largest = QUERY(cl_ulong, clGetDeviceInfo, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    REFUSED(CL_INVALID_BUFFER_SIZE, clCreateBuffer, context, 0, largest + 1, NULL);
+    cl_mem buffer = MAKE(clCreateBuffer, context, 0, largest, NULL);
+    OK(clEnqueueFillBuffer(queue, buffer, &(cl_int){7}, 4, 0, largest, NO_EVENTS));
+    EQUAL(read_int(buffer, largest / 4 - 1), 7);
+    cl_int status;
+    for (int count = 0; clCreateBuffer(context, 0, 4 * MIB, NULL, &status); count++) EXPECT(count < 128);
+    EQUAL(status, CL_MEM_OBJECT_ALLOCATION_FAILURE);
+    OK(clReleaseMemObject(buffer));
+    stir();
+}
+
+static bool works_or_lacks_resources(cl_int status) {
+    if (status != CL_OUT_OF_HOST_MEMORY && status != CL_OUT_OF_RESOURCES && status != CL_MEM_OBJECT_ALLOCATION_FAILURE)
+        OK(status);
+    return status == CL_SUCCESS;
+}
+
+void survives_an_exhausted_heap(void) {
+    limit_address_space();
+    start();
+    cl_kernel kernel = build(STIR);
+    SET(kernel, 0, zeroed(MIB));
+    SET(kernel, 1, 3);
+    cl_program unbuilt = program_of(STIR);
+    void **hoard = NULL;
+    for (size_t bytes = 64 * MIB; bytes >= sizeof hoard; bytes /= 2)
+        for (void **block; (block = malloc(bytes)); hoard = block) *block = hoard;
+
+    int refusals = 0;
+    for (int round = 0; round < 1000; round++) {
+        cl_int statuses[6];
+        clCreateBuffer(context, 0, 4096, NULL, &statuses[0]);
+        clCreateUserEvent(context, &statuses[1]);
+        clCreateProgramWithSource(context, 1, (const char **)&STIR, NULL, &statuses[2]);
+        statuses[3] = clBuildProgram(unbuilt, 0, NULL, "", NULL, NULL);
+        statuses[4] = launch(queue, kernel, MIB / 4, NULL);
+        statuses[5] = clFinish(queue);
+        for (int i = 0; i < COUNT(statuses); i++) refusals += !works_or_lacks_resources(statuses[i]);
+    }
+    EXPECT(refusals > 0);
+    for (void **next; hoard; hoard = next) next = *hoard, free(hoard);
+    check_stir(kernel);
+}
+
+static void CL_CALLBACK note_completion(cl_event event, cl_int status, void *flag) {
+    *(atomic_bool *)flag = status == CL_COMPLETE;
+}
+
+// The parameter is how many threads the system allows.
+void works_with_few_threads(void) {
+    threads_left = atoi(parameter);
+    start();
+    stir();
+    static cl_uint values[1 << 16];
+    cl_kernel kernel = build(STIR);
+    SET(kernel, 0, MAKE(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, sizeof values, values));
+    SET(kernel, 1, 5);
+    cl_event gate = MAKE(clCreateUserEvent, context), done;
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){COUNT(values)}, NULL, 1, &gate, &done));
+    atomic_bool is_done = false;
+    OK(clSetEventCallback(done, CL_COMPLETE, note_completion, &is_done));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    AWAIT(is_done);
+    EQUAL(values[9999], stirred(0, 9999, 5));
+}
+
+void huge_private_arrays_work_or_fail(void) {
+    limit_address_space();
+    start();
+    for (int bits = 18; bits <= 42; bits += 4) {
+        char source[512];
+        sprintf(source,
+                "kernel void k(global int *a) {"
+                "    int big[1L << %d], i = get_global_id(0);"
+                "    for (int j = 0; j < 1024; j++) big[(long)j << %d] = i + j;"
+                "    barrier(CLK_LOCAL_MEM_FENCE);"
+                "    a[i] = big[(long)(a[i] + 5) << %d];"
+                "}",
+                bits, bits - 10, bits - 10);
+        cl_program program = program_of(source);
+        cl_int status = clBuildProgram(program, 0, NULL, "", NULL, NULL);
+        bool has_run = false;
+        if (status != CL_BUILD_PROGRAM_FAILURE) {
+            OK(status);
+            cl_kernel kernel = kernel_in(program);
+            cl_mem buffer = zeroed(32);
+            SET(kernel, 0, buffer);
+            status = clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){8}, &(size_t){4}, NO_EVENTS);
+            has_run = works_or_lacks_resources(status) && works_or_lacks_resources(clFinish(queue));
+            if (has_run) EQUAL(read_int(buffer, 7), 12);
+        }
+        EXPECT(has_run || bits > 18);
+    }
+    stir();
+}
+
+// From now on, this process finds every file system read-only.
+void forbid_writing(void) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_mkdir, 4, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_mkdirat, 3, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_openat, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
+        BPF_JUMP(BPF_JMP | BPF_JSET, O_WRONLY | O_RDWR | O_CREAT, 0, 1),
+        BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EROFS),
+        BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+    };
+    EQUAL(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+    EQUAL(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT(rules), rules}), 0);
+    EXPECT(!fopen("/dev/null", "w") && errno == EROFS);
+}
+
+// Checks that resident memory stops growing once `step` has warmed up.
+static void expect_flat(int steps, void (*step)(int)) {
+    long warm = 0;
+    for (int i = 0; i < steps; i++) {
+        if (i == steps / 10) warm = process_status("VmRSS");
+        step(i);
+    }
+    long growth_in_kib = process_status("VmRSS") - warm;
+    EQUAL(growth_in_kib > 2048 ? growth_in_kib : 0, 0);
+}
+
+static cl_kernel counters[2];
+
+static void launch_once(int step) {
+    cl_event event;
+    OK(launch(queue, counters[step / 64 % 2], 4, step % 3 ? NULL : &event));
+    if (step % 3 == 0) OK(clReleaseEvent(event));
+    if (step % 500 == 0) OK(clFinish(queue));
+}
+
+void a_million_launches_leave_memory_flat(void) {
+    start();
+    cl_mem buffer = zeroed(16);
+    counters[0] = build("kernel void k(global int *a, int n) { a[get_global_id(0)] += n; }");
+    counters[1] = build("kernel void k(volatile global int *a, int n) { while (n--) a[get_global_id(0)]++; }");
+    for (int i = 0; i < 2; i++) SET(counters[i], 0, buffer), SET(counters[i], 1, 1);
+    expect_flat(1000000, launch_once);
+    EQUAL(read_int(buffer, 3), 1000000);
+}
+
+static void build_once(int step) {
+    char source[99];
+    sprintf(source, "kernel void k(global int *a) { *a = %d; }", step);
+    cl_kernel kernel = build(source);
+    cl_mem buffer = zeroed(4);
+    SET(kernel, 0, buffer);
+    OK(launch(queue, kernel, 1, NULL));
+    EQUAL(read_int(buffer, 0), step);
+    OK(clReleaseKernel(kernel));
+    OK(clReleaseMemObject(buffer));
+}
+
+void ten_thousand_builds_leave_memory_flat(void) {
+    start();
+    expect_flat(10000, build_once);
+}

@@ -1,0 +1,271 @@
+// The driver leaves its host as it found it.
+#include "host.h"
+#include <fpu_control.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <xmmintrin.h>
+
+void installs_no_signal_handler(void) {
+    static struct sigaction before[NSIG], after[NSIG];
+    for (int number = 1; number < NSIG; number++) sigaction(number, NULL, &before[number]);
+    start();
+    stir();
+    for (int number = 1; number < NSIG; number++) {
+        sigaction(number, NULL, &after[number]);
+        EQUAL(after[number].sa_handler, before[number].sa_handler);
+    }
+    stack_t alternate;
+    sigaltstack(NULL, &alternate);
+    EQUAL(alternate.ss_flags, SS_DISABLE);
+}
+
+void leaves_signals_to_the_hosts_threads(void) {
+    start();
+    stir();
+    EXPECT(process_status("Threads") > 1);
+    sigset_t wanted, was;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &wanted, &was);
+    EXPECT(!sigismember(&was, SIGUSR1) && !sigismember(&was, SIGINT));
+    // A worker that took this would end the process.
+    kill(getpid(), SIGUSR1);
+    EQUAL(sigwaitinfo(&wanted, NULL), SIGUSR1);
+}
+
+void ignores_and_keeps_the_floating_point_mode(void) {
+    // Round up, flush denormals in and out, and trap on every exception.
+    enum { HOSTILE_SSE = 0xc040, HOSTILE_X87 = 0x0a7f, ITEMS = 1 << 16 };
+    fpu_control_t x87 = HOSTILE_X87;
+    _FPU_SETCW(x87);
+    _mm_setcsr(HOSTILE_SSE);
+    start();
+    cl_kernel kernel = build("constant float folded[] = {1.0f + 0x1p-30f, 0x1p-126f / 4, 0.7f};"
+                             "kernel void k(global float8 *out, float one, float tiny) {"
+                             "    float late = 1.0f, small = 0x1p-126f;"
+                             "    out[get_global_id(0)] = (float8)(folded[0], folded[1], folded[2], late + 0x1p-30f,"
+                             "        small / 4, one + 0x1p-30f, tiny * 2, one / (one - one));"
+                             "}");
+    static const cl_uint expected[8] = {0x3f800000, 0x200000, 0x3f333333, 0x3f800000, 0x200000, 0x3f800000, 2, 0x7f800000};
+    static cl_uint out[ITEMS][8];
+    SET(kernel, 0, MAKE(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, sizeof out, out));
+    SET(kernel, 1, 0x3f800000);
+    SET(kernel, 2, 1);
+    for (size_t items = 1; items <= ITEMS; items *= ITEMS) {
+        OK(launch(queue, kernel, items, NULL));
+        OK(clFinish(queue));
+        for (size_t i = 0; i < items * 8; i++) EQUAL(out[i / 8][i % 8], expected[i % 8]);
+    }
+    cl_image_format format = {CL_R, CL_UNORM_INT8};
+    cl_mem image = MAKE(clCreateImage2D, context, CL_MEM_USE_HOST_PTR, &format, 1, 1, 0, out);
+    OK(clEnqueueFillImage(queue, image, (float[4]){0.001f}, TRIPLE(0, 0, 0), TRIPLE(1, 1, 1), NO_EVENTS));
+    OK(clFinish(queue));
+    EQUAL(out[0][0] & 0xff, 0);
+    _FPU_GETCW(x87);
+    EQUAL(x87, HOSTILE_X87);
+    EQUAL(_mm_getcsr(), HOSTILE_SSE);
+}
+
+void listing_starts_no_thread(void) {
+    find_device();
+    char answer[4096];
+    for (cl_device_info name = CL_DEVICE_TYPE; name <= CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED; name++)
+        clGetDeviceInfo(device, name, sizeof answer, answer, NULL);
+    EQUAL(process_status("Threads"), 1);
+}
+
+void a_small_launch_starts_no_thread(void) {
+    start();
+    cl_kernel kernel = build("kernel void k(global int *a) { a[get_global_id(0)] += 1; }");
+    cl_mem buffer = zeroed(256);
+    SET(kernel, 0, buffer);
+    OK(launch(queue, kernel, 64, NULL));
+    EQUAL(read_int(buffer, 63), 1);
+    EQUAL(process_status("Threads"), 1);
+}
+
+void threads_end_with_the_last_context(void) {
+    for (int round = 0; round < 20; round++) {
+        start();
+        stir();
+        EXPECT(process_status("Threads") > 1);
+        stop();
+        AWAIT(process_status("Threads") == 1);
+    }
+}
+
+static long context_switches(void) {
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
+void idle_workers_sleep(void) {
+    start();
+    stir();
+    for (int attempt = 0;; attempt++) {
+        EXPECT(attempt < 50);
+        long switches = context_switches();
+        clock_t used = clock();
+        usleep(100000);
+        // The one switch is this thread's own sleep.
+        if (context_switches() - switches <= 1 && clock() - used < CLOCKS_PER_SEC / 200) return;
+    }
+}
+
+static void in_child(void (*work)(void)) {
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(120);
+        work();
+        exit(0);
+    }
+    int status;
+    waitpid(child, &status, 0);
+    EQUAL(status, 0);
+}
+
+static void use_old_and_new_contexts(void) {
+    stir();
+    stop();
+    start();
+    stir();
+    EXPECT(process_status("Threads") > 1);
+    in_child(stir);
+}
+
+void a_forked_child_builds_and_runs(void) {
+    start();
+    for (int round = 0; round < 5; round++) {
+        stir();
+        in_child(use_old_and_new_contexts);
+    }
+}
+
+static volatile cl_int flags[2];
+static cl_event spinning;
+
+// Starts a kernel that sets `flags[1]`, and then spins until the host sets `flags[0]`.
+static void start_spinning(void) {
+    cl_kernel kernel = build("kernel void k(volatile global int *flags) { flags[1] = 1; while (!flags[0]) {} }");
+    SET(kernel, 0, MAKE(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, sizeof flags, (void *)flags));
+    OK(launch(queue, kernel, 1, &spinning));
+    AWAIT(flags[1]);
+}
+
+static void see_the_interrupted_command_fail(void) {
+    EQUAL(clWaitForEvents(1, &spinning), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+    stir();
+}
+
+void a_command_running_at_a_fork_fails_in_the_child(void) {
+    start();
+    start_spinning();
+    in_child(see_the_interrupted_command_fail);
+    flags[0] = 1;
+    OK(clWaitForEvents(1, &spinning));
+}
+
+void a_kernel_may_spin_for_the_host(void) {
+    start();
+    start_spinning();
+    // Another queue goes on meanwhile.
+    cl_command_queue first = queue;
+    queue = queue_with(0);
+    stir();
+    flags[0] = 1;
+    OK(clFinish(first));
+}
+
+void exits_with_work_in_flight(void) {
+    start();
+    cl_kernel kernel = build(STIR);
+    SET(kernel, 0, zeroed(1 << 20));
+    SET(kernel, 1, 1 << 30);
+    cl_event first;
+    OK(launch(queue, kernel, 1 << 18, &first));
+    for (int i = 0; i < 10; i++) OK(launch(queue, kernel, 1 << 18, NULL));
+    AWAIT(status_of(first) == CL_RUNNING);
+    stop();
+}
+
+static void work_and_release(void) {
+    stir();
+    stop();
+    puts("released");
+}
+
+void releases_from_atexit(void) {
+    // This is registered before the driver is loaded, so it runs after anything that the driver registers.
+    atexit(work_and_release);
+    start();
+    stir();
+}
+
+static void *stir_on_thread(void *unused) {
+    stir();
+    return unused;
+}
+
+void works_from_a_thread_with_a_small_stack(void) {
+    start();
+    pthread_t thread;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 256 << 10);
+    EQUAL(pthread_create(&thread, &attributes, stir_on_thread, NULL), 0);
+    pthread_join(thread, NULL);
+}
+
+void works_beside_other_drivers(void) {
+    cl_platform_id platforms[16];
+    cl_uint count;
+    OK(clGetPlatformIDs(COUNT(platforms), platforms, &count));
+    EXPECT(count >= 2);
+    cl_context contexts[COUNT(platforms)] = {0};
+    for (int turn = 0; turn < 2 * count; turn++) {
+        if (clGetDeviceIDs(platforms[turn % count], CL_DEVICE_TYPE_CPU, 1, &device, NULL)) continue;
+        start();
+        stir();
+        contexts[turn % count] = context;
+    }
+    // Another driver's object is refused.
+    for (int own = 0; own < count; own++) {
+        char name[256];
+        OK(clGetPlatformInfo(platforms[own], CL_PLATFORM_NAME, sizeof name, name, NULL));
+        puts(name);
+        if (strcmp(name, "Davit")) continue;
+        context = contexts[own];
+        cl_kernel kernel = build(STIR);
+        for (int other = 0; other < count; other++) {
+            if (other == own || !(context = contexts[other])) continue;
+            EQUAL(clSetKernelArg(kernel, 0, sizeof(cl_mem), &(cl_mem){zeroed(4)}), CL_INVALID_MEM_OBJECT);
+        }
+    }
+}
+
+void a_guarded_kernel_stops_at_the_end_of_its_buffer(void) {
+    enum { PAGE = 4096 };
+    start();
+    cl_kernel kernel = build("kernel void k(global float *sums, global const uchar *bytes, int n) {"
+                             "    int i = get_global_id(0);"
+                             "    if (i < n) sums[i] += bytes[i];"
+                             "}");
+    unsigned char *pages = mmap(NULL, 4 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    EQUAL(mprotect(pages + PAGE, PAGE, PROT_NONE) | mprotect(pages + 3 * PAGE, PAGE, PROT_NONE), 0);
+    for (int n = 1; n < 1024; n += n < 70 ? 1 : 61) {
+        float *sums = (float *)(pages + PAGE) - n;
+        unsigned char *bytes = pages + 3 * PAGE - n;
+        for (int i = 0; i < n; i++) sums[i] = i, bytes[i] = 3 * i;
+        SET(kernel, 0, MAKE(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, n * sizeof *sums, sums));
+        SET(kernel, 1, MAKE(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, n, bytes));
+        SET(kernel, 2, n);
+        OK(launch(queue, kernel, 1024, NULL));
+        OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){1024}, &(size_t){64}, NO_EVENTS));
+        OK(clFinish(queue));
+        for (int i = 0; i < n; i++) EQUAL(sums[i], i + 2 * bytes[i]);
+    }
+}

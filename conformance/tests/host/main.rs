@@ -1,0 +1,142 @@
+//! The host API, and what the driver does to the process that loads it. The scenarios are C programs, in `c/`.
+
+mod cache;
+mod scenario;
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use davit_conformance::{command, library};
+use tempfile::TempDir;
+
+use scenario::{compile, compile_scenarios, file, printed, program, scenario, succeed};
+
+/// A test for each scenario that needs nothing more, grouped by its source file.
+macro_rules! scenarios {
+    ($($file:ident: $($name:ident)+;)*) => {$(
+        mod $file {$(
+            #[test]
+            fn $name() {
+                assert_eq!(super::printed(&mut super::scenario(stringify!($name))), "");
+            }
+        )+}
+    )*};
+}
+
+scenarios! {
+    errors: every_dispatch_slot_is_filled bad_objects_are_refused bad_memory_arguments_are_refused
+        bad_launches_are_refused absent_features_say_so;
+    events: sixteen_threads_act_at_random callbacks_hear_each_status_once a_callback_may_call_the_api
+        a_failed_user_event_fails_its_dependants an_abandoned_user_event_fails_its_dependants
+        an_out_of_order_queue_overlaps_commands barriers_hold_later_commands_and_markers_do_not
+        work_goes_on_without_a_wait a_suddenly_long_launch_gets_another_thread profiling_times_are_in_order
+        destructors_run_in_reverse_after_the_last_use;
+    limits: runs_in_a_small_address_space survives_an_exhausted_heap huge_private_arrays_work_or_fail
+        a_million_launches_leave_memory_flat ten_thousand_builds_leave_memory_flat;
+    memory: rectangles_move_the_right_bytes a_copy_is_refused_exactly_when_it_overlaps fills_repeat_their_pattern
+        buffers_are_aligned_and_host_memory_is_used_in_place images_of_every_kind_keep_their_layout
+        fill_colours_are_converted_as_specified samplers_reach_kernels;
+    process: installs_no_signal_handler leaves_signals_to_the_hosts_threads ignores_and_keeps_the_floating_point_mode
+        listing_starts_no_thread a_small_launch_starts_no_thread threads_end_with_the_last_context idle_workers_sleep
+        a_forked_child_builds_and_runs a_command_running_at_a_fork_fails_in_the_child a_kernel_may_spin_for_the_host
+        exits_with_work_in_flight works_from_a_thread_with_a_small_stack
+        a_guarded_kernel_stops_at_the_end_of_its_buffer;
+    programs: objects_libraries_and_executables_survive_as_binaries a_damaged_binary_is_refused failed_builds_say_why
+        kernels_describe_and_copy_their_arguments sub_devices_share_a_context;
+}
+
+#[test]
+fn one_thread_is_enough() {
+    for name in ["sixteen_threads_act_at_random", "a_callback_may_call_the_api", "a_kernel_may_spin_for_the_host"] {
+        printed(scenario(name).env("DAVIT_THREADS", "1"));
+    }
+}
+
+#[test]
+fn works_when_the_system_refuses_threads() {
+    for allowed in ["0", "1", "2"] {
+        printed(scenario("works_with_few_threads").arg(allowed));
+    }
+}
+
+#[test]
+fn releases_from_atexit() {
+    assert_eq!(printed(&mut scenario("releases_from_atexit")), "released\n");
+}
+
+#[test]
+fn survives_dlclose() {
+    let plugin = compile_scenarios("scenarios.so", &["-shared", "-fPIC"]);
+    printed(command(compile("unload", &["unload.c"])).arg(plugin).arg(library()));
+}
+
+#[test]
+fn works_with_an_empty_environment() {
+    printed(scenario("builds_runs_and_releases").env_clear().env("OCL_ICD_VENDORS", library()));
+}
+
+/// The others are a copy of Davit, and whatever is installed or in the folder that `CONFORMANCE_PEERS` names.
+#[test]
+fn works_beside_other_drivers() {
+    let vendors = TempDir::new().unwrap();
+    let copy = vendors.path().join("copy.so");
+    fs::copy(library(), &copy).unwrap();
+    for (name, driver) in [("first.icd", library()), ("second.icd", &copy)] {
+        fs::write(vendors.path().join(name), driver.to_str().unwrap()).unwrap();
+    }
+    let peers = std::env::var_os("CONFORMANCE_PEERS").unwrap_or("/etc/OpenCL/vendors".into());
+    for peer in fs::read_dir(peers).into_iter().flatten().flatten() {
+        fs::copy(peer.path(), vendors.path().join(peer.file_name())).unwrap();
+    }
+    let names = succeed(scenario("works_beside_other_drivers").env("OCL_ICD_VENDORS", vendors.path())).stdout;
+    assert!(String::from_utf8_lossy(&names).matches("Davit").count() >= 2);
+}
+
+#[test]
+fn compute_units_follow_the_affinity_mask() {
+    printed(scenario("compute_units_follow_the_affinity_mask").env_remove("DAVIT_THREADS"));
+}
+
+#[test]
+fn the_device_follows_its_cgroup() {
+    let mock = TempDir::new().unwrap();
+    let write = |name, text: &str| fs::write(mock.path().join(name), text).unwrap();
+    fs::create_dir(mock.path().join("job")).unwrap();
+    // The group's path climbs out of /sys/fs/cgroup into the mock, where the tighter limits are its parent's.
+    write("cgroup", &format!("0::/../../..{}/job\n", mock.path().display()));
+    write("job/cgroup.controllers", "cpu memory\n");
+    write("job/cpu.max", "max 100000\n");
+    write("job/memory.max", "max\n");
+    write("cpu.max", "100000 100000\n");
+    write("memory.max", "419430400\n");
+    let mut scenario = scenario("prints_units_and_memory");
+    assert_eq!(printed(scenario.arg(mock.path().join("cgroup")).env_remove("DAVIT_THREADS")), "1 units, 300 MiB\n");
+}
+
+#[test]
+fn is_clean_under_memcheck() {
+    let mut valgrind = command("valgrind");
+    valgrind.args(["--quiet", "--error-exitcode=1", "--leak-check=full", "--fair-sched=yes"]);
+    valgrind.arg(format!("--suppressions={}", file("loader.supp").display()));
+    succeed(valgrind.arg(program()).arg("builds_runs_and_releases").env("DAVIT_CACHE_DIR", "off"));
+}
+
+#[test]
+fn a_failed_call_is_explained_to_the_callback_and_the_log() {
+    let explanation = "davit: clSetKernelArg failed with -51: argument 1 of 'k' (uint rounds) has 4 bytes, not 8\n";
+    assert_eq!(printed(&mut scenario("explains_a_failed_call")), explanation);
+    let logged = succeed(scenario("explains_a_failed_call").env("DAVIT_LOG", "1")).stderr;
+    assert_eq!(String::from_utf8_lossy(&logged), explanation);
+}
+
+#[test]
+fn binaries_of_every_format_version_load() {
+    let current = succeed(&mut scenario("prints_a_binary")).stdout;
+    for version in 1..=u32::from_le_bytes(current[8..12].try_into().unwrap()) {
+        let fixture = file(&format!("fixtures/version-{version}.bin"));
+        for isa in ["sse2", "avx2"] {
+            printed(scenario("runs_a_stored_binary").arg(&fixture).env("DAVIT_ISA", isa));
+        }
+    }
+}

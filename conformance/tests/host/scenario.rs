@@ -1,0 +1,54 @@
+//! Compiles the C scenarios, and runs one in a process of its own.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::LazyLock;
+
+use davit_conformance::command;
+
+const SOURCES: &[&str] = &["host.c", "errors.c", "events.c", "limits.c", "memory.c", "process.c", "programs.c"];
+
+/// A file in the folder of these tests.
+pub fn file(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/host").join(name)
+}
+
+/// Runs the C compiler in the folder of the sources.
+pub fn compile(name: &str, arguments: &[&str]) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    // Another process may be running the last one.
+    let draft = tempfile::NamedTempFile::new_in(folder).unwrap().into_temp_path();
+    let options = ["-std=gnu11", "-O1", "-Wall", "-Werror", "-Wno-deprecated-declarations", "-pthread", "-o"];
+    succeed(Command::new("cc").current_dir(file("c")).args(options).arg(&draft).args(arguments));
+    draft.persist(folder.join(name)).unwrap();
+    folder.join(name)
+}
+
+pub fn compile_scenarios(name: &str, options: &[&str]) -> PathBuf {
+    compile(name, &[options, SOURCES, &["-lOpenCL"]].concat())
+}
+
+pub fn program() -> &'static Path {
+    static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| compile_scenarios("scenarios", &["-rdynamic"]));
+    &PROGRAM
+}
+
+/// The device has four compute units, whatever the machine has.
+pub fn scenario(name: &str) -> Command {
+    let mut scenario = command(program());
+    scenario.arg(name).env("DAVIT_THREADS", "4").env_remove("DAVIT_LOG");
+    scenario
+}
+
+pub fn succeed(command: &mut Command) -> Output {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?} did not start: {error}"));
+    assert!(output.status.success(), "{command:?}: {}\n{}", output.status, String::from_utf8_lossy(&output.stderr));
+    output
+}
+
+/// What a command prints, which must succeed with nothing on standard error.
+pub fn printed(command: &mut Command) -> String {
+    let output = succeed(command);
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+    String::from_utf8(output.stdout).unwrap()
+}
