@@ -2,15 +2,16 @@
 //! a reserve, which lets the calls in progress finish; new calls that would allocate are refused.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::UnsafeCell;
+use std::cell::{Cell, UnsafeCell};
+use std::hint::black_box;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::prelude::*;
 
 /// It costs only address space until it is used.
 const RESERVE_BYTES: usize = 16 << 20;
-/// The heap has recovered when it can give this much.
-const RECOVERED_BYTES: usize = 1 << 20;
+/// More than the C library keeps in lists by size, which would hide that the heap is full.
+const PROBE_BYTES: usize = 4096;
 const ONE_BLOCK: u64 = 1 << 32;
 
 struct Allocator {
@@ -27,14 +28,17 @@ static ALLOCATOR: Allocator = Allocator { usage: AtomicU64::new(0), reserve: Uns
 
 /// Fails while the heap is exhausted.
 pub fn check_memory() -> Result<()> {
+    thread_local!(static ANY_VARIABLE: Cell<bool> = const { Cell::new(false) });
+
     // SAFETY: it frees what it has just allocated.
-    let has_recovered = || unsafe {
-        let probe = std::hint::black_box(libc::malloc(RECOVERED_BYTES));
+    let has_room = unsafe {
+        let probe = black_box(libc::malloc(PROBE_BYTES));
         libc::free(probe);
         !probe.is_null()
     };
-    let is_healthy = ALLOCATOR.usage.load(Ordering::Relaxed) == 0 || has_recovered();
-    ensure!(is_healthy, CL_OUT_OF_HOST_MEMORY, "the process has run out of memory");
+    ensure!(has_room, CL_OUT_OF_HOST_MEMORY, "the process has run out of memory");
+    // The C library allocates a thread's variables at their first use and aborts if it cannot, so that use is now.
+    ANY_VARIABLE.with(|variable| black_box(variable).get());
     Ok(())
 }
 

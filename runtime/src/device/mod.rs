@@ -69,7 +69,7 @@ impl Device {
             [scheme @ (EQUALLY | CL_DEVICE_PARTITION_EQUALLY_EXT), each, 0] => {
                 let code = if scheme == EQUALLY { CL_DEVICE_PARTITION_FAILED } else { CL_DEVICE_PARTITION_FAILED_EXT };
                 ensure!(each != 0, CL_INVALID_VALUE, "properties asks for sub-devices with no compute unit");
-                ensure!(each <= units, code, "properties asks for {each} of the device's {units} compute units");
+                ensure!(each < units, code, "parts of {each} compute units do not divide a device with {units}");
                 vec![each; (units / each) as usize]
             }
             [scheme @ (BY_COUNTS | CL_DEVICE_PARTITION_BY_COUNTS_EXT), ref counts @ .., 0, 0] => {

@@ -7,6 +7,8 @@ use std::time::{Duration, SystemTime};
 
 use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 
+use crate::host;
+
 /// Kernels have stacks of their own. This is for callbacks and native kernels.
 const STACK_BYTES: usize = 4 << 20;
 /// Room for the watcher, and for threads that are held up in the application's callbacks.
@@ -58,7 +60,8 @@ impl Pool {
     }
 
     fn start_thread(&mut self) {
-        let Some(worker) = self.unstarted.pop() else { return };
+        // The C library aborts if a new thread has a stack but then no room for its variables.
+        let Some(worker) = self.unstarted.pop_if(|_| host::has_room_for(2 * STACK_BYTES)) else { return };
         let builder = thread::Builder::new().name("davit".into()).stack_size(STACK_BYTES);
         self.threads.extend(without_signals(|| builder.spawn(|| worker.run())));
     }
