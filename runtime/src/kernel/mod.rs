@@ -16,6 +16,8 @@ use crate::program::Attachment;
 use crate::{Context, Header, Memory, Program, Result, Sampler};
 use pace::Pace;
 
+pub(crate) type Executable = Arc<[Arc<Entry>]>;
+
 /// A kernel of an executable. The kernel objects made from it share its code.
 pub(crate) struct Entry {
     module: Arc<Module>,
@@ -75,8 +77,7 @@ impl Kernel {
     pub fn new(program: &Arc<Program>, name: &str) -> Result<Arc<Self>> {
         let attachment = Attachment::new(program);
         let executables = program.executables()?;
-        let find =
-            |all: &Option<Arc<[Arc<Entry>]>>| all.as_ref()?.iter().find(|it| it.signature().name == name).cloned();
+        let find = |all: &Option<Executable>| all.as_ref()?.iter().find(|it| it.signature().name == name).cloned();
         let entries: Vec<_> = executables.iter().map(find).collect();
         let first = entries.iter().flatten().next().cloned();
         let first = first.ok_or_else(|| error!(CL_INVALID_KERNEL_NAME, "the program has no kernel named '{name}'"))?;

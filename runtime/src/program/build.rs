@@ -10,7 +10,7 @@ use opencl_sys::*;
 use super::binary::{Binary, Unit};
 use super::cache::Cache;
 use crate::environment::environment;
-use crate::kernel::Entry;
+use crate::kernel::{Entry, Executable};
 use crate::{Error, Result, host};
 
 /// A generous guess at the memory that the front end needs: this much, and so much for each byte of source.
@@ -31,14 +31,13 @@ pub(super) struct Build {
     /// Only a build from source that is given options must ask for this among them.
     pub keeps_argument_info: bool,
     pub binary: Option<Arc<Binary>>,
-    /// The kernels of an executable.
-    pub entries: Option<Arc<[Arc<Entry>]>>,
+    pub executable: Option<Executable>,
 }
 
 impl Build {
     pub fn unbuilt(binary: Option<Arc<Binary>>) -> Self {
         let (options, log) = Default::default();
-        Self { status: CL_BUILD_NONE, options, log, keeps_argument_info: true, binary, entries: None }
+        Self { status: CL_BUILD_NONE, options, log, keeps_argument_info: true, binary, executable: None }
     }
 
     /// Builds, compiles or links, as `step` says.
@@ -89,7 +88,7 @@ impl Build {
         if options.creates_library() {
             self.keep(CL_PROGRAM_BINARY_TYPE_LIBRARY, units);
         } else {
-            self.entries = Some(entries(module, self.keep(CL_PROGRAM_BINARY_TYPE_EXECUTABLE, units)));
+            self.executable = Some(executable(module, self.keep(CL_PROGRAM_BINARY_TYPE_EXECUTABLE, units)));
         }
         Ok(())
     }
@@ -121,7 +120,7 @@ impl Input<'_> {
     }
 }
 
-fn entries(module: Module, binary: Arc<Binary>) -> Arc<[Arc<Entry>]> {
+fn executable(module: Module, binary: Arc<Binary>) -> Executable {
     let store = environment().cache.as_deref().map(|root| Arc::new(Cache::new(root, binary)) as _);
     let (module, settings) = (Arc::new(module), Settings { store, ..environment().settings.clone() });
     (0..module.kernels.len()).map(|index| Arc::new(Entry::new(&module, index, settings.clone()))).collect()

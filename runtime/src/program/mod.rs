@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use davit_frontend::{self as frontend, OptionSet};
 use opencl_sys::*;
 
-use crate::kernel::Entry;
+use crate::kernel::Executable;
 use crate::object::lock;
 use crate::{Context, Device, Error, Header, Info, Result};
 use binary::Binary;
@@ -197,14 +197,14 @@ impl Program {
         let is_busy = indices.iter().any(|&index| builds[index].status == CL_BUILD_IN_PROGRESS);
         ensure!(!is_busy, CL_INVALID_OPERATION, "the program is already being built");
         for &index in indices {
-            (builds[index].status, builds[index].entries) = (CL_BUILD_IN_PROGRESS, None);
+            (builds[index].status, builds[index].executable) = (CL_BUILD_IN_PROGRESS, None);
         }
         Ok(())
     }
 
     /// The kernels on each device that has an executable, of which there is at least one.
-    pub(crate) fn executables(&self) -> Result<Vec<Option<Arc<[Arc<Entry>]>>>> {
-        let executables: Vec<_> = lock(&self.builds).iter().map(|build| build.entries.clone()).collect();
+    pub(crate) fn executables(&self) -> Result<Vec<Option<Executable>>> {
+        let executables: Vec<_> = lock(&self.builds).iter().map(|build| build.executable.clone()).collect();
         let is_built = executables.iter().any(Option::is_some);
         ensure!(is_built, CL_INVALID_PROGRAM_EXECUTABLE, "the program has not been built into an executable");
         Ok(executables)
