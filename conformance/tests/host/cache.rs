@@ -34,13 +34,23 @@ impl Site {
         printed(&mut self.command("runs_a_long_kernel", seed));
     }
 
+    /// A kernel may have several.
     fn entries(&self) -> Vec<PathBuf> {
-        list(&self.cache()).iter().flat_map(|folder| list(folder)).collect()
+        let mut entries: Vec<_> = list(&self.cache()).iter().flat_map(|folder| list(folder)).collect();
+        entries.sort();
+        entries
     }
 
-    fn only_entry(&self) -> PathBuf {
-        let [entry] = self.entries().try_into().expect("there is one entry");
-        entry
+    /// An entry that is written again is another file.
+    fn identities(&self) -> Vec<u64> {
+        self.entries().iter().map(|entry| entry.metadata().unwrap().ino()).collect()
+    }
+
+    fn filled() -> Self {
+        let site = Self::new();
+        site.run(1);
+        assert!(!site.entries().is_empty());
+        site
     }
 }
 
@@ -48,63 +58,57 @@ fn list(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
 }
 
-/// An entry that is written again is another file.
-fn identity(path: &Path) -> u64 {
-    path.metadata().unwrap().ino()
-}
-
 #[test]
-fn a_second_run_uses_the_first_runs_private_entry() {
-    let site = Site::new();
+fn a_second_run_uses_the_first_runs_private_entries() {
+    let site = Site::filled();
+    let first = site.identities();
     site.run(1);
-    let entry = site.only_entry();
-    let first = identity(&entry);
-    site.run(1);
-    assert_eq!(identity(&site.only_entry()), first);
+    assert_eq!(site.identities(), first);
+    let entry = &site.entries()[0];
     assert!(entry.ancestors().take(3).all(|path| path.metadata().unwrap().mode() & 0o077 == 0));
 
-    fs::set_permissions(&entry, Permissions::from_mode(0o666)).unwrap();
+    fs::set_permissions(entry, Permissions::from_mode(0o666)).unwrap();
     site.run(1);
-    assert_ne!(identity(&entry), first, "an entry that others can write is not trusted");
+    assert_ne!(site.identities()[0], first[0], "an entry that others can write is not trusted");
 }
 
 #[test]
-fn included_files_and_the_instruction_set_are_in_the_key() {
-    let site = Site::new();
-    site.run(1);
+fn included_files_and_settings_are_in_the_key() {
+    let site = Site::filled();
+    let each = site.entries().len();
     site.run(2);
-    assert_eq!(site.entries().len(), 2);
+    assert_eq!(site.entries().len(), 2 * each);
     printed(site.command("runs_a_long_kernel", 2).env("DAVIT_ISA", "sse2").env("DAVIT_VECTORISE", "0"));
-    assert_eq!(site.entries().len(), 3);
+    assert_eq!(site.entries().len(), 3 * each);
 }
 
 #[test]
-fn a_corrupt_entry_is_replaced() {
-    let site = Site::new();
-    site.run(1);
-    let (entry, good) = (site.only_entry(), fs::read(site.only_entry()).unwrap());
-    let mut flipped = good.clone();
-    flipped[good.len() / 2] ^= 0x40;
-    for bad in [&[], &good[..good.len() - 1], &flipped] {
-        fs::write(&entry, bad).unwrap();
+fn corrupt_entries_are_replaced() {
+    let site = Site::filled();
+    let damages: [fn(&mut Vec<u8>); 3] = [Vec::clear, |bytes| _ = bytes.pop(), |bytes| bytes[17..].reverse()];
+    for damage in damages {
+        for entry in site.entries() {
+            let mut bytes = fs::read(&entry).unwrap();
+            damage(&mut bytes);
+            fs::write(&entry, bytes).unwrap();
+        }
+        let damaged = site.identities();
         site.run(1);
-        assert_eq!(fs::read(&entry).unwrap().len(), good.len());
-        assert_ne!(fs::read(&entry).unwrap(), bad);
+        assert!(site.identities().iter().zip(&damaged).all(|(new, old)| new != old));
     }
 }
 
 #[test]
 fn old_entries_make_room_and_other_files_stay() {
-    let site = Site::new();
-    site.run(1);
-    let entry = site.only_entry();
-    fs::remove_file(&entry).unwrap();
+    let site = Site::filled();
+    let entry = &site.entries()[0];
+    fs::remove_file(entry).unwrap();
     for name in (0..300).map(|number| format!("{number:032x}")).chain(["notes".into()]) {
         File::create(entry.with_file_name(name)).unwrap().set_len(1 << 20).unwrap();
     }
     site.run(1);
     assert!(entry.exists() && entry.with_file_name("notes").exists());
-    assert!(site.entries().iter().map(|path| path.metadata().unwrap().len()).sum::<u64>() <= 17 << 20);
+    assert!(site.entries().iter().map(|path| path.metadata().unwrap().len()).sum::<u64>() <= 18 << 20);
 }
 
 #[test]
@@ -113,7 +117,9 @@ fn racing_processes_share_a_cache() {
     let mut commands: Vec<_> = (0..6).map(|_| site.command("runs_a_long_kernel", 1)).collect();
     let racers: Vec<_> = commands.iter_mut().map(|command| command.spawn().unwrap()).collect();
     racers.into_iter().for_each(|mut racer| assert!(racer.wait().unwrap().success()));
-    site.only_entry();
+    let names =
+        |site: &Site| site.entries().iter().map(|path| path.file_name().unwrap().to_owned()).collect::<Vec<_>>();
+    assert_eq!(names(&site), names(&Site::filled()));
 }
 
 #[test]

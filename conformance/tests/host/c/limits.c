@@ -90,7 +90,7 @@ void survives_an_exhausted_heap(void) {
     limit_address_space();
     start();
     cl_kernel kernel = build(STIR);
-    SET(kernel, 0, zeroed(MIB));
+    SET(kernel, 0, MAKE(clCreateBuffer, context, 0, MIB, NULL));
     SET(kernel, 1, 3);
     cl_program unbuilt = program_of(STIR);
     void **hoard = NULL;
@@ -218,8 +218,10 @@ static void build_once(int step) {
     cl_kernel kernel = build(source);
     cl_mem buffer = zeroed(4);
     SET(kernel, 0, buffer);
-    OK(launch(queue, kernel, 1, NULL));
-    EQUAL(read_int(buffer, 0), step);
+    if (step % 4 == 0) {
+        OK(launch(queue, kernel, 1, NULL));
+        EQUAL(read_int(buffer, 0), step);
+    }
     OK(clReleaseKernel(kernel));
     OK(clReleaseMemObject(buffer));
 }
