@@ -62,7 +62,7 @@ impl Context {
     }
 
     pub fn check_device(&self, device: &Device) -> Result<()> {
-        let is_ours = self.devices.iter().any(|ours| device.is_within(ours));
+        let is_ours = device.lineage_in(&self.devices).next().is_some();
         ensure!(is_ours, CL_INVALID_DEVICE, "the device is not one of the context's");
         Ok(())
     }

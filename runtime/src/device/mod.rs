@@ -56,27 +56,30 @@ impl Device {
         self.parent.is_none()
     }
 
-    /// Whether this is `other`, or was partitioned from it.
-    pub(crate) fn is_within(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other) || self.parent.as_ref().is_some_and(|parent| parent.is_within(other))
+    /// The index in `devices` of this device and of each ancestor that is there, nearest first.
+    pub(crate) fn lineage_in(&self, devices: &[Arc<Self>]) -> impl Iterator<Item = usize> {
+        let lineage = std::iter::successors(Some(self), |device| device.parent.as_deref());
+        lineage.filter_map(|device| devices.iter().position(|listed| std::ptr::eq(&**listed, device)))
     }
 
     /// Makes sub-devices. `properties` is as `clCreateSubDevices` or `clCreateSubDevicesEXT` takes it.
     pub fn partition(self: &Arc<Self>, properties: &[u64]) -> Result<Vec<Arc<Self>>> {
         let units = self.units as u64;
         ensure!(units > 1, CL_INVALID_VALUE, "a device with one compute unit cannot be partitioned");
+        let (failed, bad_count) = match properties {
+            [EQUALLY | BY_COUNTS, ..] => (CL_DEVICE_PARTITION_FAILED, CL_INVALID_DEVICE_PARTITION_COUNT),
+            _ => (CL_DEVICE_PARTITION_FAILED_EXT, CL_INVALID_PARTITION_COUNT_EXT),
+        };
         let counts = match *properties {
-            [scheme @ (EQUALLY | CL_DEVICE_PARTITION_EQUALLY_EXT), each, 0] => {
-                let code = if scheme == EQUALLY { CL_DEVICE_PARTITION_FAILED } else { CL_DEVICE_PARTITION_FAILED_EXT };
+            [EQUALLY | CL_DEVICE_PARTITION_EQUALLY_EXT, each, 0] => {
                 ensure!(each != 0, CL_INVALID_VALUE, "properties asks for sub-devices with no compute unit");
-                ensure!(each < units, code, "parts of {each} compute units do not divide a device with {units}");
+                ensure!(each <= units, bad_count, "properties asks for {each} of the device's {units} compute units");
+                ensure!(each < units, failed, "one part with all {units} compute units is no partition");
                 vec![each; (units / each) as usize]
             }
-            [scheme @ (BY_COUNTS | CL_DEVICE_PARTITION_BY_COUNTS_EXT), ref counts @ .., 0, 0] => {
-                let is_core = scheme == BY_COUNTS;
-                let code = if is_core { CL_INVALID_DEVICE_PARTITION_COUNT } else { CL_INVALID_PARTITION_COUNT_EXT };
+            [BY_COUNTS | CL_DEVICE_PARTITION_BY_COUNTS_EXT, ref counts @ .., 0, 0] => {
                 let total = counts.iter().copied().fold(0, u64::saturating_add);
-                ensure!((1..=units).contains(&total), code, "the counts in properties must total from 1 to {units}");
+                ensure!((1..=units).contains(&total), bad_count, "the counts must total from 1 to {units}");
                 counts.into()
             }
             _ => return Err(error!(CL_INVALID_VALUE, "properties must partition equally or by counts")),

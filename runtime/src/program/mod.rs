@@ -84,11 +84,21 @@ impl Program {
         &self.context
     }
 
-    /// A sub-device shares the build of the device that it came from, unless it has its own.
     pub(crate) fn index_of(&self, device: &Device) -> Result<usize> {
-        let index = self.devices.iter().position(|own| std::ptr::eq(&**own, device));
-        let index = index.or_else(|| self.devices.iter().position(|own| device.is_within(own)));
+        let index = device.lineage_in(&self.devices).next();
         index.ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not one of the program's"))
+    }
+
+    /// A sub-device that has no build of its own uses its nearest ancestor's.
+    fn build_for(&self, device: &Device) -> Result<Build> {
+        let builds = lock(&self.builds);
+        let exists = |&index: &usize| builds[index].status != CL_BUILD_NONE || builds[index].binary.is_some();
+        let index = device.lineage_in(&self.devices).find(exists).map_or_else(|| self.index_of(device), Ok)?;
+        Ok(builds[index].clone())
+    }
+
+    fn all_builds(&self) -> impl Iterator<Item = Build> {
+        self.devices.iter().flat_map(|device| self.build_for(device))
     }
 
     pub(crate) fn device_count(&self) -> usize {
@@ -157,8 +167,7 @@ impl Program {
     }
 
     fn linkable(&self, device: &Device) -> Option<Arc<Binary>> {
-        let binary = lock(&self.builds)[self.index_of(device).ok()?].binary.clone();
-        binary.filter(|binary| binary.kind != CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
+        self.build_for(device).ok()?.binary.filter(|binary| binary.kind != CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
     }
 
     fn run<'a>(
@@ -204,7 +213,7 @@ impl Program {
 
     /// The kernels on each device that has an executable, of which there is at least one.
     pub(crate) fn executables(&self) -> Result<Vec<Option<Executable>>> {
-        let executables: Vec<_> = lock(&self.builds).iter().map(|build| build.executable.clone()).collect();
+        let executables: Vec<_> = self.all_builds().map(|build| build.executable).collect();
         let is_built = executables.iter().any(Option::is_some);
         ensure!(is_built, CL_INVALID_PROGRAM_EXECUTABLE, "the program has not been built into an executable");
         Ok(executables)
@@ -221,11 +230,11 @@ impl Program {
 
     /// The binary for each device, which is empty where there is none.
     pub fn binaries(&self) -> Vec<Vec<u8>> {
-        lock(&self.builds).iter().map(|build| build.binary.as_deref().map(Binary::encode).unwrap_or_default()).collect()
+        self.all_builds().map(|build| build.binary.as_deref().map(Binary::encode).unwrap_or_default()).collect()
     }
 
     pub fn log(&self, device: &Device) -> Result<String> {
-        Ok(lock(&self.builds)[self.index_of(device)?].log.clone())
+        Ok(self.build_for(device)?.log)
     }
 
     /// Answers all but `CL_PROGRAM_BINARIES`, for which there is [`Self::binaries`].
@@ -248,7 +257,7 @@ impl Program {
     }
 
     pub fn build_info(&self, device: &Device, name: u32) -> Result<Info> {
-        let build = &lock(&self.builds)[self.index_of(device)?];
+        let build = self.build_for(device)?;
         Ok(match name {
             CL_PROGRAM_BUILD_STATUS => build.status.into(),
             CL_PROGRAM_BUILD_OPTIONS => build.options.as_str().into(),

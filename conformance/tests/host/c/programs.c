@@ -161,8 +161,8 @@ void sub_devices_share_a_context(void) {
         device = parts[i];
         EQUAL(QUERY(cl_uint, clGetDeviceInfo, device, CL_DEVICE_MAX_COMPUTE_UNITS), ((int[]){3, 1, 2})[i]);
         queue = queue_with(0);
-        if (i < 2) EQUAL(result_of(kernel), i);
-        else EQUAL(launch(queue, kernel, 1, NULL), CL_INVALID_PROGRAM_EXECUTABLE);
+        // The last has no build of its own, and uses its parent's.
+        EQUAL(result_of(kernel), i % 2);
         stir();
     }
 }
