@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use opencl_sys::*;
 
+use crate::memory::Spares;
 use crate::object::{self, Destructors};
 use crate::{Device, Error, Header, Info, Result, platform, scheduler};
 
@@ -17,6 +18,7 @@ pub struct Context {
     properties: Vec<u64>,
     listener: Option<Listener>,
     destructors: Destructors,
+    pub(crate) spares: Spares,
     _threads: scheduler::Lease,
 }
 object!(Context, "context", CL_INVALID_CONTEXT);
@@ -49,6 +51,7 @@ impl Context {
             properties: properties.into(),
             listener,
             destructors: Destructors::default(),
+            spares: Spares::default(),
             _threads: scheduler::Lease::new(),
         })
     }

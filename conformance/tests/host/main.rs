@@ -4,8 +4,6 @@ mod cache;
 mod scenario;
 
 use std::fs;
-use std::path::Path;
-use std::process::Command;
 
 use davit_conformance::{command, library};
 use tempfile::TempDir;
@@ -36,7 +34,8 @@ scenarios! {
         a_million_launches_leave_memory_flat ten_thousand_builds_leave_memory_flat;
     memory: rectangles_move_the_right_bytes a_copy_is_refused_exactly_when_it_overlaps fills_repeat_their_pattern
         buffers_are_aligned_and_host_memory_is_used_in_place images_of_every_kind_keep_their_layout
-        fill_colours_are_converted_as_specified samplers_reach_kernels;
+        fill_colours_are_converted_as_specified samplers_reach_kernels
+        released_memory_is_given_to_one_buffer_only;
     process: installs_no_signal_handler leaves_signals_to_the_hosts_threads ignores_and_keeps_the_floating_point_mode
         listing_starts_no_thread a_small_launch_starts_no_thread threads_end_with_the_last_context idle_workers_sleep
         a_forked_child_builds_and_runs a_command_running_at_a_fork_fails_in_the_child a_kernel_may_spin_for_the_host
@@ -118,7 +117,6 @@ fn the_device_follows_its_cgroup() {
 fn is_clean_under_memcheck() {
     let mut valgrind = command("valgrind");
     valgrind.args(["--quiet", "--error-exitcode=1", "--leak-check=full", "--fair-sched=yes"]);
-    valgrind.arg(format!("--suppressions={}", file("loader.supp").display()));
     succeed(valgrind.arg(program()).arg("builds_runs_and_releases").env("DAVIT_CACHE_DIR", "off"));
 }
 

@@ -11,10 +11,12 @@ use crate::scheduler::Cost;
 const PICOSECONDS_PER_INSTRUCTION: u64 = 250;
 /// How much slower than the last a launch with no loop is believed to be. Beyond that, the thread was interrupted.
 const BELIEVABLE_SLOWDOWN: u64 = 4;
+/// How much faster than the guess it is believed to be. Beyond that it skipped its work, which the next may not.
+const BELIEVABLE_SPEED_UP: u64 = 64;
 
 pub(super) struct Pace {
-    /// Whether the kernel has no loop, so that it cannot spin, or take much longer for other arguments.
-    is_bounded: bool,
+    /// The least to expect of a work-item, if the kernel has no loop and so cannot spin or take very much longer.
+    floor: Option<u64>,
     /// One thread's time for a work-item. It is 0 while unknown.
     picoseconds: AtomicU64,
 }
@@ -22,8 +24,8 @@ pub(super) struct Pace {
 impl Pace {
     pub fn new(module: &Module, kernel: FunctionId) -> Self {
         let length = straight_length(module, kernel);
-        let guess = length.map_or(0, |length| (length + 1) * PICOSECONDS_PER_INSTRUCTION);
-        Self { is_bounded: length.is_some(), picoseconds: guess.into() }
+        let guess = length.map(|length| (length + 1) * PICOSECONDS_PER_INSTRUCTION);
+        Self { floor: guess.map(|guess| guess / BELIEVABLE_SPEED_UP), picoseconds: guess.unwrap_or(0).into() }
     }
 
     pub fn cost(&self, items: u64) -> Cost {
@@ -31,14 +33,15 @@ impl Pace {
         let time = picoseconds.saturating_mul(items) / 1000;
         match picoseconds {
             0 => Cost::Unknown,
-            _ if self.is_bounded => Cost::Bounded(time),
+            _ if self.floor.is_some() => Cost::Bounded(time),
             _ => Cost::Likely(time),
         }
     }
 
     pub fn record(&self, items: u64, nanoseconds: u64) {
-        let most = if self.is_bounded { self.picoseconds.load(Relaxed) * BELIEVABLE_SLOWDOWN } else { u64::MAX };
-        self.picoseconds.store((nanoseconds.saturating_mul(1000) / items).clamp(1, most), Relaxed);
+        let measured = nanoseconds.saturating_mul(1000) / items;
+        let believe = |floor| measured.clamp(floor, self.picoseconds.load(Relaxed) * BELIEVABLE_SLOWDOWN);
+        self.picoseconds.store(self.floor.map_or(measured, believe).max(1), Relaxed);
     }
 }
 

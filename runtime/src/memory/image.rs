@@ -172,7 +172,8 @@ impl Memory {
         let fits = bytes as u64 <= limits::allocation_bytes();
         ensure!(fits, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the image's {bytes} bytes exceed the largest allocation");
         let strides = kind.strides(image.pitches);
-        let image = Self::assemble(context, properties, flags, bytes, Backing::new(flags, bytes, host)?, Some(image));
+        let image =
+            Self::assemble(context, properties, flags, bytes, Backing::new(context, flags, bytes, host)?, Some(image));
         let to = image.place(0, strides);
         // SAFETY: the image was sized for the region, and the caller vouches for `host`.
         unsafe { image.initialise(to, Place::host(host, kind.strides(given)), region) }

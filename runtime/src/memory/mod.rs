@@ -16,6 +16,7 @@ use crate::{Context, Error, Header, Info, Result, scheduler};
 pub use format::image_formats;
 pub(crate) use image::Image;
 pub use image::ImageShape;
+pub(crate) use storage::Spares;
 use storage::Storage;
 use transfer::{Place, Transfer};
 
@@ -63,7 +64,7 @@ impl Memory {
         let most = limits::allocation_bytes();
         ensure!((1..=most).contains(&(bytes as u64)), CL_INVALID_BUFFER_SIZE, "size {bytes} is not from 1 to {most}");
         flags::check_host_pointer(flags, host)?;
-        let backing = Backing::new(flags, bytes, host)?;
+        let backing = Backing::new(context, flags, bytes, host)?;
         let buffer = Self::assemble(context, properties, flags, bytes, backing, None);
         let to = buffer.place(0, [0; 2]);
         // SAFETY: the caller vouches for `host`.
@@ -213,12 +214,15 @@ impl Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         self.destructors.run();
+        if let Backing::Own(storage) = &mut self.backing {
+            self.context.spares.give(std::mem::take(storage));
+        }
     }
 }
 
 impl Backing {
-    fn new(flags: u64, bytes: usize, host: usize) -> Result<Self> {
-        Ok(if flags & CL_MEM_USE_HOST_PTR != 0 { Self::Host(host) } else { Self::Own(Storage::new(bytes)?) })
+    fn new(context: &Context, flags: u64, bytes: usize, host: usize) -> Result<Self> {
+        Ok(if flags & CL_MEM_USE_HOST_PTR != 0 { Self::Host(host) } else { Self::Own(context.spares.take(bytes)?) })
     }
 
     fn address(&self) -> usize {

@@ -1,6 +1,7 @@
 //! The memory behind a buffer or an image.
 
 use std::ptr::null_mut;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use opencl_sys::CL_MEM_OBJECT_ALLOCATION_FAILURE;
@@ -16,16 +17,19 @@ const STAGGER: usize = 2 * PAGE - 5 * BUFFER_ALIGNMENT;
 const STAGGER_STEPS: usize = 16;
 /// The address space that a buffer must leave free, so that the host and the compiler can go on.
 const HEADROOM: usize = 32 << 20;
+const SPARE_BYTES: usize = 128 << 20;
+const SPARE_COUNT: usize = 8;
 
 static BYTES_IN_USE: AtomicUsize = AtomicUsize::new(0);
 
+#[derive(Default)]
 pub(super) struct Storage {
     address: usize,
     bytes: usize,
 }
 
 impl Storage {
-    pub fn new(bytes: usize) -> Result<Self> {
+    fn new(bytes: usize) -> Result<Self> {
         // Pages are only promised until they are touched, and then running out would kill the process.
         let total = host::device_memory() as usize;
         let counted =
@@ -54,6 +58,38 @@ impl Drop for Storage {
             let start = self.address & !(HUGE_PAGE - 1);
             // SAFETY: these are the pages that `map` kept.
             unsafe { libc::munmap(start as _, self.address + self.bytes - start) };
+        }
+    }
+}
+
+/// A context's few most recently released large buffers. Programs often make the same temporary again and again, and
+/// fresh pages would cost about as much as the kernel that fills them.
+///
+/// The lock is only ever tried, so that a fork cannot leave it in the way.
+#[derive(Default)]
+pub(crate) struct Spares(Mutex<Vec<Storage>>);
+
+impl Spares {
+    pub(super) fn take(&self, bytes: usize) -> Result<Storage> {
+        let Ok(mut spares) = self.0.try_lock() else { return Storage::new(bytes) };
+        if let Some(index) = spares.iter().rposition(|spare| spare.bytes == bytes) {
+            return Ok(spares.remove(index));
+        }
+        Storage::new(bytes).or_else(|_| {
+            spares.clear();
+            Storage::new(bytes)
+        })
+    }
+
+    pub(super) fn give(&self, storage: Storage) {
+        let most = SPARE_BYTES.min(host::device_memory() as usize / 32);
+        if (HUGE_PAGE..=most).contains(&storage.bytes)
+            && let Ok(mut spares) = self.0.try_lock()
+        {
+            spares.push(storage);
+            while spares.len() > SPARE_COUNT || spares.iter().map(|spare| spare.bytes).sum::<usize>() > most {
+                spares.remove(0);
+            }
         }
     }
 }

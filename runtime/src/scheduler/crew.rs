@@ -169,16 +169,15 @@ fn fail(event: &Event, error: Error) -> i32 {
 }
 
 /// Callbacks may take any time, so the thread gives up its seat while it is in them.
-fn clear_up(mut guard: Guard, aftermath: Aftermath) -> Guard {
-    let leaves_seat = aftermath.has_callbacks();
-    if leaves_seat {
+fn clear_up(mut guard: Guard, mut aftermath: Aftermath) -> Guard {
+    if !aftermath.shed() {
         guard.crew.unseat();
         guard.recruit(Caller::Absent);
+        drop(guard);
+        aftermath.run();
+        guard = state();
+        guard.crew.seated += 1;
     }
-    drop(guard);
-    aftermath.run();
-    let mut guard = state();
-    guard.crew.seated += usize::from(leaves_seat);
     guard
 }
 

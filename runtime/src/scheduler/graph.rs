@@ -11,7 +11,7 @@ use super::work::{Task, Work};
 use super::{CHANGES, FINISHED};
 use crate::environment::environment;
 use crate::object::lock;
-use crate::{Error, Event, host};
+use crate::{Context, Error, Event, host};
 
 /// How far down the ready jobs a waiting thread looks for one of its own.
 const SEARCH_DEPTH: usize = 32;
@@ -59,11 +59,22 @@ pub(super) struct Aftermath {
     callbacks: Vec<(i32, Callback)>,
     work: Vec<Box<dyn Work>>,
     events: SmallVec<[Arc<Event>; 2]>,
+    contexts: Vec<Context>,
 }
 
 impl Aftermath {
-    pub fn has_callbacks(&self) -> bool {
-        !self.callbacks.is_empty()
+    /// Lets go of the events at once where that can run no callback, and tells whether nothing is left to do. So a
+    /// program that has waited for its commands releases the last reference to its context itself.
+    pub fn shed(&mut self) -> bool {
+        if !self.callbacks.is_empty() || !self.work.is_empty() {
+            return false;
+        }
+        for event in self.events.drain(..) {
+            let context = event.context().clone();
+            drop(event);
+            self.contexts.extend(Arc::into_inner(context));
+        }
+        self.contexts.is_empty()
     }
 
     pub fn run(self) {

@@ -5,7 +5,7 @@
 //! wakes one thread fewer than there are units. While work is being put off in this way, a watcher thread looks every
 //! millisecond, and calls workers to any that is unattended or slower than expected.
 //!
-//! One lock guards it all. The application's code never runs under it, and no event is dropped under it.
+//! One lock guards it all. The application's code never runs under it, and no context is destroyed under it.
 
 mod crew;
 mod fork;

@@ -13,6 +13,8 @@ use crate::host;
 const STACK_BYTES: usize = 4 << 20;
 /// Room for the watcher, and for threads that are held up in the application's callbacks.
 const SPARE_THREADS: usize = 8;
+/// Garbage is freed two epochs after it is found.
+const SWEEPS: usize = 4;
 
 pub(super) struct Pool {
     rayon: ThreadPool,
@@ -84,6 +86,9 @@ impl Pool {
                 }
             }
         }
+        // Each thread leaves a record with rayon's garbage collector, which looks like a leak until it is swept.
+        let sweeper = crossbeam::epoch::default_collector().register();
+        (0..SWEEPS).for_each(|_| sweeper.pin().flush());
     }
 }
 

@@ -119,6 +119,25 @@ void buffers_are_aligned_and_host_memory_is_used_in_place(void) {
     for (int i = 0; i < 1024; i++) EQUAL(odd[i], i >= 256 && i < 768);
 }
 
+void released_memory_is_given_to_one_buffer_only(void) {
+    enum { BYTES = 4 << 20, LAST = BYTES / 4 - 1 };
+    start();
+    cl_mem buffers[12] = {0};
+    cl_int values[COUNT(buffers)];
+    for (cl_int round = 0; round < 100; round++) {
+        size_t slot = below(COUNT(buffers));
+        if (buffers[slot]) {
+            EQUAL(read_int(buffers[slot], LAST), values[slot]);
+            OK(clReleaseMemObject(buffers[slot]));
+            buffers[slot] = NULL;
+        } else {
+            buffers[slot] = MAKE(clCreateBuffer, context, 0, BYTES, NULL);
+            OK(clEnqueueFillBuffer(queue, buffers[slot], &round, 4, 4 * LAST, 4, NO_EVENTS));
+            values[slot] = round;
+        }
+    }
+}
+
 static void check_image(cl_mem_object_type type, const char *name, const char *place, const size_t extent[3]) {
     enum { PIXEL = 8 };
     bool is_view = type == CL_MEM_OBJECT_IMAGE1D_BUFFER, is_1d_array = type == CL_MEM_OBJECT_IMAGE1D_ARRAY;
