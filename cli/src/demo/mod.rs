@@ -24,7 +24,7 @@ pub fn demo() -> Outcome<()> {
     let bench = Bench { queue: Queue::new(&context, device, 0)?, context, program };
 
     let mut out = stdout();
-    writeln!(out, "Davit on {}, with {} compute units", device.name(), device.units())?;
+    writeln!(out, "{}, with {} compute units", device.name(), device.units())?;
     writeln!(out, "The program built in {built:.1} ms. A kernel's first launch also makes its machine code.\n")?;
     writeln!(out, "{:<16}{:>12}{:>12}  speed", "kernel", "first, ms", "best, ms")?;
     for example in EXAMPLES {

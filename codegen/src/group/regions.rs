@@ -79,7 +79,8 @@ pub fn split(
     let ends_in_barrier =
         |&block: &Block| function[block].insts.last().is_some_and(|&it| function[it].op == Op::Barrier);
     let barriers: Vec<Block> = function.reverse_postorder().into_iter().filter(ends_in_barrier).collect();
-    let given = |value| (value == hidden.lane).then_some(Shape::Varying);
+    // With one work-item to a chunk, only the frame tells their private addresses apart.
+    let given = |value| [hidden.lane, hidden.frame].contains(&value).then_some(Shape::Varying);
     let analyse =
         |structure, axis| Shapes::analyse(&function, structure, &Seeds { axis, given: &given, speculation: None });
     let shapes = structure.as_ref().map(|it| [None, Some(plan.axis)].map(|axis| analyse(it, axis)));

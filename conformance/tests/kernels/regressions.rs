@@ -30,3 +30,18 @@ fn a_strided_value_crosses_a_barrier_when_ids_are_huge() {
         assert!(out[..32].iter().copied().eq(100..132), "{out:?}");
     });
 }
+
+#[test]
+fn a_private_element_at_a_uniform_index_crosses_a_barrier() {
+    at_every_level(|| {
+        let source = "kernel void k(global int *out, int pick) {
+            int id = get_global_id(0), own[2] = {id, 10 * id}, picked = own[pick];
+            out[id] = picked;
+            barrier(CLK_GLOBAL_MEM_FENCE);
+            out[id] += picked;
+        }";
+        let mut out = [0; 4];
+        run(source, Range::new(4).local(4), args![&mut out, 1]);
+        assert_eq!(out, [0, 20, 40, 60]);
+    });
+}
