@@ -81,28 +81,32 @@ impl Kernel {
         let facts = Facts::new(range, arguments, &block, &self.layout().argument_offsets);
         let found = state.versions.iter().rposition(|version| facts.satisfy(&version.assumptions));
         let threads = threads.max(1) as u64;
-        let (code, plan, size) = match (self.better_assumptions(&mut state, &facts, found), found) {
-            (None, Some(at)) => self.code_for(&mut state, at, None, range, threads)?,
-            (better, _) => {
-                let general = || facts.general(self.source(), self.function(), state.versions.len());
-                let assumptions = better.unwrap_or_else(general);
-                self.add_version(&mut state, &assumptions, range, threads)?
-            }
-        };
+        // Specialised code is only a short cut, so a failure to make it is no failure of the launch.
+        let better = self.better_assumptions(&mut state, &facts, found);
+        let (code, plan, size) =
+            match (better.and_then(|it| self.add_version(&mut state, &it, range, threads).ok()), found) {
+                (Some(specialised), _) => specialised,
+                (None, Some(at)) => self.code_for(&mut state, at, None, range, threads)?,
+                (None, None) => {
+                    let first = if self.settings.specialise_at_once {
+                        facts.specialised(self.source(), self.function())
+                    } else {
+                        facts.general(self.source(), self.function(), state.versions.len())
+                    };
+                    self.add_version(&mut state, &first, range, threads)?
+                }
+            };
         Launch::new(code, plan, range, size, block, local_bytes)
     }
 
     /// What to specialise on, if it is time to. `found` is the version that would otherwise serve.
     fn better_assumptions(&self, state: &mut State, facts: &Facts, found: Option<usize>) -> Option<Assumptions> {
-        let all = || facts.specialised(self.source(), self.function());
-        let Some(version) = found.map(|at| &state.versions[at]) else {
-            return self.settings.specialise_at_once.then(all);
-        };
+        let version = &state.versions[found?];
         let spent = Duration::from_nanos(self.spent.load(Relaxed));
         if version.assumptions.is_specialised || !state.heat.is_watching(spent) {
             return None;
         }
-        let mut stable = state.heat.note(all(), spent)?;
+        let mut stable = state.heat.note(facts.specialised(self.source(), self.function()), spent)?;
         self.spent.store(0, Relaxed);
         stable.local_size = stable.local_size.filter(|_| version.survey.uses_local_size);
         stable.refines(&version.assumptions).then_some(stable)
@@ -140,7 +144,8 @@ impl Kernel {
             at,
             Version { assumptions: Assumptions { local_size, ..assumptions.clone() }, survey, codes: Vec::new() },
         );
-        let found = self.code_for(state, at, compiler, range, threads)?;
+        let found =
+            self.code_for(state, at, compiler, range, threads).inspect_err(|_| _ = state.versions.remove(at))?;
         let elapsed = known.map_or(started.elapsed(), |known| Duration::from_nanos(known.1));
         state.heat.compile_time = state.heat.compile_time.max(elapsed);
         if let Some(store) = self.settings.store.as_ref().filter(|_| known.is_none() && elapsed >= WORTH_STORING) {

@@ -95,7 +95,7 @@ impl Survey {
             axis: axis as u8,
             width,
             narrow_width: way.narrow_width,
-            has_remainder: (size[axis] | range.global[axis]) % u64::from(width) != 0,
+            has_remainder: !(size[axis] | range.global[axis]).is_multiple_of(width.into()),
             keeps_vectors: way.keeps_vectors,
             is_flat: [0, 1, 2].map(|dimension| dimension >= range.dimensions),
         };

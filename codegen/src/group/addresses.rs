@@ -9,12 +9,12 @@ use smallvec::SmallVec;
 
 use super::{Hidden, Needs};
 use crate::opt::Editor;
+use crate::opt::address::indexed_address;
 use crate::opt::alias::{Root, roots};
 use crate::opt::bits::trailing_zeros;
 use crate::opt::loops::Loops;
 use crate::opt::rewrite::rewrite;
 use crate::opt::rules::cast_operand;
-use crate::vector::access::indexed_address;
 
 /// A constant beyond this joins the index, since the index alone must stay within 2 GiB of the object.
 const MAX_CONSTANT: i64 = 1 << 23;

@@ -7,6 +7,7 @@ mod addresses;
 mod assemble;
 pub mod bind;
 pub mod interchange;
+mod liveness;
 mod regions;
 pub mod survey;
 mod tiers;

@@ -4,19 +4,21 @@
 //! otherwise stored for each work-item.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use davit_ir::{Block, Builder, Cast, Compare, Function, Op, Scalar, Space, Terminator, Type, Value, Values};
+use davit_ir::{Block, Builder, Compare, Function, Op, Space, Terminator, Type, Value, Values};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::liveness::live_across;
 use super::{Hidden, Needs, Setting};
 use crate::Error;
+use crate::opt::address::indexed_address;
 use crate::opt::alias::strip_offset;
 use crate::opt::copier::Copier;
 use crate::opt::dead::incoming_values;
 use crate::opt::rewrite::{map_uses, size};
+use crate::opt::spill::{self, stored};
 use crate::opt::variables::{Variable, Variables, homes};
 use crate::opt::{self, Editor};
 use crate::plan::Plan;
-use crate::vector::access::indexed_address;
 use crate::vector::schedule::schedule;
 use crate::vector::shapes::{Seeds, Shape, Shapes};
 use crate::vector::structure::Structure;
@@ -191,8 +193,8 @@ impl<'a> Cutter<'a> {
     }
 
     fn store(&self, editor: &mut Editor, cell: Cell, value: Value) {
-        let (address, value) = (self.address(editor, cell), editor.cast(Cast::SExt, stored(cell.ty).scalar, value));
-        editor.store(Space::Private.into(), address, value);
+        let address = self.address(editor, cell);
+        spill::write(editor, address, value);
     }
 
     fn store_number(&self, editor: &mut Editor, cell: Cell, number: usize) {
@@ -202,8 +204,7 @@ impl<'a> Cutter<'a> {
 
     fn load(&self, editor: &mut Editor, cell: Cell) -> Value {
         let address = self.address(editor, cell);
-        let value = editor.load(stored(cell.ty), Space::Private.into(), address);
-        if cell.ty.scalar == Scalar::Bool { editor.compare_const(Compare::SLt, value, 0) } else { value }
+        spill::read(editor, address, cell.ty)
     }
 
     /// Makes each barrier a return, and gives the function an entry for each region. Returns their blocks.
@@ -257,10 +258,6 @@ impl<'a> Cutter<'a> {
     }
 }
 
-fn stored(ty: Type) -> Type {
-    if ty.scalar == Scalar::Bool { ty.with_scalar(Scalar::I32) } else { ty }
-}
-
 fn recompute(
     editor: &mut Editor,
     originals: &cranelift_entity::PrimaryMap<Value, davit_ir::Inst>,
@@ -294,39 +291,6 @@ fn demote(
         });
     }
     demoted
-}
-
-/// The values that are live at the end of each of `barriers`, apart from the function's parameters.
-fn live_across(function: &Function, barriers: &[Block]) -> Vec<Vec<Value>> {
-    let (dominators, homes) = (davit_ir::Dominators::new(function), homes(function));
-    let mut precedes_barrier = EntitySet::new();
-    for &barrier in barriers {
-        let mut above = std::iter::successors(Some(barrier), |&block| dominators.parent(block));
-        above.any(|block| !precedes_barrier.insert(block));
-    }
-    let mut users: SecondaryMap<Value, Vec<Block>> = SecondaryMap::new();
-    for &block in dominators.order() {
-        let operands = function[block].insts.iter().flat_map(|&inst| function[inst].args.iter().copied());
-        for value in operands.chain(function[block].terminator.uses()) {
-            if homes[value]
-                .is_some_and(|home| home != block && home != Function::ENTRY && precedes_barrier.contains(home))
-            {
-                users[value].push(block);
-            }
-        }
-    }
-    let resumes = barriers.iter().map(|&barrier| function[barrier].terminator.edges()[0].to);
-    let resumes: FxHashMap<Block, usize> = resumes.zip(0..).collect();
-    let (mut live, mut last_seen) = (vec![Vec::new(); barriers.len()], SecondaryMap::<Block, Option<Value>>::new());
-    for (value, pending) in users.iter_mut() {
-        while let Some(block) = pending.pop() {
-            if Some(block) != homes[value] && last_seen[block].replace(value) != Some(value) {
-                resumes.get(&block).inspect(|&&barrier| live[barrier].push(value));
-                pending.extend(dominators.predecessors(block));
-            }
-        }
-    }
-    live
 }
 
 /// Copies out the code that runs from `start` to the next barriers.

@@ -6,11 +6,11 @@ use cranelift_entity::SecondaryMap;
 use davit_ir::{Binary, Block, Builder, Function, Op, Scalar, Type, Value, Values};
 
 use super::Editor;
+use super::address::{Indexed, indexed_address};
 use super::alias::strip_offset;
 use super::loops::{Loop, Loops, jump_args};
 use super::rules::operands;
 use super::variables::homes;
-use crate::vector::access::{Indexed, indexed_address};
 
 /// More pointers than this would not stay in registers.
 const MAX_POINTERS: usize = 5;

@@ -1,5 +1,6 @@
 //! The optimiser. It knows nothing of work-groups, and each pass takes near-linear time.
 
+pub mod address;
 pub mod alias;
 pub mod bits;
 mod bulk;
@@ -19,10 +20,12 @@ mod promote;
 mod read_only;
 mod retry;
 pub mod rewrite;
+mod row_loops;
 pub mod rules;
 pub mod scalarise;
 mod simplify;
 pub mod sink;
+pub mod spill;
 mod substitution;
 #[cfg(test)]
 mod tests;
@@ -107,7 +110,7 @@ pub fn tighten(function: &mut Function, knowledge: &Knowledge) {
     hoist::run(function, knowledge);
     forward::run(function, knowledge);
     tidy(function);
-    unroll::unroll_partly(function);
+    row_loops::run(function);
     tidy(function);
     *function = copier::compacted(function);
     mark_cold_blocks(function, knowledge);

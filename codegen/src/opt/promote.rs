@@ -22,13 +22,15 @@ struct Cell {
     variable: Variable,
 }
 
+/// The start and end of a range that is copied or cleared, and for a copy between slots, where the other range starts.
+type Bulk = (u64, u64, Option<(Slot, u64)>);
+
 #[derive(Default)]
 struct Survey {
     addresses: SecondaryMap<Value, Option<(Slot, u64)>>,
     escaped: EntitySet<Slot>,
     accesses: SecondaryMap<Slot, BTreeSet<(u64, Type)>>,
-    /// The ranges that are copied or cleared, and for a copy between slots, where the other range starts.
-    bulk: SecondaryMap<Slot, Vec<(u64, u64, Option<(Slot, u64)>)>>,
+    bulk: SecondaryMap<Slot, Vec<Bulk>>,
     used: BTreeSet<Slot>,
 }
 

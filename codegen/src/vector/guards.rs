@@ -7,9 +7,9 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use davit_ir::{Binary, Builder, Cast, Compare, Function, Inst, Op, Query, Type, Unary, Value, Values};
 
-use super::access::Indexed;
 use super::structure::Structure;
 use crate::opt::Editor;
+use crate::opt::address::Indexed;
 use crate::opt::dead::incoming_values;
 use crate::opt::rules::{is_lanewise, with_constant};
 

@@ -2,8 +2,9 @@
 
 use davit_ir::{Access, Builder, Op, Scalar, Type, Value};
 
-use super::access::{Indexed, Spread, indexed_address, suits_rows};
+use super::access::{Spread, suits_rows};
 use super::lanes::Lanes;
+use crate::opt::address::{Indexed, indexed_address};
 
 /// The operands of a gather or a scatter.
 pub struct Addresses {

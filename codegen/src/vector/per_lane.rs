@@ -1,12 +1,12 @@
 //! Operations that have no vector form: atomics, calls and `printf`. A loop does them for each active lane.
 
-use davit_ir::{Atomic, Binary, Builder, Cast, Compare, Op, Scalar, Space, Type, Unary, Value, Values};
+use davit_ir::{Atomic, Binary, Builder, Compare, Op, Space, Type, Unary, Value, Values};
 use smallvec::smallvec;
 
-use super::access::indexed_address;
 use super::lanes::Lanes;
 use super::memory::Addresses;
-use crate::opt::Editor;
+use crate::opt::address::indexed_address;
+use crate::opt::{Editor, spill};
 
 /// An operand that the loop can pick one lane of.
 #[derive(Clone, Copy)]
@@ -38,37 +38,23 @@ struct Spill {
 
 impl Spill {
     fn new(editor: &mut Editor, ty: Type) -> Self {
-        let slot = editor.function.add_slot(Self::stored(ty).bytes().into(), 16);
+        let slot = editor.function.add_slot(spill::stored(ty).bytes().into(), 16);
         Self { address: editor.slot_addr(slot), ty }
     }
 
     fn of(editor: &mut Editor, lanes: Value) -> Self {
         let spill = Self::new(editor, editor.ty(lanes));
-        Self::write(editor, spill.address, lanes);
+        spill::write(editor, spill.address, lanes);
         spill
     }
 
-    fn stored(ty: Type) -> Type {
-        if ty.scalar == Scalar::Bool { ty.with_scalar(Scalar::I32) } else { ty }
-    }
-
-    fn write(editor: &mut Editor, address: Value, value: Value) {
-        let value = editor.cast(Cast::SExt, Self::stored(editor.ty(value)).scalar, value);
-        editor.store(Space::Private.into(), address, value);
-    }
-
-    fn read(editor: &mut Editor, address: Value, ty: Type) -> Value {
-        let value = editor.load(Self::stored(ty), Space::Private.into(), address);
-        if ty.scalar == Scalar::Bool { editor.compare_const(Compare::SLt, value, 0) } else { value }
-    }
-
     fn lane_address(self, editor: &mut Editor, lane: Value) -> Value {
-        indexed_address(editor, self.address, lane, Self::stored(self.ty).scalar.bytes())
+        indexed_address(editor, self.address, lane, spill::stored(self.ty).scalar.bytes())
     }
 
     fn lane(self, editor: &mut Editor, lane: Value) -> Value {
         let address = self.lane_address(editor, lane);
-        Self::read(editor, address, self.ty.lane())
+        spill::read(editor, address, self.ty.lane())
     }
 }
 
@@ -87,7 +73,7 @@ impl Lanes<'_, '_> {
             let result = editor.emit(inst.op, inst.ty, &args);
             if let Some(results) = results {
                 let address = results.lane_address(editor, lane);
-                Spill::write(editor, address, result);
+                spill::write(editor, address, result);
             }
         };
         let (done, editor) = (self.editor.add_block(), &mut *self.editor);
@@ -112,7 +98,7 @@ impl Lanes<'_, '_> {
         });
         editor.jump(done, &[]);
         editor.move_to(done);
-        results.map(|results| Spill::read(self.editor, results.address, results.ty))
+        results.map(|results| spill::read(self.editor, results.address, results.ty))
     }
 
     fn operand(&mut self, value: Value) -> Operand {
