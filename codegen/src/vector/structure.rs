@@ -9,6 +9,9 @@ use crate::opt::loops::{Loop, Loops};
 use crate::opt::rewrite::map_uses;
 use crate::opt::variables::homes;
 
+/// Each case of a switch can have lanes waiting, and a mask that stays alive until it has run.
+const MAX_CASES: usize = 300;
+
 pub struct Structure {
     pub loops: Loops,
     pub exits: SecondaryMap<Loop, Option<Block>>,
@@ -27,6 +30,9 @@ impl Structure {
         }
         if loops.all.keys().any(|id| loops.exits(function, id).is_empty()) {
             return Err("a loop never ends");
+        }
+        if function.blocks.values().any(|block| block.terminator.edges().len() > MAX_CASES) {
+            return Err("a switch has too many cases");
         }
         unify_returns(function);
         for depth in (1..=loops.all.values().map(|data| data.depth).max().unwrap_or(0)).rev() {

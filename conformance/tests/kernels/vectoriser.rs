@@ -59,7 +59,9 @@ fn an_unsigned_index_may_wrap_in_a_work_item_that_does_not_use_it() {
 #[test]
 fn a_grid_stride_loop_visits_each_element_once() {
     at_every_level(|| {
-        for (counter, start) in [("size_t", "get_global_id(0)"), ("int", "get_group_id(0) * get_local_size(0) + get_local_id(0)")] {
+        for (counter, start) in
+            [("size_t", "get_global_id(0)"), ("int", "get_group_id(0) * get_local_size(0) + get_local_id(0)")]
+        {
             let program = Program::build(&format!(
                 "kernel void k(global int *seen, global int *sums, int n) {{
                     int sum = 0;
