@@ -22,7 +22,10 @@ macro_rules! entry_points {
 }
 
 macro_rules! entry_point {
-    (call [$($more:tt)*] $name:ident ($first:ident: $own:ty $(, $rest:ident: $type:ty)* $(,)?) $result:ty $body:block) => {
+    (
+        call [$($more:tt)*] $name:ident ($first:ident: $own:ty $(, $rest:ident: $type:ty)* $(,)?)
+        $result:ty $body:block
+    ) => {
         $($more)*
         pub unsafe extern "C" fn $name($first: $own, $($rest: $type),*) -> i32 {
             $crate::entry::call(stringify!($name), $first, || -> $result { $body })
@@ -43,18 +46,25 @@ macro_rules! entry_point {
             }
         }
     };
-    (command [] $name:ident ($queue:ident: $_q:ty, $order:ident: $_o:ty $(, $rest:ident: $type:ty)* $(,)?) $result:ty $body:block) => {
+    (
+        command [] $name:ident ($queue:ident: $_q:ty, $order:ident: $_o:ty $(, $rest:ident: $type:ty)* $(,)?)
+        $result:ty $body:block
+    ) => {
         entry_point! {
             call [] $name (
                 handle: Handle<Queue>, $($rest: $type,)* count: u32, list: In<Handle<Event>>, event: Out<Handle<Event>>
             ) Result<()> {
                 let work = |$queue: &Arc<Queue>, $order: Order| -> $result { $body };
+                let work = |queue: &Arc<Queue>, order: Order| Ok(((), work(queue, order)?));
                 // SAFETY: the API's contract.
-                unsafe { $crate::entry::enqueue(handle, count, list, event, |queue, order| Ok(((), work(queue, order)?))) }
+                unsafe { $crate::entry::enqueue(handle, count, list, event, work) }
             }
         }
     };
-    (mapping [] $name:ident ($queue:ident: $_q:ty, $order:ident: $_o:ty $(, $rest:ident: $type:ty)* $(,)?) $result:ty $body:block) => {
+    (
+        mapping [] $name:ident ($queue:ident: $_q:ty, $order:ident: $_o:ty $(, $rest:ident: $type:ty)* $(,)?)
+        $result:ty $body:block
+    ) => {
         pub unsafe extern "C" fn $name(
             handle: Handle<Queue>,
             $($rest: $type,)*

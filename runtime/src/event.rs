@@ -70,7 +70,8 @@ impl Event {
 
     /// Whether both are commands of one queue, and this one is no later.
     pub(crate) fn is_queued_by(&self, other: &Self) -> bool {
-        matches!((&self.place, &other.place), (Some((a, mine)), Some((b, theirs))) if Arc::ptr_eq(a, b) && mine <= theirs)
+        let places = self.place.as_ref().zip(other.place.as_ref());
+        places.is_some_and(|(mine, theirs)| Arc::ptr_eq(&mine.0, &theirs.0) && mine.1 <= theirs.1)
     }
 
     /// Finishes a user event.

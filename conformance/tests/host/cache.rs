@@ -46,6 +46,10 @@ impl Site {
         self.entries().iter().map(|entry| entry.metadata().unwrap().ino()).collect()
     }
 
+    fn has_replaced(&self, identities: &[u64]) -> bool {
+        self.identities().iter().zip(identities).all(|(new, old)| new != old)
+    }
+
     fn filled() -> Self {
         let site = Self::new();
         site.run(1);
@@ -67,9 +71,9 @@ fn a_second_run_uses_the_first_runs_private_entries() {
     let entry = &site.entries()[0];
     assert!(entry.ancestors().take(3).all(|path| path.metadata().unwrap().mode() & 0o077 == 0));
 
-    fs::set_permissions(entry, Permissions::from_mode(0o666)).unwrap();
+    site.entries().iter().for_each(|entry| fs::set_permissions(entry, Permissions::from_mode(0o666)).unwrap());
     site.run(1);
-    assert_ne!(site.identities()[0], first[0], "an entry that others can write is not trusted");
+    assert!(site.has_replaced(&first), "an entry that others can write is not trusted");
 }
 
 #[test]
@@ -94,7 +98,7 @@ fn corrupt_entries_are_replaced() {
         }
         let damaged = site.identities();
         site.run(1);
-        assert!(site.identities().iter().zip(&damaged).all(|(new, old)| new != old));
+        assert!(site.has_replaced(&damaged));
     }
 }
 
@@ -102,7 +106,7 @@ fn corrupt_entries_are_replaced() {
 fn old_entries_make_room_and_other_files_stay() {
     let site = Site::filled();
     let entry = &site.entries()[0];
-    fs::remove_file(entry).unwrap();
+    site.entries().iter().for_each(|entry| fs::remove_file(entry).unwrap());
     for name in (0..300).map(|number| format!("{number:032x}")).chain(["notes".into()]) {
         File::create(entry.with_file_name(name)).unwrap().set_len(1 << 20).unwrap();
     }

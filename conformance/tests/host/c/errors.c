@@ -50,18 +50,16 @@ void bad_memory_arguments_are_refused(void) {
     REFUSED(CL_INVALID_VALUE, clCreateSubBuffer, buffer, CL_MEM_READ_WRITE, region, (&(cl_buffer_region){0, 4}));
     EQUAL(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, 4, host, NO_EVENTS), CL_INVALID_OPERATION);
     EQUAL(clEnqueueReadBuffer(queue, buffer, CL_TRUE, SIZE_MAX, 4, host, NO_EVENTS), CL_INVALID_VALUE);
-    EQUAL(clEnqueueReadBufferRect(queue, buffer, CL_TRUE, TRIPLE(0, 1UL << 60, 0), TRIPLE(0, 0, 0), TRIPLE(16, 1, 1), 0, 0,
-                                  0, 0, host, NO_EVENTS),
-          CL_INVALID_VALUE);
+    size_t far[3] = {0, 1UL << 60, 0}, near[3] = {0}, row[3] = {16, 1, 1};
+    EQUAL(clEnqueueReadBufferRect(queue, buffer, true, far, near, row, 0, 0, 0, 0, host, NO_EVENTS), CL_INVALID_VALUE);
     EQUAL(clEnqueueCopyBuffer(queue, buffer, buffer, 0, 3, 4, NO_EVENTS), CL_MEM_COPY_OVERLAP);
     EQUAL(clEnqueueFillBuffer(queue, buffer, host, 3, 0, 3, NO_EVENTS), CL_INVALID_VALUE);
     EQUAL(clEnqueueUnmapMemObject(queue, buffer, host, NO_EVENTS), CL_INVALID_VALUE);
     EQUAL(clGetImageInfo(buffer, CL_IMAGE_WIDTH, 8, host, NULL), CL_INVALID_MEM_OBJECT);
-    REFUSED(CL_INVALID_IMAGE_SIZE, clCreateImage2D, context, 0, (&(cl_image_format){CL_R, CL_FLOAT}), 1 << 20, 1, 0, NULL);
-    REFUSED(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, clCreateImage2D, context, 0, (&(cl_image_format){CL_RGB, CL_FLOAT}), 1, 1,
-            0, NULL);
-    REFUSED(CL_IMAGE_FORMAT_NOT_SUPPORTED, clCreateImage2D, context, 0, (&(cl_image_format){CL_RGB, CL_UNORM_SHORT_565}),
-            1, 1, 0, NULL);
+    cl_image_format good = {CL_R, CL_FLOAT}, bad = {CL_RGB, CL_FLOAT}, packed = {CL_RGB, CL_UNORM_SHORT_565};
+    REFUSED(CL_INVALID_IMAGE_SIZE, clCreateImage2D, context, 0, &good, 1 << 20, 1, 0, NULL);
+    REFUSED(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, clCreateImage2D, context, 0, &bad, 1, 1, 0, NULL);
+    REFUSED(CL_IMAGE_FORMAT_NOT_SUPPORTED, clCreateImage2D, context, 0, &packed, 1, 1, 0, NULL);
 }
 
 void bad_launches_are_refused(void) {
@@ -85,7 +83,8 @@ void bad_launches_are_refused(void) {
         {2, {0}, {8, 0}, {1, 1}, CL_SUCCESS},
     };
     for (__auto_type it = cases; it < cases + COUNT(cases); it++)
-        EQUAL(clEnqueueNDRangeKernel(queue, kernel, it->dimensions, it->offset, it->global, it->local, NO_EVENTS), it->status);
+        EQUAL(clEnqueueNDRangeKernel(queue, kernel, it->dimensions, it->offset, it->global, it->local, NO_EVENTS),
+              it->status);
     EQUAL(read_int(out, 0), 0);
     OK(clReleaseMemObject(out));
     EQUAL(launch(queue, kernel, 1, NULL), CL_INVALID_KERNEL_ARGS);

@@ -208,7 +208,7 @@ void a_suddenly_long_launch_gets_another_thread(void) {
     start();
     // With `n` groups to wait for, it ends only if that many run at once.
     cl_kernel kernel = build("kernel void k(volatile global int *arrivals, int n) {"
-                             "    atomic_inc(arrivals);"
+                             "    if (get_group_id(0) < 2) atomic_inc(arrivals);"
                              "    while (atomic_add(arrivals, 0) < n) {}"
                              "}");
     for (int round = 1; round <= 300; round++) {

@@ -98,7 +98,8 @@ void check_stir(cl_kernel kernel) {
     SET(kernel, 0, buffer);
     SET(kernel, 1, (cl_uint)ROUNDS);
     OK(launch(queue, kernel, ITEMS, NULL));
-    cl_uint *values = MAKE(clEnqueueMapBuffer, queue, buffer, CL_TRUE, CL_MAP_READ, 0, ITEMS * sizeof *values, NO_EVENTS);
+    cl_uint *values =
+        MAKE(clEnqueueMapBuffer, queue, buffer, CL_TRUE, CL_MAP_READ, 0, ITEMS * sizeof *values, NO_EVENTS);
     for (size_t i = 0; i < ITEMS; i++) EQUAL(values[i], stirred(0, i, ROUNDS));
     OK(clEnqueueUnmapMemObject(queue, buffer, values, NO_EVENTS));
     OK(clReleaseMemObject(buffer));

@@ -33,7 +33,8 @@ void expect_equal(long long actual, long long expected, const char *text, const 
 #define QUERY(type, function, ...) \
     ({ type answer_; size_t size_; OK(function(__VA_ARGS__, sizeof answer_, &answer_, &size_)); \
        EQUAL(size_, sizeof answer_); answer_; })
-#define SET(kernel, index, value) ({ __auto_type value_ = value; OK(clSetKernelArg(kernel, index, sizeof value_, &value_)); })
+#define SET(kernel, index, value) \
+    ({ __auto_type value_ = value; OK(clSetKernelArg(kernel, index, sizeof value_, &value_)); })
 // Waits without calling the API. A condition that never holds is caught by the scenario's alarm.
 #define AWAIT(condition) while (!(condition)) usleep(200)
 

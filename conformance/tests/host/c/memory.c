@@ -27,7 +27,8 @@ static size_t volume(const size_t region[3]) {
     return region[0] * region[1] * region[2];
 }
 
-static void copy_region(void *to, const Layout *in_to, const void *from, const Layout *in_from, const size_t region[3]) {
+static void copy_region(void *to, const Layout *in_to, const void *from, const Layout *in_from,
+                        const size_t region[3]) {
     for (size_t i = 0; i < volume(region); i++)
         memcpy(to + offset_of(in_to, region, i), from + offset_of(in_from, region, i), in_to->strides[0]);
 }
@@ -89,7 +90,8 @@ void fills_repeat_their_pattern(void) {
     unsigned char *model = noise(BYTES), *pattern = noise(128);
     cl_mem buffer = MAKE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, BYTES, model);
     for (int round = 0; round < 16; round++) {
-        size_t size = 1 << round / 2, offset = size * below(100), bytes = size * below((round % 2 ? 900 : 2 << 20) / size);
+        size_t size = 1 << round / 2, offset = size * below(100);
+        size_t bytes = size * below((round % 2 ? 900 : 2 << 20) / size);
         OK(clEnqueueFillBuffer(queue, buffer, pattern, size, offset, bytes, NO_EVENTS));
         for (size_t i = 0; i < bytes; i++) model[offset + i] = pattern[i % size];
         expect_contents(buffer, model, BYTES);
@@ -146,8 +148,12 @@ static void check_image(cl_mem_object_type type, const char *name, const char *p
     unsigned char *host = noise(bytes), *model = memcpy(malloc(bytes), host, bytes);
     cl_image_format format = {CL_RGBA, CL_UNSIGNED_INT16};
     cl_image_desc shape = {type, extent[0], extent[1], extent[2], extent[is_1d_array ? 1 : 2], row, slice};
-    if (is_view) shape.buffer = MAKE(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, bytes, host), shape.image_row_pitch = 0;
-    cl_mem image = MAKE(clCreateImage, context, is_view ? 0 : CL_MEM_USE_HOST_PTR, &format, &shape, is_view ? NULL : host);
+    if (is_view) {
+        shape.buffer = MAKE(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, bytes, host);
+        shape.image_row_pitch = 0;
+    }
+    cl_mem image =
+        MAKE(clCreateImage, context, is_view ? 0 : CL_MEM_USE_HOST_PTR, &format, &shape, is_view ? NULL : host);
 
     size_t region[3] = {3, extent[1] - layout.origin[1], extent[2] - layout.origin[2]};
     Layout packed = {{0}, {PIXEL, PIXEL * region[0], PIXEL * region[0] * region[1]}};
@@ -194,7 +200,8 @@ void images_of_every_kind_keep_their_layout(void) {
 }
 
 void fill_colours_are_converted_as_specified(void) {
-    static const struct { cl_image_format format; union { float f[4]; cl_int i[4]; } colour; cl_uint pixel; } cases[] = {
+    typedef union { float f[4]; cl_int i[4]; } Colour;
+    static const struct { cl_image_format format; Colour colour; cl_uint pixel; } cases[] = {
         {{CL_RGBA, CL_UNORM_INT8}, {.f = {-1, 0.5f, 2, __builtin_nanf("")}}, 0x00ff8000},
         {{CL_BGRA, CL_UNORM_INT8}, {.f = {1, 0, 0.2f, 0}}, 0x00ff0033},
         {{CL_ARGB, CL_SIGNED_INT8}, {.i = {-999, 999, -2, 3}}, 0xfe7f8003},

@@ -49,7 +49,8 @@ void ignores_and_keeps_the_floating_point_mode(void) {
                              "    out[get_global_id(0)] = (float8)(folded[0], folded[1], folded[2], late + 0x1p-30f,"
                              "        small / 4, one + 0x1p-30f, tiny * 2, one / (one - one));"
                              "}");
-    static const cl_uint expected[8] = {0x3f800000, 0x200000, 0x3f333333, 0x3f800000, 0x200000, 0x3f800000, 2, 0x7f800000};
+    static const cl_uint expected[8] =
+        {0x3f800000, 0x200000, 0x3f333333, 0x3f800000, 0x200000, 0x3f800000, 2, 0x7f800000};
     static cl_uint out[ITEMS][8];
     SET(kernel, 0, MAKE(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, sizeof out, out));
     SET(kernel, 1, 0x3f800000);

@@ -145,7 +145,8 @@ void sub_devices_share_a_context(void) {
     OK(clCreateSubDevices(device, counts, 2, parts, &count));
     EQUAL(count, 2);
     clCreateSubDevicesEXT_fn split = clGetExtensionFunctionAddressForPlatform(platform, "clCreateSubDevicesEXT");
-    OK(split(parts[0], (cl_device_partition_property_ext[]){CL_DEVICE_PARTITION_EQUALLY_EXT, 2, 0}, 2, parts + 2, &count));
+    cl_device_partition_property_ext in_pairs[] = {CL_DEVICE_PARTITION_EQUALLY_EXT, 2, 0};
+    OK(split(parts[0], in_pairs, 2, parts + 2, &count));
     EQUAL(count, 1);
     EQUAL(QUERY(cl_device_id, clGetDeviceInfo, parts[2], CL_DEVICE_PARENT_DEVICE), parts[0]);
     counts[2] = 2;
@@ -173,8 +174,9 @@ void runs_a_long_kernel(void) {
     cl_kernel kernel = build("#include \"seed.h\"\n"
                              "#define STEP x = (x ^ x >> 7) * 69069 + SEED;\n"
                              "#define TEN(s) s s s s s s s s s s\n"
-                             "kernel void k(global uint *out) { uint x = *out; TEN(TEN(TEN(STEP STEP STEP))) *out = x; }");
-    EQUAL((cl_uint)result_of(kernel), stirred(0, atoi(parameter), 3000));
+                             "#define ALL TEN(TEN(TEN(STEP STEP STEP STEP STEP STEP)))\n"
+                             "kernel void k(global uint *out) { uint x = *out; ALL *out = x; }");
+    EQUAL((cl_uint)result_of(kernel), stirred(0, atoi(parameter), 6000));
 }
 
 void runs_a_long_kernel_on_a_read_only_file_system(void) {
