@@ -50,3 +50,6 @@ pub const CONSTANT_BYTES: u64 = 256 << 20;
 
 /// Cases and elements that `first ... last` ranges stand for, in one program.
 pub const RANGE_ELEMENTS: u64 = 1 << 20;
+
+/// A program's functions of one name.
+pub const OVERLOADS: usize = 2048;

@@ -3,6 +3,7 @@
 mod baseline;
 mod builtins;
 mod cases;
+mod language;
 mod maths;
 mod programs;
 mod random;

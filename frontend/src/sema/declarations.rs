@@ -99,11 +99,13 @@ impl<'t> Checker<'t> {
         if *ty == Type::Sampler && is_lasting && qualifiers.is_const {
             qualifiers.space.get_or_insert(Space::Constant);
         }
-        let is_unsized_array =
-            matches!(ty, Type::Array(_)) && (initializer.is_some() || storage == Some(Modifier::Extern));
+        let may_be_incomplete = match initializer {
+            Some(_) => matches!(ty, Type::Array(_)),
+            None => storage == Some(Modifier::Extern),
+        };
         let in_kernel = self.frame.as_ref().is_some_and(|frame| frame.is_kernel);
         let problem = match (ty.innermost(), qualifiers.space()) {
-            _ if ty.size().is_none() && !is_unsized_array => format!("a variable has the incomplete type '{ty}'"),
+            _ if ty.size().is_none() && !may_be_incomplete => format!("a variable has the incomplete type '{ty}'"),
             (Type::Image(..), _) => "only a parameter can be an image".into(),
             (_, Space::Constant) => return self.constant_variable(declared, name, storage, initializer),
             _ if self.scopes.is_file_scope() => "a program scope variable must be in the constant address space".into(),

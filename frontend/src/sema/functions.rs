@@ -8,6 +8,7 @@ use super::statements::Frame;
 use super::tree::{Function, FunctionId, Kind, Stmt};
 use super::types::{Signature, Type};
 use super::{Checked, Checker, Reported};
+use crate::limits;
 use crate::source::Span;
 use crate::syntax::ast::{self, Modifier, Name};
 
@@ -79,6 +80,9 @@ impl<'t> Checker<'t> {
         match same.or_else(rival) {
             Some(&id) if functions[id].signature == signature => Ok(id),
             Some(&id) => Err(self.clash("conflicting types for", name, functions[id].span)),
+            None if namesakes.len() == limits::OVERLOADS => {
+                self.fail(name.span, format!("a function cannot have more than {} overloads", limits::OVERLOADS))
+            }
             None => {
                 let function = Function::new(self.lasting_text(name.symbol), name.span, signature, Linkage::Exported);
                 let id = self.program.functions.push(function);

@@ -45,7 +45,7 @@ fn attributes_come_from_every_declaration() {
 
 #[test]
 fn modules_link_by_name_and_overload() {
-    let shared = "typedef struct { int a, b; } Pair; extern constant int table[]; extern constant int never_defined;
+    let shared = "typedef struct { int a, b; } Pair; extern constant int table[]; extern constant struct Opaque unused;
                   inline int half_of(int x) { return x / 2; } Pair pair(int); kernel void fill(global int *, Pair);
                   __attribute__((overloadable)) int pick(int), pick(float);";
     let caller = "static int own(void) { return 1; }

@@ -28,7 +28,9 @@ fn chains_build_up_to_the_limit_and_fail_cleanly_past_it() {
 #[test]
 fn other_limits_have_messages() {
     let typedefs: String = (0..300).map(|n| format!("typedef struct {{ T{n} inner; }} T{};", n + 1)).collect();
+    let overloads = (1..3000).map(|n| format!("__attribute__((overloadable)) void f(char (*p)[{n}]);")).collect();
     for (source, message) in [
+        (overloads, "more than 2048 overloads"),
         (
             format!("constant int x = {}1{};", "(".repeat(300), ")".repeat(300)),
             "brackets are nested more than 256 deep",
