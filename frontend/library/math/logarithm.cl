@@ -1,20 +1,26 @@
 // Logarithms and inverse hyperbolic functions.
 
-// Writes x as m * 2^exponent, with m between sqrt(1/2) and sqrt(2). When x is not positive and finite, the exponent is
-// its logarithm and m is still in range, so that callers need no special cases.
+// Writes a positive, normal x as m * 2^exponent, with m between sqrt(1/2) and sqrt(2).
 //@ T/U/M/E=float/uint/23/127,double/ulong/52/1023
-$T __split($T x, private $T *exponent) {
-    const $T infinity = INFINITY;
-    $T bias = 0x1p$M + $E;
-    if (!((x >= ($T)0x1p-$E * 2) & (x < infinity))) {
-        bias = __ir_select(x < infinity, bias + $M, -infinity);
-        bias = __ir_select(x > 0, bias, __ir_select(x == 0, infinity, ($T)NAN));
-        x *= ($T)0x1p$M;
-    }
+$T __split_normal($T x, private $T *exponent) {
     const $U least = as_$U(($T)M_SQRT1_2);
     $U bits = as_$U(x) + (as_$U(($T)1) - least);
-    *exponent = as_$T(bits >> $M | as_$U(($T)0x1p$M)) - bias;
+    *exponent = as_$T(bits >> $M | as_$U(($T)0x1p$M)) - ($T)(0x1p$M + $E);
     return as_$T((bits & ((($U)1 << $M) - 1)) + least);
+}
+
+// Likewise for any x. When it is not positive and finite, the exponent is its logarithm and m is still in range, so
+// that callers need no special cases.
+//@ T/M/L=float/23/FLT_MIN,double/52/DBL_MIN
+$T __split($T x, private $T *exponent) {
+    const $T infinity = INFINITY;
+    $T m = __split_normal(x, exponent);
+    if (!((x >= $L) & (x < infinity))) {
+        m = __split_normal(x * ($T)0x1p$M, exponent);
+        $T if_positive = __ir_select(x < infinity, *exponent - $M, infinity);
+        *exponent = __ir_select(x > 0, if_positive, __ir_select(x == 0, -infinity, ($T)NAN));
+    }
+    return m;
 }
 
 // log(1 + f), where 1 + f is in the range that `__split` gives.
