@@ -4,7 +4,6 @@ mod baseline;
 mod builtins;
 mod cases;
 mod language;
-mod maths;
 mod programs;
 mod random;
 mod regressions;

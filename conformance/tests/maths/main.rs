@@ -1,4 +1,6 @@
 //! Checks every maths function against MPFR, on special values and a seeded sample.
+//!
+//! This is a binary of its own, since `rug` adds comparisons to the number types, which upsets inference elsewhere.
 
 mod cases;
 mod inputs;
