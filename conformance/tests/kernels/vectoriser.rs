@@ -73,7 +73,10 @@ fn a_grid_stride_loop_visits_each_element_once() {
                 let (mut seen, mut sums) = ([0; 1000], [0; 96]);
                 program.run("k", Range::new(96).local(local), args![&mut seen, &mut sums, n]);
                 assert!((0..).zip(seen).all(|(i, times)| times == i32::from(i < n)), "{counter} {n} {local}");
-                assert!((0..).zip(sums).all(|(id, sum)| sum == (id..n).step_by(96).sum()), "{counter} {n} {local}");
+                assert!(
+                    (0..).zip(sums).all(|(id, sum)| sum == (id..n).step_by(96).sum::<i32>()),
+                    "{counter} {n} {local}"
+                );
             }
         }
     });
