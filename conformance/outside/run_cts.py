@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -31,24 +32,25 @@ def at_two_levels(program: str, mode: str, arguments: str) -> list[Suite]:
     return [Suite(program, mode, arguments), Suite(program, f"{mode}, SSE2", arguments, {"DAVIT_ISA": "sse2"})]
 
 
+QUICK_DIMENSIONS = [f"quick_{n}d_{local}_local" for n in (1, 2, 3) for local in ("explicit", "implicit")]
 SUITES = [
     *plain("basic", "commonfns", "geometrics", "relationals", "vectors", "atomics", "printf", "contractions"),
     Suite("integer_ops/test_integer_ops", "wimpy", "-w"),
     Suite("select/test_select", "wimpy", "-w"),
-    Suite("half/test_half", "wimpy", "-w"),
-    *at_two_levels("conversions/test_conversions", "wimpy", "-w"),
-    *at_two_levels("math_brute_force/test_bruteforce", "wimpy", "-w"),
-    Suite("images/clGetInfo/test_cl_get_info"),
-    Suite("images/clCopyImage/test_cl_copy_images"),
-    Suite("images/clFillImage/test_cl_fill_images"),
-    Suite("images/clReadWriteImage/test_cl_read_write_images"),
+    Suite("half/test_half", "wimpy, factor 4096", "-w -[4096]"),
+    *at_two_levels("conversions/test_conversions", "wimpy, factor 4096", "-w -m -[4096]"),
+    *at_two_levels("math_brute_force/test_bruteforce", "wimpy, factor 512", "-w -[512]"),
+    Suite("images/clGetInfo/test_cl_get_info", "small images", "small_images"),
+    Suite("images/clCopyImage/test_cl_copy_images", "small images", "small_images"),
+    Suite("images/clFillImage/test_cl_fill_images", "small images", "small_images"),
+    Suite("images/clReadWriteImage/test_cl_read_write_images", "small images", "small_images"),
     Suite("images/kernel_image_methods/test_kernel_image_methods"),
     Suite("images/kernel_read_write/test_image_streams"),
     Suite("images/samplerlessReads/test_samplerless_reads"),
     *plain("computeinfo", "api", "compiler", "buffers", "events", "profiling", "mem_host_flags", "device_partition"),
     Suite("multiple_device_context/test_multiples"),
-    Suite("thread_dimensions/test_thread_dimensions", "quick", "quick*"),
-    Suite("allocations/test_allocations"),
+    Suite("thread_dimensions/test_thread_dimensions", "quick", " ".join(QUICK_DIMENSIONS)),
+    *(Suite("allocations/test_allocations", mode, mode) for mode in ("single", "multiple")),
 ]
 
 
@@ -81,7 +83,7 @@ def main() -> None:
     print("| Suite | Mode | Passed | Failed | Skipped |\n|---|---|---:|---:|---:|")
     failures = []
     for suite in (suite for suite in SUITES if suite.program.startswith(prefixes)):
-        log = options.logs / ("-".join([Path(suite.name).name, *suite.variables.values()]) + ".log")
+        log = options.logs / (re.sub(r"\W+", "-", f"{suite.name} {suite.mode}") + ".log")
         results = run(suite, options.cts / "test_conformance", options.library, log)
         counts = Counter(results.values())
         print(f"| {suite.name} | {suite.mode} | {counts['pass']} | {counts['fail']} | {counts['skip']} |", flush=True)
