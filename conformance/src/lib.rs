@@ -1,6 +1,6 @@
 //! Helpers for tests that reach the freshly built driver through the system's ICD loader.
 //!
-//! ```
+//! ```no_run
 //! use davit_conformance::{args, run};
 //!
 //! let source = "kernel void k(global int *out, global const int *in, int factor) {
