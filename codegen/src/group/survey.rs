@@ -20,7 +20,9 @@ const MAX_FRAME_BYTES: u64 = 4 << 20;
 /// Longer code has enough to do at once without interleaving, and takes long enough to compile.
 const MAX_INTERLEAVED_SIZE: usize = 2500;
 /// How many vector registers the interleaved values may need on average.
-const REGISTER_BUDGET: f32 = 14.0;
+const REGISTER_BUDGET: f32 = 16.0;
+/// How much slower code gets for each register that it needs beyond that, up to twice as slow.
+const SPILL_PENALTY: f32 = 0.05;
 
 fn has_local_memory(module: &Module, kernel: &Kernel, function: &Function) -> bool {
     let is_local =
@@ -123,6 +125,7 @@ fn measure(kernel: &mut Vectorisable, axis: u8, keeps_vectors: bool, item_bytes:
             && size(function) * usize::from(copies) <= 2 * MAX_INTERLEAVED_SIZE
     };
     let copies = [4, 2].into_iter().find(fits).unwrap_or(1);
-    let cost = cost::together(&source, lanes, setting.vector_bytes) / f32::from(lanes);
+    let spills = 1.0 + (SPILL_PENALTY * (pressure - REGISTER_BUDGET)).clamp(0.0, 1.0);
+    let cost = spills * cost::together(&source, lanes, setting.vector_bytes) / f32::from(lanes);
     (Way { cost, keeps_vectors, width: copies * lanes, narrow_width: lanes }, cost::striding_penalty(&source))
 }
