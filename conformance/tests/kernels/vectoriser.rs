@@ -2,6 +2,7 @@
 
 use std::ptr;
 
+use davit_conformance::opencl3::device::Device;
 use davit_conformance::opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
 use davit_conformance::{Arg, Program, Range, args, at_every_level, context, in_child, run};
 
@@ -199,6 +200,9 @@ fn ids_and_offsets_may_pass_two_to_the_31() {
             out[get_global_id(0) - get_global_offset(0)] = bytes[get_global_id(0)];
         }";
         let (first, mut out) = ((1 << 31) - 50, [0_u8; 200]);
+        if Device::new(context().default_device()).max_mem_alloc_size().unwrap() < (first + out.len()) as u64 {
+            return eprintln!("this machine has too little memory for such a buffer");
+        }
         let (program, buffer) = (Program::build(source), device_buffer(first + out.len()));
         let range = Range::new(out.len()).offset(first);
         program.run("fill", range.clone(), args![Arg::handle(buffer.get())]);
