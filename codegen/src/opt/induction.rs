@@ -124,9 +124,11 @@ impl View<'_> {
         if let Some((_, step)) = self.counter(editor.function, value) {
             return step;
         }
-        let is_factor = |arg: Value| matches!(op, Op::Binary(Binary::Mul | Binary::Shl)) && self.is_invariant(arg);
-        let args: Values =
-            args.into_iter().map(|arg| if is_factor(arg) { arg } else { self.growth(editor, arg) }).collect();
+        // A product has one factor that stays, even if neither changes.
+        let is_product = matches!(op, Op::Binary(Binary::Mul | Binary::Shl));
+        let factor = is_product.then(|| usize::from(self.is_invariant(args[1])));
+        let operand = |(at, arg)| if factor == Some(at) { arg } else { self.growth(editor, arg) };
+        let args: Values = args.into_iter().enumerate().map(operand).collect();
         editor.emit(op, ty, &args)
     }
 

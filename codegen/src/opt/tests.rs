@@ -160,7 +160,9 @@ fn an_index_becomes_a_pointer() {
         "function @f(v0: ptr, v1: i32) {
             jump block1(0:i32)
         block1(v2: i32):
-            v3: i32 = mul v2, 3
+            v9: i32 = mul v1, 7
+            v10: i32 = mul v2, 3
+            v3: i32 = add v10, v9
             v4: i64 = sext v3
             v5: i64 = shl v4, 2
             v6: ptr = ptr_add v0, v5
@@ -172,7 +174,11 @@ fn an_index_becomes_a_pointer() {
             return
         }",
         "function @f(v0: ptr, v1: i32) {
-            jump block1(0:i32, v0)
+            v7: i32 = mul v1, 7
+            v8: i64 = sext v7
+            v9: i64 = shl v8, 2
+            v10: ptr = ptr_add v0, v9
+            jump block1(0:i32, v10)
         block1(v2: i32, v3: ptr):
             store.global v3, v2
             v4: i32 = add v2, 1
