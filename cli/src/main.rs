@@ -3,7 +3,6 @@
 mod demo;
 mod run;
 
-use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -15,11 +14,7 @@ enum Command {
     /// Run a few kernels, check their results and print their speed
     Demo,
     /// Run a program with Davit as its only OpenCL platform
-    Run {
-        /// The program and its arguments
-        #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
-        command: Vec<OsString>,
-    },
+    Run(run::Run),
 }
 
 /// What to tell the user, and the status to exit with.
@@ -31,7 +26,7 @@ struct Failure {
 fn main() -> ExitCode {
     let failure = match Command::parse() {
         Command::Demo => demo::demo().err().map(|error| Failure { message: error.to_string(), status: 1 }),
-        Command::Run { command } => run::run(&command[0], &command[1..]).err(),
+        Command::Run(run) => run.run().err(),
     };
     let Some(Failure { message, status }) = failure else { return ExitCode::SUCCESS };
     eprintln!("davit: {message}");

@@ -1,7 +1,7 @@
 //! `davit run`: becomes another program, in an environment where an ICD loader finds only Davit.
 
 use std::convert::Infallible;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::{self, DirBuilder};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, ErrorKind, Write};
@@ -17,19 +17,34 @@ const OWN_FAILURE: u8 = 125;
 const CANNOT_RUN: u8 = 126;
 const NOT_FOUND: u8 = 127;
 
-/// Replacing this process leaves the program its own exit status, signals and terminal.
-pub fn run(program: &OsStr, arguments: &[OsString]) -> Result<Infallible, Failure> {
-    let vendors =
-        library().and_then(|library| vendors(&library)).map_err(|message| Failure { message, status: OWN_FAILURE })?;
-    // Only Debian's loader takes a library in this variable, but all take a folder. The Khronos one adds the drivers
-    // in the second variable to those of the first.
-    let error = process::Command::new(program)
-        .args(arguments)
-        .env("OCL_ICD_VENDORS", vendors.join(""))
-        .env_remove("OCL_ICD_FILENAMES")
-        .exec();
-    let status = if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN };
-    Err(Failure { message: format!("cannot run {}: {error}", program.display()), status })
+#[derive(clap::Args)]
+pub struct Run {
+    /// Report the device as a GPU, for a program that asks only for one
+    #[arg(long)]
+    as_gpu: bool,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+impl Run {
+    /// Replacing this process leaves the program its own exit status, signals and terminal.
+    pub fn run(&self) -> Result<Infallible, Failure> {
+        let (program, arguments) = (&self.command[0], &self.command[1..]);
+        let vendors = library()
+            .and_then(|library| vendors(&library))
+            .map_err(|message| Failure { message, status: OWN_FAILURE })?;
+        // Only Debian's loader takes a library in this variable, but all take a folder. The Khronos one adds the drivers
+        // in the second variable to those of the first.
+        let error = process::Command::new(program)
+            .args(arguments)
+            .env("OCL_ICD_VENDORS", vendors.join(""))
+            .env_remove("OCL_ICD_FILENAMES")
+            .envs(self.as_gpu.then_some(("DAVIT_DEVICE_TYPE", "gpu")))
+            .exec();
+        let status = if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN };
+        Err(Failure { message: format!("cannot run {}: {error}", program.display()), status })
+    }
 }
 
 /// The driver is beside this program where Cargo builds them, and in `../lib` where they are installed.

@@ -166,6 +166,21 @@ impl<'a> Compiler<'a> {
     }
 
     pub fn machine_code(&self, plan: Plan, layout: &Layout) -> Result<(MachineCode, Needs), Error> {
+        self.machine_code_showing(plan, layout, &mut |stage, text| self.dump.stage(stage, text))
+    }
+
+    /// The kernel as one optimised work-item.
+    pub fn optimised(&self) -> &Function {
+        &self.forms[self.forms.len() - 1]
+    }
+
+    /// `show` is offered the back end's stages.
+    pub fn machine_code_showing(
+        &self,
+        plan: Plan,
+        layout: &Layout,
+        show: &mut dyn FnMut(&str, &dyn Fn() -> String),
+    ) -> Result<(MachineCode, Needs), Error> {
         let form = self.forms[usize::from(plan.keeps_vectors)].clone();
         let (kernel, needs) = group::form(form, plan, self.setting())?;
         let mut functions = PrimaryMap::<FunctionId, Function>::from_iter([kernel]);
@@ -186,7 +201,7 @@ impl<'a> Compiler<'a> {
             self.show("group", function)?;
         }
         let functions = functions.into_iter().map(|(_, function)| function).collect();
-        let code = backend::compile(functions, self.settings.target, &mut |stage, text| self.dump.stage(stage, text))?;
+        let code = backend::compile(functions, self.settings.target, show)?;
         Ok((code, needs))
     }
 

@@ -1,5 +1,7 @@
 //! A kernel, whose machine code is made when a launch first needs it.
 
+use std::mem::ManuallyDrop;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
@@ -32,6 +34,30 @@ struct State {
     constants: Option<Arc<Aligned>>,
     versions: Vec<Version>,
     heat: Heat,
+    /// What the launch being prepared has had to make.
+    new_code: Option<NewCode>,
+}
+
+/// Machine code that has just been made, or fetched from the store.
+pub struct NewCode {
+    /// How many work-items it runs at a time.
+    pub width: u16,
+    pub took: Duration,
+    code: Arc<Code>,
+}
+
+impl NewCode {
+    /// Gives its addresses, which no other code will then have.
+    pub fn keep_for_ever(self) -> Range<usize> {
+        let machine = &ManuallyDrop::new(self.code).machine;
+        machine.start().addr()..machine.start().addr() + machine.bytes()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Listing {
+    Ir,
+    Assembly,
 }
 
 struct Version {
@@ -75,6 +101,18 @@ impl Kernel {
 
     /// Chooses the groups and the code for a valid launch, and compiles the code if it is new.
     pub fn prepare(&self, range: &NdRange, arguments: &[Argument], threads: usize) -> Result<Launch, Error> {
+        self.prepare_and_tell(range, arguments, threads, &drop)
+    }
+
+    /// As [`Self::prepare`], and `tell` hears of new code.
+    #[doc(hidden)]
+    pub fn prepare_and_tell(
+        &self,
+        range: &NdRange,
+        arguments: &[Argument],
+        threads: usize,
+        tell: &dyn Fn(NewCode),
+    ) -> Result<Launch, Error> {
         let range = &NdRange { local: self.source().required_group_size.or(range.local), ..*range };
         let (block, local_bytes) = pack(self.layout(), arguments)?;
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
@@ -96,7 +134,29 @@ impl Kernel {
                     self.add_version(&mut state, &first, range, threads)?
                 }
             };
+        if let Some(new_code) = state.new_code.take() {
+            tell(new_code);
+        }
         Launch::new(code, plan, range, size, block, local_bytes)
+    }
+
+    /// The kernel as text, compiled for a large launch in one dimension whose buffers do not overlap.
+    #[doc(hidden)]
+    pub fn listing(&self, form: Listing) -> Result<String, Error> {
+        let assumptions = Assumptions { is_small: true, distinct_buffers: true, ..Assumptions::default() };
+        let compiler = Compiler::new(&self.module, self.source(), &self.settings, &assumptions)?;
+        if let Listing::Ir = form {
+            return Ok(compiler.optimised().to_string());
+        }
+        let local = self.source().required_group_size;
+        let [x, y, z] = local.unwrap_or([256, 1, 1]);
+        let dimensions = if [y, z] == [1, 1] { 1 } else { 3 };
+        let range = NdRange { dimensions, offset: [0; 3], global: [x << 12, y, z], local };
+        let (plan, mut assembly) = (compiler.survey().plan(&range, 1).0, String::new());
+        compiler.machine_code_showing(plan, self.layout(), &mut |stage, text| {
+            assembly.extend((stage == "asm").then(text));
+        })?;
+        Ok(assembly)
     }
 
     /// What to specialise on, if it is time to. `found` is the version that would otherwise serve.
@@ -168,10 +228,10 @@ impl Kernel {
         if let Some((_, code)) = codes.iter().find(|(made_for, _)| made_for.covers(plan)) {
             return Ok((code.clone(), plan, size));
         }
+        let started = compiler.as_ref().map_or_else(Instant::now, |compiler| compiler.1);
         let (machine, needs) = match self.load(assumptions, Some(plan)).and_then(|bytes| stored::decode_code(&bytes)) {
             Some(found) => found,
             None => {
-                let started = compiler.as_ref().map_or_else(Instant::now, |compiler| compiler.1);
                 let start = || Compiler::new(&self.module, self.source(), &self.settings, assumptions);
                 let compiler = compiler.map_or_else(start, |compiler| Ok(compiler.0))?;
                 compiler.explain(survey, plan);
@@ -196,6 +256,7 @@ impl Kernel {
             spent: (!assumptions.is_specialised).then(|| self.spent.clone()),
         });
         codes.push((plan, code.clone()));
+        state.new_code = Some(NewCode { width: plan.width, took: started.elapsed(), code: code.clone() });
         Ok((code, plan, size))
     }
 }

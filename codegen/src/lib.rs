@@ -18,6 +18,8 @@ mod thread;
 mod vector;
 
 pub use kernel::Kernel;
+#[doc(hidden)]
+pub use kernel::{Listing, NewCode};
 pub use launch::{Argument, Launch, NdRange, Printer};
 pub use settings::{CodeStore, Settings};
 pub use target::{Isa, Target};

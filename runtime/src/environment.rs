@@ -5,6 +5,9 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use davit_codegen::{Isa, Settings, Target};
+use opencl_sys::{CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU};
+
+use crate::Tally;
 
 const MAX_THREADS: usize = 1024;
 
@@ -12,7 +15,13 @@ pub(crate) struct Environment {
     /// With no store, since that belongs to a program.
     pub settings: Settings,
     pub threads: usize,
+    pub device_type: u64,
     pub log: bool,
+    #[expect(dead_code)]
+    pub check: bool,
+    pub perf_map: bool,
+    /// What the `davit run` that started this process is counting.
+    pub tally: Option<&'static Tally>,
     pub cache: Option<PathBuf>,
 }
 
@@ -23,6 +32,8 @@ pub(crate) fn environment() -> &'static Environment {
 
 fn read() -> Environment {
     let text = |name| env::var(name).unwrap_or_default();
+    let is_on = |name| !matches!(&*text(name), "" | "0");
+    let is_gpu = text("DAVIT_DEVICE_TYPE").eq_ignore_ascii_case("gpu");
     let levels = [("sse2", Isa::Sse2), ("sse4.1", Isa::Sse41), ("avx", Isa::Avx), ("avx2", Isa::Avx2)];
     let cap = text("DAVIT_ISA");
     let cap = levels.into_iter().find(|(name, _)| cap.eq_ignore_ascii_case(name)).map(|(_, isa)| isa);
@@ -37,7 +48,11 @@ fn read() -> Environment {
             store: None,
         },
         threads: threads.min(MAX_THREADS),
-        log: !matches!(&*text("DAVIT_LOG"), "" | "0"),
+        device_type: if is_gpu { CL_DEVICE_TYPE_GPU } else { CL_DEVICE_TYPE_CPU },
+        log: is_on("DAVIT_LOG"),
+        check: is_on("DAVIT_CHECK"),
+        perf_map: is_on("DAVIT_PERF_MAP"),
+        tally: Tally::inherited(),
         cache: cache_directory(),
     }
 }

@@ -22,8 +22,11 @@ mod program;
 mod queue;
 mod sampler;
 mod scheduler;
+mod tally;
 
 pub use context::Context;
+#[doc(hidden)]
+pub use davit_codegen::Listing;
 pub use davit_codegen::NdRange;
 pub use device::Device;
 pub use error::{Error, Result, report};
@@ -35,3 +38,5 @@ pub use object::{Header, Object};
 pub use program::Program;
 pub use queue::{Enqueued, ImageMapping, Order, Queue, Rectangle};
 pub use sampler::Sampler;
+#[doc(hidden)]
+pub use tally::{KernelTotals, Tally};

@@ -25,7 +25,7 @@ impl Device {
     fn identity(&self, name: u32) -> Option<Info> {
         let extensions = API_EXTENSIONS.iter().chain(EXTENSIONS);
         Some(match name {
-            CL_DEVICE_TYPE => CL_DEVICE_TYPE_CPU.into(),
+            CL_DEVICE_TYPE => environment().device_type.into(),
             CL_DEVICE_NAME => self.name().as_str().into(),
             CL_DEVICE_VENDOR => platform::NAME.into(),
             CL_DEVICE_VENDOR_ID => host::vendor_id().into(),

@@ -35,11 +35,12 @@ impl Device {
 
     /// The root device, if a `cl_device_type` includes it.
     pub fn of_type(types: u64) -> Result<&'static Arc<Self>> {
-        let ours = CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_CPU;
-        let known = ours | CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
+        let ours = CL_DEVICE_TYPE_DEFAULT | environment().device_type;
+        let known = ours | CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
         let is_valid = types & CL_DEVICE_TYPE_ALL == CL_DEVICE_TYPE_ALL || (types != 0 && types & !known == 0);
         ensure!(is_valid, CL_INVALID_DEVICE_TYPE, "device_type {types:#x} is not a set of device types");
-        ensure!(types & ours != 0, CL_DEVICE_NOT_FOUND, "device_type {types:#x} leaves out the CPU, the only device");
+        let why = "leaves out the only device, which is a CPU unless DAVIT_DEVICE_TYPE=gpu";
+        ensure!(types & ours != 0, CL_DEVICE_NOT_FOUND, "device_type {types:#x} {why}");
         Ok(Self::root())
     }
 

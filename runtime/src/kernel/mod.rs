@@ -2,17 +2,20 @@
 
 mod info;
 mod pace;
+mod perf_map;
 mod run;
 
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-use davit_codegen::{Argument, Settings};
+use davit_codegen::{Argument, Listing, NewCode, Settings};
 use davit_ir::{ImageAccess, Module, Param, ParamKind, Space};
 use opencl_sys::*;
 use smallvec::SmallVec;
 
+use crate::environment::environment;
 use crate::object::lock;
 use crate::program::Attachment;
+use crate::tally::Row;
 use crate::{Context, Header, Memory, Program, Result, Sampler};
 use pace::Pace;
 
@@ -24,12 +27,25 @@ pub(crate) struct Entry {
     index: usize,
     code: davit_codegen::Kernel,
     pace: OnceLock<Pace>,
+    /// Where its launches are counted, once it has code and if anyone is counting.
+    row: OnceLock<&'static Row>,
 }
 
 impl Entry {
     pub fn new(module: &Arc<Module>, index: usize, settings: Settings) -> Self {
         let code = davit_codegen::Kernel::new(module.clone(), index, settings);
-        Self { module: module.clone(), index, code, pace: OnceLock::new() }
+        Self { module: module.clone(), index, code, pace: OnceLock::new(), row: OnceLock::new() }
+    }
+
+    fn announce(&self, code: NewCode) {
+        let name = &self.signature().name;
+        if let Some(tally) = environment().tally {
+            self.row.get_or_init(|| tally.row(name)).note_code(code.width, code.took);
+        }
+        if environment().perf_map {
+            // A profiler's needs are no reason to fail a launch.
+            let _ = perf_map::add(name, code.keep_for_ever());
+        }
     }
 
     pub fn signature(&self) -> &davit_ir::Kernel {
@@ -108,6 +124,12 @@ impl Kernel {
 
     pub fn context(&self) -> &Arc<Context> {
         self.program().context()
+    }
+
+    /// The kernel as text, compiled for a large launch in one dimension whose buffers do not overlap.
+    #[doc(hidden)]
+    pub fn listing(&self, form: Listing) -> Result<String> {
+        Ok(crate::host::with_default_floats(|| self.first.code.listing(form))?)
     }
 
     fn param(&self, index: usize) -> Result<&Param> {

@@ -58,7 +58,9 @@ impl Kernel {
         }
         let has_room = entry.pace.get().is_some() || host::has_room_for(COMPILER_MEMORY);
         ensure!(has_room, CL_OUT_OF_HOST_MEMORY, "the process's memory limit leaves too little for the compiler");
-        let launch = host::with_default_floats(|| entry.code.prepare(&range, &arguments, device.units()))?;
+        let prepare = || entry.code.prepare_and_tell(&range, &arguments, device.units(), &|code| entry.announce(code));
+        let launch = host::with_default_floats(prepare)?;
+        entry.row.get().inspect(|row| row.note_launch());
         Ok(Some(Run { launch, output: printf::Output::default(), entry: entry.clone(), items, _objects: objects }))
     }
 }
@@ -111,6 +113,7 @@ impl Work for Run {
 
     fn finish(&self, busy: u64, elapsed: u64) {
         self.entry.pace().record(self.items, busy);
+        self.entry.row.get().inspect(|row| row.note_run(elapsed));
         self.launch.finished(Duration::from_nanos(elapsed));
     }
 }

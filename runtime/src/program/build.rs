@@ -11,7 +11,7 @@ use super::binary::{Binary, Unit};
 use super::cache::Cache;
 use crate::environment::environment;
 use crate::kernel::{Entry, Executable};
-use crate::{Error, Result, host};
+use crate::{Error, Result, host, tally};
 
 /// A generous guess at the memory that the front end needs: this much, and so much for each byte of source.
 const BASE_MEMORY: usize = 8 << 20;
@@ -43,7 +43,7 @@ impl Build {
     /// Builds, compiles or links, as `step` says.
     pub fn run(step: OptionSet, input: &Input, options: Option<&str>) -> (Self, Result<()>) {
         let mut build = Self { options: options.unwrap_or_default().into(), ..Self::unbuilt(None) };
-        let result = host::with_default_floats(|| Error::catch(|| build.attempt(step, input)));
+        let result = tally::time_build(|| host::with_default_floats(|| Error::catch(|| build.attempt(step, input))));
         build.keeps_argument_info |= options.is_none();
         build.status = if result.is_ok() { CL_BUILD_SUCCESS } else { CL_BUILD_ERROR };
         if let Err(error) = &result
