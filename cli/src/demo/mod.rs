@@ -9,8 +9,7 @@ use std::time::Instant;
 use davit_runtime::{Context, Device, Kernel, Memory, NdRange, Order, Program, Queue};
 
 use self::examples::{EXAMPLES, Example};
-
-type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
+use crate::Outcome;
 
 const LAUNCHES: usize = 10;
 

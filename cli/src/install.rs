@@ -1,0 +1,97 @@
+//! `davit install` and `davit uninstall`, and the `.icd` files that name a driver to a loader.
+
+use std::ffi::OsStr;
+use std::fs::{self, File, Permissions};
+use std::io::{self, ErrorKind, Read, Write, stdout};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use crate::{Outcome, library};
+
+pub const SYSTEM_VENDORS: &str = "/etc/OpenCL/vendors";
+pub const ICD_FILE: &str = "davit.icd";
+
+#[derive(clap::Args)]
+pub struct Vendors {
+    /// The folder in which the ICD loader looks for drivers
+    #[arg(long, default_value = SYSTEM_VENDORS, value_name = "FOLDER")]
+    vendors: PathBuf,
+}
+
+impl Vendors {
+    pub fn install(&self) -> Outcome<()> {
+        let (library, file) = (library::find()?, self.vendors.join(ICD_FILE));
+        if self.registered()?.as_ref() != Some(&library) {
+            // SAFETY: this call has no preconditions. It lets every user read the folders that are made.
+            unsafe { libc::umask(0o022) };
+            write_icd(&self.vendors, &library).map_err(|error| self.refusal("install", &error))?;
+        }
+        let (file, library) = (file.display(), library.display());
+        Ok(writeln!(stdout(), "{file} names {library}, which must stay there.\n`davit doctor` tests it.")?)
+    }
+
+    pub fn uninstall(&self) -> Outcome<()> {
+        let file = self.vendors.join(ICD_FILE);
+        if self.registered()?.is_none() {
+            return Ok(writeln!(stdout(), "There is no {}, so there is nothing to do.", file.display())?);
+        }
+        fs::remove_file(&file).map_err(|error| self.refusal("uninstall", &error))?;
+        Ok(writeln!(stdout(), "Removed {}.", file.display())?)
+    }
+
+    /// The library that Davit's file names. It is an error if something else has that file's name.
+    fn registered(&self) -> Outcome<Option<PathBuf>> {
+        let file = self.vendors.join(ICD_FILE);
+        match read_icd(&file) {
+            Ok(library) if is_davit(&library) => Ok(Some(library)),
+            Ok(_) => Err(format!("{} does not name Davit's library, so it is left alone", file.display()).into()),
+            Err(error) if error.kind() == ErrorKind::NotFound && !file.is_symlink() => Ok(None),
+            Err(error) => Err(format!("cannot read {}, so it is left alone: {error}", file.display()).into()),
+        }
+    }
+
+    fn refusal(&self, action: &str, error: &io::Error) -> String {
+        // The whole path, since sudo has a PATH of its own.
+        let program = quoted(&std::env::current_exe().unwrap_or("davit".into()));
+        let is_usual = self.vendors == Path::new(SYSTEM_VENDORS);
+        let option = if is_usual { String::new() } else { format!(" --vendors {}", quoted(&self.vendors)) };
+        let mut message = format!("cannot write to {}: {}", self.vendors.display(), error.kind());
+        if error.kind() == ErrorKind::PermissionDenied {
+            message += &format!("\nRun it as root: sudo {program} {action}{option}");
+        }
+        if action == "install" {
+            message += "\n`davit run -- PROGRAM` uses Davit without registering it.";
+        }
+        message
+    }
+}
+
+/// A path as a word for a shell.
+fn quoted(path: &Path) -> String {
+    format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"))
+}
+
+/// A damaged line ending leaves it Davit's, so that it can be mended.
+pub fn is_davit(library: &Path) -> bool {
+    let name = library.as_os_str().as_bytes().trim_ascii_end();
+    !name.contains(&b'\n') && Path::new(OsStr::from_bytes(name)).ends_with(library::NAME)
+}
+
+/// As a loader does, this drops one newline and nothing else.
+pub fn read_icd(file: &Path) -> io::Result<PathBuf> {
+    let mut text = Vec::new();
+    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(file)?;
+    file.take(libc::PATH_MAX as u64).read_to_end(&mut text)?;
+    Ok(OsStr::from_bytes(text.strip_suffix(b"\n").unwrap_or(&text)).into())
+}
+
+/// A loader sees all of the file or none of it.
+pub fn write_icd(folder: &Path, library: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.write_all(&[library.as_os_str().as_bytes(), b"\n"].concat())?;
+    draft.as_file().set_permissions(Permissions::from_mode(0o644))?;
+    draft.persist(folder.join(ICD_FILE))?;
+    Ok(())
+}

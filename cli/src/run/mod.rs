@@ -1,0 +1,96 @@
+//! `davit run`: runs a program in an environment where an ICD loader finds only Davit.
+
+mod profile;
+mod supervise;
+
+use std::ffi::OsString;
+use std::fs::{self, DirBuilder};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io::{self, ErrorKind, Write, stderr};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::process::CommandExt;
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
+
+use davit_runtime::Tally;
+use tempfile::NamedTempFile;
+
+use crate::{Outcome, complain, install, library};
+
+// The statuses of `env` and `nice`, which a caller can tell from the program's own.
+pub const OWN_FAILURE: u8 = 125;
+const CANNOT_RUN: u8 = 126;
+const NOT_FOUND: u8 = 127;
+
+#[derive(clap::Args)]
+pub struct Run {
+    /// Report the device as a GPU, for a program that asks only for one
+    #[arg(long)]
+    as_gpu: bool,
+    /// End with a table of each kernel's launches, build time, run time and vector width
+    #[arg(long)]
+    profile: bool,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+impl Run {
+    pub fn run(&self) -> Outcome<u8> {
+        let library = library::find()?;
+        let own = std::env::temp_dir().join(format!("davit-{}", user()));
+        let unwritable = |error| format!("cannot write to {}: {error}. TMPDIR may name another place.", own.display());
+        let mut command = self.command(&vendors(&own, &library).map_err(unwritable)?);
+        if !self.profile {
+            // Replacing this process leaves the program its own exit status, signals and terminal.
+            return Ok(self.cannot_run(&command.exec()));
+        }
+        let file = NamedTempFile::with_prefix_in("tally-", &own).map_err(unwritable)?;
+        let tally = Tally::create(file.as_file()).map_err(unwritable)?;
+        let status = match supervise::wait_for(command.env(Tally::VARIABLE, file.path())) {
+            Ok(status) => status,
+            Err(error) => return Ok(self.cannot_run(&error)),
+        };
+        drop(file);
+        Tally::inherited().inspect(|outer| tally.add_to(outer));
+        // A closed standard error must not change the exit status.
+        let _ = stderr().write_all(profile::table(tally).as_bytes());
+        Ok(supervise::imitate(status))
+    }
+
+    fn command(&self, vendors: &Path) -> Command {
+        let mut command = Command::new(&self.command[0]);
+        // Only Debian's loader takes a library in this variable, but all take a folder. The Khronos one adds the drivers
+        // in the second variable to those of the first.
+        command.args(&self.command[1..]).env("OCL_ICD_VENDORS", vendors.join("")).env_remove("OCL_ICD_FILENAMES");
+        command.envs(self.as_gpu.then_some(("DAVIT_DEVICE_TYPE", "gpu")));
+        command
+    }
+
+    fn cannot_run(&self, error: &io::Error) -> u8 {
+        complain(&format!("cannot run {}: {error}", self.command[0].display()));
+        if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN }
+    }
+}
+
+fn user() -> u32 {
+    // SAFETY: this call has no preconditions.
+    unsafe { libc::geteuid() }
+}
+
+/// A folder with one `.icd` file. It stays, since the program's children may outlive it, and later runs use it again.
+fn vendors(own: &Path, library: &Path) -> io::Result<PathBuf> {
+    let name = format!("{:016x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(library));
+    let folder = path::absolute(own)?.join(name);
+    make_private(own)?;
+    install::write_icd(&folder, library)?;
+    Ok(folder)
+}
+
+/// The loader executes what the folder names, so nobody else may be able to write there.
+fn make_private(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let found = fs::symlink_metadata(folder)?;
+    let is_private = found.is_dir() && found.uid() == user() && found.mode() & 0o022 == 0;
+    if is_private { Ok(()) } else { Err(io::Error::other("it is not a folder that only you can change")) }
+}

@@ -1,0 +1,66 @@
+//! `davit build`.
+
+use davit_conformance::succeed;
+
+use crate::{Installation, assert_fails};
+
+#[test]
+fn the_log_names_the_file() {
+    let installation = Installation::new(None);
+    let name = "a \"b\\/é.cl";
+    installation.write(name, b"\xef\xbb\xbf// \xe9\r\nkernel void k() { nothing; }");
+    let output = installation.davit(&["build", name]).output().unwrap();
+    let log = String::from_utf8_lossy(&output.stderr);
+    assert!(
+        log.starts_with(&format!("{name}:2:19: error: ")) && log.contains("\nkernel void k() { nothing; }\n"),
+        "{log}"
+    );
+    assert_fails(output, 1, "undeclared");
+}
+
+#[test]
+fn options_and_paths_stay_text() {
+    let installation = Installation::new(None);
+    let folder = "it's a \"folder\" -DWRONG \\";
+    installation.write(&format!("{folder}/far.h"), "#define FAR 1");
+    installation.write("source files/near.h", "#define NEAR 1");
+    installation.write(
+        "source files/k.cl",
+        "#include <far.h>\n#include \"near.h\"
+         #if !FAR || !NEAR || SUM != 3 || __OPENCL_C_VERSION__ != 300 || defined WRONG\n#error\n#endif
+         kernel void k() { int length[sizeof(TEXT) == 5 ? 1 : -1]; }",
+    );
+    let words = ["build", "-I", folder, "source files/k.cl", "-DSUM=1 + 2", "-D", r#"TEXT="a \"b""#, "-cl-std=CL3.0"];
+    assert_eq!(succeed(&mut installation.davit(&words)), "");
+}
+
+#[test]
+fn the_status_tells_errors_from_warnings() {
+    let installation = Installation::new(None);
+    installation.write("k.cl", "#warning careful\n");
+    installation.write("unlinked.cl", "void absent(void); kernel void k() { absent(); }");
+    let build = |words: &[&str]| installation.davit(&["build"]).args(words).output().unwrap();
+    assert_fails(build(&["k.cl"]), 0, "k.cl:1:2: warning: careful");
+    assert_fails(build(&["k.cl", "-Werror"]), 1, "error: careful");
+    assert_fails(build(&["k.cl", "-cl-nonsense"]), 1, "'-cl-nonsense' is not a build option");
+    assert_fails(build(&["unlinked.cl"]), 1, "absent");
+    assert_fails(build(&["missing.cl"]), 1, "cannot read missing.cl");
+}
+
+#[test]
+fn every_kernel_is_printed() {
+    let installation = Installation::new(None);
+    installation.write(
+        "k.cl",
+        "kernel void first(global float *a) { a[get_global_id(0)] *= FACTOR; }
+         __attribute__((reqd_work_group_size(8, 4, 1)))
+         kernel void second(global int *a, local int *b) { b[get_local_id(0)] = *a; barrier(1); a[1] = *b; }",
+    );
+    for (form, operation) in [("ir", "mul"), ("asm", "mulps")] {
+        for isa in ["sse2", "avx2"] {
+            let text =
+                succeed(installation.davit(&["build", "k.cl", "-DFACTOR=3", "--emit", form]).env("DAVIT_ISA", isa));
+            assert!(["first", "second", operation].iter().all(|word| text.contains(word)), "{text}");
+        }
+    }
+}
