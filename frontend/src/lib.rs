@@ -49,8 +49,20 @@ pub struct Unit {
 
 /// Compiles OpenCL C. Constants are folded in the calling thread's floating-point mode, which should be the default.
 pub fn compile(source: &[u8], headers: &[Header], options: &Options) -> Output {
+    compile_as(source, headers, options, Detail::Plain)
+}
+
+/// How much a module tells of its source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    Plain,
+    /// It has [`davit_ir::annotations`] and reads only what the source reads. The preprocessed text quotes the source.
+    Annotated,
+}
+
+pub fn compile_as(source: &[u8], headers: &[Header], options: &Options, detail: Detail) -> Output {
     on_own_stack(|| {
-        let mut session = Session::new(options);
+        let mut session = Session { detail, ..Session::new(options) };
         let tokens = preprocess::program(&mut session, source, headers, options);
         session.finish(tokens, preprocess::stored::write)
     })
@@ -58,11 +70,15 @@ pub fn compile(source: &[u8], headers: &[Header], options: &Options) -> Output {
 
 /// Compiles a [`Unit::preprocessed`] again. It reads no file and expands no macro.
 pub fn recompile(preprocessed: &str) -> Output {
+    recompile_as(preprocessed, Detail::Plain)
+}
+
+pub fn recompile_as(preprocessed: &str, detail: Detail) -> Output {
     on_own_stack(|| {
         let Some(options) = preprocess::stored::options(preprocessed) else {
             return failure("the stored program is damaged, or comes from a later release");
         };
-        let mut session = Session::new(&options);
+        let mut session = Session { detail, ..Session::new(&options) };
         let tokens = preprocess::stored::read(&mut session, preprocessed);
         session.finish(tokens, |_, _| Some(preprocessed.to_owned()))
     })
@@ -71,6 +87,7 @@ pub fn recompile(preprocessed: &str) -> Output {
 /// What every stage of one compilation shares.
 struct Session {
     language: Language,
+    detail: Detail,
     symbols: Symbols,
     sources: SourceMap,
     diagnostics: Diagnostics,
@@ -84,7 +101,13 @@ impl Session {
             let (major, minor) = (language.version / 100, language.version / 10 % 10);
             diagnostics.fatal(Span::NONE, format!("this device does not support OpenCL C {major}.{minor}"));
         }
-        Self { language, symbols: Symbols::default(), sources: SourceMap::default(), diagnostics }
+        Self {
+            language,
+            detail: Detail::Plain,
+            symbols: Symbols::default(),
+            sources: SourceMap::default(),
+            diagnostics,
+        }
     }
 
     fn finish(mut self, tokens: Vec<Token>, store: impl FnOnce(&Self, &[Token]) -> Option<String>) -> Output {
@@ -101,7 +124,9 @@ impl Session {
 }
 
 fn translate(session: &mut Session, tokens: Vec<Token>) -> Option<Module> {
-    let mut module = sema::check(session, &tokens, &bumpalo::Bump::new()).map(lower::lower)?;
+    let arena = bumpalo::Bump::new();
+    let (program, session) = sema::check(session, &tokens, &arena)?;
+    let mut module = lower::lower(program, session);
     module.kernels.iter_mut().for_each(|kernel| kernel.flushes_denormals = session.language.denorms_are_zero);
     Some(module)
 }

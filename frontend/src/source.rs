@@ -1,6 +1,7 @@
 //! Where each token came from: files, `#line` marks and macro expansions.
 
 use std::cell::OnceCell;
+use std::iter::repeat_n;
 use std::rc::Rc;
 
 use crate::token::Symbol;
@@ -157,6 +158,26 @@ impl SourceMap {
 
     fn file_index(&self, span: Span) -> usize {
         self.files.partition_point(|file| file.start.number() <= span.number()) - 1
+    }
+}
+
+impl Position<'_> {
+    /// In bytes, from 1.
+    pub fn column(&self) -> usize {
+        self.offset - self.line_range.start + 1
+    }
+
+    /// The line, with a question mark for each byte that is not printable text, so that columns still count.
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        for chunk in self.file.text[self.line_range.clone()].trim_ascii_end().utf8_chunks() {
+            for c in chunk.valid().chars() {
+                let is_printable = c == '\t' || !c.is_control();
+                text.extend(if is_printable { repeat_n(c, 1) } else { repeat_n('?', c.len_utf8()) });
+            }
+            text.extend(repeat_n('?', chunk.invalid().len()));
+        }
+        text
     }
 }
 

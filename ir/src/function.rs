@@ -7,6 +7,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::annotations::Annotations;
 use crate::{Linkage, Op, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -147,6 +148,8 @@ pub struct Function {
     pub values: PrimaryMap<Value, Inst>,
     pub blocks: PrimaryMap<Block, BlockData>,
     pub slots: PrimaryMap<Slot, SlotData>,
+    /// Only where the front end was asked for them. No pass keeps them up to date.
+    pub annotations: Option<Arc<Annotations>>,
     lists: PrimaryMap<List, Arc<[u64]>>,
     known_lists: FxHashMap<Arc<[u64]>, List>,
     constants: FxHashMap<(Op, Type), Value>,
@@ -165,6 +168,7 @@ impl Function {
             values: PrimaryMap::new(),
             blocks: PrimaryMap::new(),
             slots: PrimaryMap::new(),
+            annotations: None,
             lists: PrimaryMap::new(),
             known_lists: FxHashMap::default(),
             constants: FxHashMap::default(),

@@ -17,6 +17,7 @@
 #![forbid(unsafe_code)]
 
 pub mod abi;
+pub mod annotations;
 mod builder;
 mod cursor;
 mod dominators;

@@ -76,7 +76,7 @@ impl Log<'_> {
         let Some(position) = self.sources.position(span) else {
             return self.line(&format!("{label}: {text}"));
         };
-        let column = position.offset - position.line_range.start + 1;
+        let column = position.column();
         self.line(&format!("{}:{}:{column}: {label}: {text}", position.name, position.line));
         self.excerpt(&position);
     }

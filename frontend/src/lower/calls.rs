@@ -1,20 +1,23 @@
 //! Calls, intrinsics and `printf`.
 
 use davit_ir::abi::PrintArgument;
+use davit_ir::annotations::Meaning;
 use davit_ir::{self as ir, Builder, Op, Space, Value, Values};
 
 use super::{Lowerer, memory, result_type};
 use crate::sema::tree::{FunctionId, IntrinsicCall, Node};
 use crate::sema::types::{Element, Type};
+use crate::source::Span;
 
-impl<'t> Lowerer<'_, 't> {
+impl<'t> Lowerer<'_, '_, 't> {
     /// Gives the result, or the address of an aggregate one.
     #[inline(never)]
-    pub(super) fn call(&mut self, callee: FunctionId, args: &[Node<'t>], result: Type<'t>) -> Value {
+    pub(super) fn call(&mut self, callee: FunctionId, args: &[Node<'t>], result: Type<'t>, span: Span) -> Value {
         let pointer = result.is_aggregate().then(|| memory::temporary(&mut self.cursor, result));
         let values: Values = pointer.into_iter().chain(args.iter().map(|arg| self.argument(arg))).collect();
         let callee = self.ids.functions[callee].expect("whatever a used function calls is used");
         let call = self.cursor.emit(Op::Call(callee), result_type(result), &values);
+        self.note(call, Meaning::Call, span);
         pointer.unwrap_or(call)
     }
 
@@ -28,12 +31,16 @@ impl<'t> Lowerer<'_, 't> {
 
     #[inline(never)]
     pub(super) fn intrinsic(&mut self, call: &IntrinsicCall<'t>) -> Value {
-        let args = self.values(call.args);
-        call.intrinsic.lower(&mut self.cursor, call.types, &args).unwrap_or_else(|| self.nothing())
+        let mut args = self.values(call.args);
+        self.note_vector_alignment(call, &mut args);
+        let first = self.cursor.function[self.cursor.block].insts.len();
+        let result = call.intrinsic.lower(&mut self.cursor, call.types, &args);
+        self.note_intrinsic(call, &args, first);
+        result.unwrap_or_else(|| self.nothing())
     }
 
     #[inline(never)]
-    pub(super) fn print(&mut self, args: &[Node<'t>]) -> Value {
+    pub(super) fn print(&mut self, args: &[Node<'t>], span: Span) -> Value {
         let values = self.values(args);
         let mut words = Vec::new();
         for (arg, &value) in args.iter().zip(&values).skip(1) {
@@ -46,7 +53,10 @@ impl<'t> Lowerer<'_, 't> {
                 None => (PrintArgument::INTEGER, Type::Number(Element::Long, arg.ty.lanes())),
             };
             words.push(self.cursor.constant(ir::Type::I64, u64::from(kind) | u64::from(arg.ty.lanes()) << 32));
-            let wide = self.convert(value, arg.ty, wide);
+            let mut wide = self.convert(value, arg.ty, wide);
+            if kind == PrintArgument::STRING {
+                wide = self.noted_pointer(wide, Meaning::Text, span);
+            }
             words.extend((0..arg.ty.lanes()).map(|lane| self.cursor.extract(wide, lane.into())));
         }
         let slot = self.cursor.function.add_slot(8 * words.len().max(1) as u64, 8);
@@ -56,7 +66,8 @@ impl<'t> Lowerer<'_, 't> {
             self.cursor.store(Space::Private.into(), address, word);
         }
         let count = self.cursor.constant(ir::Type::I32, args.len() as u64 - 1);
-        self.cursor.emit(Op::Print, ir::Type::I32, &[values[0], records, count])
+        let format = self.noted_pointer(values[0], Meaning::Text, span);
+        self.cursor.emit(Op::Print, ir::Type::I32, &[format, records, count])
     }
 }
 

@@ -10,11 +10,11 @@ use crate::sema::types::Type;
 /// Operands that cost no more than this together are evaluated without a branch.
 const MOST_SPECULATED: u8 = 24;
 
-fn is_cheap(yes: Node, no: Node) -> bool {
-    yes.cost.saturating_add(no.cost) <= MOST_SPECULATED
-}
+impl<'t> Lowerer<'_, '_, 't> {
+    fn is_cheap(&self, yes: Node, no: Node) -> bool {
+        yes.cost.saturating_add(no.cost) <= MOST_SPECULATED && !self.is_literal()
+    }
 
-impl<'t> Lowerer<'_, 't> {
     fn block(&mut self, label: Label) -> Block {
         *self.blocks[label].get_or_insert_with(|| self.cursor.function.add_block())
     }
@@ -98,7 +98,7 @@ impl<'t> Lowerer<'_, 't> {
     fn branch(&mut self, condition: Node<'t>, yes: Block, no: Block) {
         match condition.kind {
             Kind::Const(bits) => self.jump(if bits != 0 { yes } else { no }, &[]),
-            Kind::Conditional(test, first, second) if !is_cheap(first, second) => {
+            Kind::Conditional(test, first, second) if !self.is_cheap(first, second) => {
                 let starts = [first, second].map(|arm| match arm.kind {
                     Kind::Const(bits) => [no, yes][bits as usize],
                     _ => self.cursor.function.add_block(),
@@ -138,7 +138,7 @@ impl<'t> Lowerer<'_, 't> {
     }
 
     pub(super) fn conditional(&mut self, ty: Type<'t>, test: Node<'t>, yes: Node<'t>, no: Node<'t>) -> Value {
-        if !test.ty.is_vector() && (ty == Type::Void || !is_cheap(yes, no)) {
+        if !test.ty.is_vector() && (ty == Type::Void || !self.is_cheap(yes, no)) {
             return self.either(test, [yes, no], ty.lowered(), Self::value);
         }
         let [condition, x, y] = [test, yes, no].map(|node| self.value(node));

@@ -1,10 +1,12 @@
 //! Variables, loads, stores and aggregates.
 
+use davit_ir::annotations::Meaning;
 use davit_ir::{self as ir, Access, Builder, Cast, Compare, Cursor, Op, Scalar, Space, Value};
 
 use super::Lowerer;
 use crate::sema::tree::{Kind, LocalId, Node, Part, Place};
 use crate::sema::types::Type;
+use crate::source::Span;
 
 /// Where an aggregate's value is.
 pub type Object = (Value, Space);
@@ -26,7 +28,7 @@ fn copy(cursor: &mut Cursor, ty: Type, to: Object, from: Object) {
     }
 }
 
-impl<'t> Lowerer<'_, 't> {
+impl<'t> Lowerer<'_, '_, 't> {
     pub(super) fn local(&mut self, local: LocalId) -> Value {
         let data = &self.body.locals[local];
         let slot = *self.slots[local].get_or_insert_with(|| self.cursor.function.add_slot(data.ty.bytes(), data.align));
@@ -45,6 +47,9 @@ impl<'t> Lowerer<'_, 't> {
 
     pub(super) fn initialize(&mut self, local: LocalId, parts: &[Part<'t>]) -> Value {
         let base = self.local(local);
+        if parts.is_empty() {
+            self.note(base, Meaning::Declaration, Span::NONE);
+        }
         for &part in parts {
             let (Part::Zero { offset, .. } | Part::Value { offset, .. }) = part;
             let address = self.cursor.ptr_offset(base, offset as i64);
@@ -75,10 +80,10 @@ impl<'t> Lowerer<'_, 't> {
 
     pub(super) fn aggregate(&mut self, node: Node<'t>) -> Object {
         match node.kind {
-            Kind::Load(place) => (self.value(place.address), place.object.qualifiers.space()),
+            Kind::Load(place) => self.object(place),
             Kind::Store(place, value) => {
                 let from = self.aggregate(value);
-                let to = (self.value(place.address), place.object.qualifiers.space());
+                let to = self.object(place);
                 copy(&mut self.cursor, node.ty, to, from);
                 to
             }
@@ -89,6 +94,11 @@ impl<'t> Lowerer<'_, 't> {
             }
             _ => (self.value(node), Space::Private),
         }
+    }
+
+    fn object(&mut self, place: &Place<'t>) -> Object {
+        let address = self.value(place.address);
+        (self.noted_address(place, address, u32::MAX), place.object.qualifiers.space())
     }
 
     /// A `bool` is a byte in memory.
@@ -111,10 +121,22 @@ impl<'t> Lowerer<'_, 't> {
         let (ty, access) = (place.object.ty.lowered(), place.object.qualifiers.access());
         match place.lanes {
             Some(&[lane]) if access.space != Space::Private && u16::from(lane) < ty.lanes => {
-                let address = self.lane_address(address, ty, lane);
+                let address = self.lane_address(place, address, lane);
                 self.load(ty.lane(), access, address)
             }
+            Some(picks) if self.is_literal() => {
+                let mut lane = |&pick: &u8| {
+                    if u16::from(pick) >= ty.lanes {
+                        return self.cursor.constant(ty.lane(), 0);
+                    }
+                    let address = self.lane_address(place, address, pick);
+                    self.load(ty.lane(), access, address)
+                };
+                let lanes: Vec<_> = picks.iter().map(&mut lane).collect();
+                self.cursor.concat(&lanes)
+            }
             picks => {
+                let address = self.noted_address(place, address, u32::MAX);
                 let whole = self.load(ty, access, address);
                 picks.map_or(whole, |picks| self.swizzle(whole, picks))
             }
@@ -124,14 +146,17 @@ impl<'t> Lowerer<'_, 't> {
     /// Outside private memory, only the chosen lanes are touched: other work-items may be writing the rest.
     pub(super) fn write(&mut self, place: &Place<'t>, address: Value, value: Value) {
         let (ty, access) = (place.object.ty.lowered(), place.object.qualifiers.access());
-        let Some(picks) = place.lanes else { return self.store(access, address, value) };
-        let mut whole = (access.space == Space::Private).then(|| self.load(ty, access, address));
+        let Some(picks) = place.lanes else {
+            let address = self.noted_address(place, address, u32::MAX);
+            return self.store(access, address, value);
+        };
+        let mut whole = (access.space == Space::Private && !self.is_literal()).then(|| self.load(ty, access, address));
         for (from, &to) in picks.iter().enumerate().filter(|&(_, &to)| u16::from(to) < ty.lanes) {
             let lane = self.cursor.extract(value, from as u16);
             match &mut whole {
                 Some(whole) => *whole = self.cursor.insert(*whole, to.into(), lane),
                 None => {
-                    let address = self.lane_address(address, ty, to);
+                    let address = self.lane_address(place, address, to);
                     self.store(access, address, lane);
                 }
             }
@@ -141,7 +166,9 @@ impl<'t> Lowerer<'_, 't> {
         }
     }
 
-    fn lane_address(&mut self, vector: Value, ty: ir::Type, lane: u8) -> Value {
-        self.cursor.ptr_offset(vector, i64::from(ty.scalar.bytes()) * i64::from(lane))
+    fn lane_address(&mut self, place: &Place<'t>, vector: Value, lane: u8) -> Value {
+        let bytes = place.object.ty.lowered().scalar.bytes();
+        let address = self.cursor.ptr_offset(vector, i64::from(bytes) * i64::from(lane));
+        self.noted_address(place, address, bytes)
     }
 }

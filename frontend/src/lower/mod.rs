@@ -3,6 +3,7 @@
 //! Each variable is a slot, which the optimiser promotes. An aggregate is passed as a pointer to private memory, which
 //! the callee copies, and returned through a pointer that comes before the other arguments.
 
+mod annotate;
 mod calls;
 mod control;
 mod memory;
@@ -13,16 +14,23 @@ use davit_ir::{self as ir, Block, Builder, Cursor, GlobalId, Linkage, Op, Slot, 
 
 use crate::sema::tree::{Body, Function, FunctionId, Label, LocalId, Program};
 use crate::sema::types::Type;
+use crate::{Detail, Session};
+use annotate::Annotator;
 
-pub fn lower(program: Program) -> ir::Module {
-    let Program { functions, globals, used } = program;
+pub fn lower(program: Program, session: &Session) -> ir::Module {
+    let Program { functions, mut globals, used } = program;
+    let mut annotator = (session.detail == Detail::Annotated).then(|| Annotator::new(session));
     let mut ids = Ids { functions: SecondaryMap::new(), globals: SecondaryMap::new(), used_globals: Vec::new() };
     for (index, &id) in used.iter().enumerate() {
         ids.functions[id] = Some(ir::FunctionId::new(index));
     }
     let mut module = ir::Module::default();
     for &id in &used {
-        module.functions.push(lower_function(&functions[id], &mut ids));
+        if let Some(annotator) = &mut annotator {
+            annotator.name_constant_copies(&functions[id], &mut globals);
+            annotator.begin(&functions[id]);
+        }
+        module.functions.push(lower_function(&functions[id], &mut ids, annotator.as_mut()));
     }
     for (index, function) in used.iter().map(|&id| &functions[id]).enumerate() {
         add_kernel(&mut module, function, ir::FunctionId::new(index));
@@ -108,7 +116,7 @@ fn linked_name(function: &Function) -> String {
     if function.overload.is_some() { name + ".builtin" } else { name }
 }
 
-fn lower_function(function: &Function, ids: &mut Ids) -> ir::Function {
+fn lower_function(function: &Function, ids: &mut Ids, annotator: Option<&mut Annotator>) -> ir::Function {
     let signature = function.signature;
     let mut lowered = ir::Function::new(linked_name(function), &param_types(function), result_type(signature.result));
     let Some(body) = &function.body else {
@@ -121,7 +129,9 @@ fn lower_function(function: &Function, ids: &mut Ids) -> ir::Function {
         result_pointer: signature.result.is_aggregate().then(|| params.next()).flatten(),
         cursor: Cursor::new(&mut lowered, ir::Function::ENTRY),
         body,
+        result: signature.result,
         ids,
+        annotator,
         slots: SecondaryMap::new(),
         blocks: SecondaryMap::new(),
         is_terminated: false,
@@ -131,13 +141,16 @@ fn lower_function(function: &Function, ids: &mut Ids) -> ir::Function {
     }
     lowerer.statements(&body.statements);
     lowerer.fall_off_end();
+    lowerer.finish_annotations();
     lowered
 }
 
-struct Lowerer<'l, 't> {
+struct Lowerer<'l, 's, 't> {
     cursor: Cursor<'l>,
     body: &'l Body<'t>,
+    result: Type<'t>,
     ids: &'l mut Ids,
+    annotator: Option<&'l mut Annotator<'s>>,
     slots: SecondaryMap<LocalId, Option<Slot>>,
     blocks: SecondaryMap<Label, Option<Block>>,
     result_pointer: Option<Value>,

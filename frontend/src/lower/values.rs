@@ -13,7 +13,7 @@ struct Term {
     is_product: bool,
 }
 
-impl<'t> Lowerer<'_, 't> {
+impl<'t> Lowerer<'_, '_, 't> {
     /// Stands for the value of a `void` expression, and is never used.
     pub(super) fn nothing(&mut self) -> Value {
         self.cursor.undef(ir::Type::I32)
@@ -93,9 +93,9 @@ impl<'t> Lowerer<'_, 't> {
                 let last = self.leading_effects(node);
                 self.value(last)
             }
-            Kind::Call(callee, args) => self.call(callee, args, node.ty),
+            Kind::Call(callee, args, span) => self.call(callee, args, node.ty, span),
             Kind::Intrinsic(call) => self.intrinsic(call),
-            Kind::Print(args) => self.print(args),
+            Kind::Print(args, span) => self.print(args, span),
         }
     }
 

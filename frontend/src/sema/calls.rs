@@ -231,7 +231,7 @@ impl<'t> Checker<'t> {
         if let Some(frame) = &mut self.frame {
             frame.body.calls.push((id, spans[0]));
         }
-        Ok(self.node(signature.result, Kind::Call(id, self.slice(&args))))
+        Ok(self.node(signature.result, Kind::Call(id, self.slice(&args), spans[0])))
     }
 
     pub(super) fn call_overload(&mut self, overload: Overload, args: &[Node<'t>], spans: &[Span]) -> Checked<Node<'t>> {
@@ -260,7 +260,7 @@ impl<'t> Checker<'t> {
         let natural = self.library_type(natural);
         let call = self.node(
             natural,
-            Kind::Intrinsic(self.arena.alloc(IntrinsicCall { intrinsic, types, args: self.slice(args) })),
+            Kind::Intrinsic(self.arena.alloc(IntrinsicCall { intrinsic, types, args: self.slice(args), span })),
         );
         Ok(self.converted(call, result.unwrap_or(natural)))
     }

@@ -7,6 +7,7 @@ use super::scope::Binding;
 use super::tree::{Kind, Local, LocalId, Node, Part, Place, Stmt};
 use super::types::{Qualified, Type};
 use super::{Checked, Checker};
+use crate::Detail;
 use crate::source::Span;
 use crate::syntax::ast::{self, Modifier, Name};
 
@@ -128,6 +129,9 @@ impl<'t> Checker<'t> {
     }
 
     pub(super) fn bind_object(&mut self, name: Name, address: Kind<'t>, ty: Qualified<'t>) -> Checked<()> {
+        if let (Kind::Local(local), Some(frame)) = (address, &mut self.frame) {
+            frame.body.locals[local].name = Some(name.symbol);
+        }
         let place = self.arena.alloc(Place::new(self.node(Type::ADDRESS, address), ty));
         self.bind_new(name, Binding::Object(place))
     }
@@ -156,7 +160,12 @@ impl<'t> Checker<'t> {
     ) -> Checked<()> {
         let local = self.add_local(declared.ty.ty, declared.align(), name.span)?;
         self.bind_object(name, Kind::Local(local), declared.ty)?;
-        let Some(initializer) = initializer else { return Ok(()) };
+        let Some(initializer) = initializer else {
+            if self.session.detail == Detail::Annotated {
+                self.emit(Stmt::Eval(self.node(Type::ADDRESS, Kind::Initialize(local, &[]))));
+            }
+            return Ok(());
+        };
         let parts = self.initialize(name, &mut declared.ty, initializer)?;
         let initialization = self.initialize_local(local, declared.ty, &parts, name.span)?;
         self.emit(Stmt::Eval(initialization));
@@ -164,7 +173,7 @@ impl<'t> Checker<'t> {
     }
 
     pub(super) fn add_local(&mut self, ty: Type<'t>, align: u32, span: Span) -> Checked<LocalId> {
-        Ok(self.frame(span)?.body.locals.push(Local { ty, align, constant: None }))
+        Ok(self.frame(span)?.body.locals.push(Local { name: None, ty, align, constant: None }))
     }
 
     /// Gives a variable its final type and its first value. The result is its address.

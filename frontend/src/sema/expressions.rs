@@ -6,9 +6,9 @@ use super::scope::Binding;
 use super::tree::{Kind, Node, Place};
 use super::types::{Member, Qualified, Type};
 use super::{Checked, Checker, Reported, predefined};
-use crate::builtins;
 use crate::source::Span;
 use crate::syntax::ast::{self, Argument, ExprKind, Initializer, Measure, Name, Operator, Suffix};
+use crate::{Detail, builtins};
 
 #[derive(Clone, Copy)]
 pub enum Operand<'t> {
@@ -68,7 +68,12 @@ impl<'t> Checker<'t> {
     }
 
     pub(super) fn operand(&mut self, expr: &ast::Expr) -> Checked<Operand<'t>> {
-        self.nested(expr.span, |this| this.operand_kind(expr))
+        Ok(match self.nested(expr.span, |this| this.operand_kind(expr))? {
+            Operand::Place(place) if self.session.detail == Detail::Annotated => {
+                self.place(Place { span: start_of(expr), ..*place })
+            }
+            operand => operand,
+        })
     }
 
     fn operand_kind(&mut self, &ast::Expr { kind, span }: &ast::Expr) -> Checked<Operand<'t>> {
@@ -160,6 +165,10 @@ impl<'t> Checker<'t> {
         match suffix {
             Suffix::Index(index) if base.ty().is_vector() => self.vector_index(base, index),
             Suffix::Index(index) => {
+                let most_align = match base {
+                    Operand::Place(array) if matches!(array.ty(), Type::Array(_)) => array.most_align,
+                    _ => u32::MAX,
+                };
                 let (base, index) = (self.value_of(base, span)?, self.value(index)?);
                 if base.ty.pointee().is_none() && index.ty.pointee().is_none() {
                     return self.fail(span, format!("'{}' is not an array, a pointer or a vector", base.ty));
@@ -167,7 +176,10 @@ impl<'t> Checker<'t> {
                     return self.fail(span, "an array's subscript must be an integer");
                 }
                 let pointer = self.binary(Operator::Add, base, index, span)?;
-                self.dereference(pointer, span)
+                Ok(match self.dereference(pointer, span)? {
+                    Operand::Place(element) if most_align != u32::MAX => self.place(Place { most_align, ..*element }),
+                    element => element,
+                })
             }
             Suffix::Member(symbol) => self.member_of(base, Name { symbol, span }),
             Suffix::Arrow(symbol) => {
@@ -195,7 +207,10 @@ impl<'t> Checker<'t> {
             Operand::Value(value) => self.temporary(value, name.span)?,
         };
         let qualifiers = whole.object.qualifiers.with(member.ty.qualifiers);
-        let place = Place::new(self.offset(whole.address, member.offset), Qualified { ty: member.ty.ty, qualifiers });
+        let mut place =
+            Place::new(self.offset(whole.address, member.offset), Qualified { ty: member.ty.ty, qualifiers });
+        place.span = name.span;
+        place.most_align = whole.most_align.min(whole.object.align()).min(1 << member.offset.trailing_zeros().min(31));
         match base {
             _ if member.name.is_none() => self.member_of(self.place(place), name),
             Operand::Value(_) if !place.ty().is_aggregate() => self.load(place, name.span).map(Operand::Value),
@@ -257,4 +272,13 @@ impl<'t> Checker<'t> {
             Argument::Type(_) => self.fail(argument.span(), "expected an expression, not a type"),
         }
     }
+}
+
+/// Where a name and its suffixes start. The search is bounded, since each suffix asks again.
+fn start_of(expr: &ast::Expr) -> Span {
+    let bases = std::iter::successors(Some(expr), |expr| match expr.kind {
+        ExprKind::Postfix(base, _) | ExprKind::Paren(base) => Some(base),
+        _ => None,
+    });
+    bases.take(32).last().unwrap_or(expr).span
 }

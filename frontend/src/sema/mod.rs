@@ -41,8 +41,8 @@ use crate::syntax::{self, Parser, ast};
 use crate::token::{Symbol, Token};
 use crate::{Session, limits};
 
-/// Checks a whole program. The result is only good if no error was reported.
-pub fn check<'t>(session: &'t mut Session, tokens: &[Token], arena: &'t Bump) -> Option<Program<'t>> {
+/// Checks a whole program, and hands the session on with it. The result is only good if no error was reported.
+pub fn check<'t>(session: &'t mut Session, tokens: &[Token], arena: &'t Bump) -> Option<(Program<'t>, &'t Session)> {
     let mut checker = Checker {
         session,
         arena,
@@ -63,7 +63,7 @@ pub fn check<'t>(session: &'t mut Session, tokens: &[Token], arena: &'t Bump) ->
     if !checker.session.diagnostics.has_errors() {
         checker.find_used_functions();
     }
-    (!checker.session.diagnostics.has_errors()).then_some(checker.program)
+    (!checker.session.diagnostics.has_errors()).then_some((checker.program, checker.session))
 }
 
 /// Stands for an error that is already in the log.

@@ -285,7 +285,7 @@ impl<'t> Checker<'t> {
         let bytes = bytes.ok_or_else(|| self.error(span, "the size must be a constant"))?;
         let ty = self.array_of(Type::CHAR, Some(bytes), span)?;
         let bytes_at = |this: &mut Self, pointer: Node<'t>| match pointer.ty.pointee() {
-            Some(pointee) => Ok(Place::new(pointer, Qualified { ty, ..pointee })),
+            Some(pointee) => Ok(Place { span, most_align: 1, ..Place::new(pointer, Qualified { ty, ..pointee }) }),
             None => this.fail(span, format!("'{}' is not a pointer", pointer.ty)),
         };
         let source = match form {
@@ -340,6 +340,6 @@ impl<'t> Checker<'t> {
         if let Some(index) = args.iter().position(|arg| !arg.ty.is_scalar() && !arg.ty.is_vector()) {
             return self.fail(arguments[index].span(), format!("'printf' cannot print '{}'", args[index].ty));
         }
-        Ok(self.node(Type::INT, Kind::Print(self.slice(&args))))
+        Ok(self.node(Type::INT, Kind::Print(self.slice(&args), span)))
     }
 }

@@ -6,6 +6,7 @@ use davit_ir::{self as ir, GlobalId};
 use super::types::{Qualified, Signature, Type};
 use crate::builtins::{Intrinsic, Overload, Ty};
 use crate::source::Span;
+use crate::token::Symbol;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct FunctionId(u32);
@@ -58,6 +59,7 @@ pub struct Body<'t> {
 }
 
 pub struct Local<'t> {
+    pub name: Option<Symbol>,
     pub ty: Type<'t>,
     pub align: u32,
     /// For a `const` with a constant initialiser: its value or, for an aggregate, the address of a constant copy.
@@ -93,7 +95,7 @@ pub enum Kind<'t> {
     /// The address of a variable.
     Local(LocalId),
     Global(GlobalId),
-    /// Initialises a variable, and gives its address.
+    /// Initialises a variable, and gives its address. With no parts, the variable holds nothing.
     Initialize(LocalId, &'t [Part<'t>]),
     Load(&'t Place<'t>),
     /// Gives the value stored.
@@ -118,10 +120,10 @@ pub enum Kind<'t> {
     Comma(Node<'t>, Node<'t>),
     /// Statements, then the value.
     Statements(&'t [Stmt<'t>], Node<'t>),
-    Call(FunctionId, &'t [Node<'t>]),
+    Call(FunctionId, &'t [Node<'t>], Span),
     Intrinsic(&'t IntrinsicCall<'t>),
     /// The format, then its arguments.
-    Print(&'t [Node<'t>]),
+    Print(&'t [Node<'t>], Span),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -141,11 +143,14 @@ pub struct Place<'t> {
     pub object: Qualified<'t>,
     /// The lanes of the object that are meant, if not all. The fourth lane of three may be among them.
     pub lanes: Option<&'t [u8]>,
+    /// For annotations: where its expression starts, and the most alignment that the records around it allow.
+    pub span: Span,
+    pub most_align: u32,
 }
 
 impl<'t> Place<'t> {
     pub fn new(address: Node<'t>, object: Qualified<'t>) -> Self {
-        Self { address, object, lanes: None }
+        Self { address, object, lanes: None, span: Span::NONE, most_align: u32::MAX }
     }
 
     pub fn ty(&self) -> Type<'t> {
@@ -170,6 +175,7 @@ pub struct IntrinsicCall<'t> {
     pub intrinsic: Intrinsic,
     pub types: &'t [Ty],
     pub args: &'t [Node<'t>],
+    pub span: Span,
 }
 
 /// One step of an initialiser. A later one overwrites an earlier one.

@@ -98,7 +98,7 @@ impl<'t> Checker<'t> {
         let element = with_lanes(ty, 1);
         let address =
             self.node(Type::ADDRESS, Kind::Binary(Operation::Offset(element.bytes() as i64), vector.address, index));
-        let place = Place::new(address, Qualified { ty: element, ..vector.object });
+        let place = Place { address, object: Qualified { ty: element, ..vector.object }, ..vector };
         if is_copy { self.load(place, span).map(Operand::Value) } else { Ok(self.place(place)) }
     }
 }

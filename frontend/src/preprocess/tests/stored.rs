@@ -39,8 +39,27 @@ fn version_1_gives_back_its_tokens_lines_and_options() {
 }
 
 #[test]
+fn version_2_also_gives_back_columns_and_the_source_lines() {
+    let mut original = Run::new("#include \"h\"\n\tb /* \x07 */ N(\n  c)\r\n", &[("h", " a")], "-DN(x)=-x");
+    original.session.detail = crate::Detail::Annotated;
+    let again = read(&stored::write(&original.session, &original.tokens).unwrap());
+    assert_eq!(again.text(), original.text());
+    assert_eq!(places(&again), ["h:1", "<source>:2", "<source>:2", "<source>:3"]);
+    let positions = again.tokens.iter().map(|token| again.session.sources.position(token.span).unwrap());
+    let quoted: Vec<_> = positions.map(|at| format!("{} {}", at.column(), at.text())).collect();
+    assert_eq!(quoted, ["2  a", "2 \tb /* ? */ N(", "12 \tb /* ? */ N(", "3   c)"]);
+}
+
+#[test]
 fn other_text_is_refused() {
-    for text in ["", "int x;", "#davit 2 -cl-std=CL1.2\n", "#davit 1 -nonsense\n", "#davit 1 \n#include \"a\"\n"] {
+    for text in [
+        "",
+        "int x;",
+        "#davit 3 -cl-std=CL1.2\n",
+        "#davit 2 \n a\n#from 1,3 a b\n",
+        "#davit 1 -nonsense\n",
+        "#davit 1 \n#include \"a\"\n",
+    ] {
         let output = crate::recompile(text);
         assert!(output.unit.is_none() && output.log.contains("damaged"), "{text}");
     }
