@@ -8,6 +8,7 @@ use std::time::Duration;
 use davit_ir::{Builder, Space, Type, Value, abi};
 
 use crate::Error;
+use crate::check::{Monitor, Watch};
 use crate::group::Needs;
 use crate::layout::{Layout, TYPE_ALIGN};
 use crate::memory::{Aligned, Mapping, PAGE};
@@ -156,6 +157,15 @@ pub struct Launch {
     order: [usize; 3],
     /// Where the shared cells and the frames start, after local memory, and where they end.
     offsets: [usize; 3],
+    watch: Option<Box<Watch>>,
+}
+
+/// How a launch is cut into groups.
+#[derive(Clone, Copy)]
+pub(crate) struct Geometry {
+    pub range: NdRange,
+    pub size: [u64; 3],
+    pub count: [u64; 3],
 }
 
 impl Launch {
@@ -184,7 +194,15 @@ impl Launch {
             count,
             order,
             offsets: [shared, frames, end].map(|at| at as usize),
+            watch: None,
         })
+    }
+
+    /// Makes it a checked launch. `watch` is given the packed arguments, and the address of constant memory.
+    pub(crate) fn watched(mut self, watch: impl FnOnce(Geometry, &[u8], u64) -> Watch) -> Self {
+        let geometry = Geometry { range: self.range, size: self.size, count: self.count };
+        self.watch = Some(watch(geometry, &self.arguments, self.code.constants.as_ptr() as u64).into());
+        self
     }
 
     /// How many independent pieces of work there are: work-groups, or rows where the kernel cannot tell.
@@ -219,6 +237,7 @@ impl Launch {
         // SAFETY: the mapping starts with a function that the back end made with this signature.
         let entry = unsafe { std::mem::transmute::<*mut u8, Entry>(self.code.machine.start()) };
         let align = (self.code.align as usize).max(PAGE);
+        let mut monitor = self.watch.as_deref().map(|watch| Box::new(Monitor::new(watch)));
         thread::with_workspace(
             end + align,
             self.code.stack_bytes as usize,
@@ -232,7 +251,12 @@ impl Launch {
                             (offset[at] + first, self.size[at].min(global[at] - first));
                     }
                     // SAFETY: the workspace is as large as the code needs, and the caller answers for the arguments.
-                    unsafe { entry(&group, local, local.add(shared), local.add(frames)) };
+                    let run = || unsafe { entry(&group, local, local.add(shared), local.add(frames)) };
+                    match &mut monitor {
+                        // SAFETY: the monitor's watch was made for this launch.
+                        Some(monitor) => unsafe { monitor.follow(group.id, local, run) },
+                        None => run(),
+                    }
                     for at in self.order {
                         group.id[at] += 1;
                         if group.id[at] < self.count[at] {
@@ -242,7 +266,8 @@ impl Launch {
                     }
                 }
             },
-        )
+        )?;
+        monitor.map_or(Ok(()), |monitor| monitor.finish(groups.end - groups.start))
     }
 
     /// Reports how long the whole launch took, so that a hot kernel can be specialised.

@@ -2,6 +2,7 @@
 
 mod assumptions;
 mod backend;
+mod check;
 mod compile;
 mod dump;
 mod group;
@@ -17,6 +18,8 @@ mod target;
 mod thread;
 mod vector;
 
+#[doc(hidden)]
+pub use check::CheckedKernel;
 pub use kernel::Kernel;
 #[doc(hidden)]
 pub use kernel::{Listing, NewCode};
@@ -40,4 +43,7 @@ pub enum Error {
     OutOfMemory,
     #[error("internal compiler error: {0}")]
     Internal(String),
+    /// There is a report for each place that has had none.
+    #[error("checking found a fault in the kernel '{kernel}'")]
+    Faults { kernel: String, reports: Vec<String> },
 }

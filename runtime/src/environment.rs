@@ -17,7 +17,6 @@ pub(crate) struct Environment {
     pub threads: usize,
     pub device_type: u64,
     pub log: bool,
-    #[expect(dead_code)]
     pub check: bool,
     pub perf_map: bool,
     /// What the `davit run` that started this process is counting.

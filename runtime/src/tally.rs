@@ -54,7 +54,6 @@ pub struct KernelTotals {
 }
 
 /// Tells `davit run --check` that a fault has been reported.
-#[expect(dead_code)]
 pub(crate) fn note_report() {
     environment().tally.inspect(|tally| _ = tally.reports.fetch_add(1, Relaxed));
 }

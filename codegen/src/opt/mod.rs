@@ -16,7 +16,7 @@ mod induction;
 pub mod inline;
 pub mod loops;
 mod merge_stores;
-mod promote;
+pub mod promote;
 mod read_only;
 mod retry;
 pub mod rewrite;

@@ -274,10 +274,11 @@ impl<'t> Checker<'t> {
     }
 }
 
-/// Where a name and its suffixes start. The search is bounded, since each suffix asks again.
+/// Where an lvalue starts, brackets aside. The search is bounded, since each suffix asks again.
 fn start_of(expr: &ast::Expr) -> Span {
     let bases = std::iter::successors(Some(expr), |expr| match expr.kind {
         ExprKind::Postfix(base, _) | ExprKind::Paren(base) => Some(base),
+        ExprKind::Binary(_, first, _) | ExprKind::Conditional(first, ..) => Some(first),
         _ => None,
     });
     bases.take(32).last().unwrap_or(expr).span

@@ -1,5 +1,6 @@
 //! Kernel objects and their arguments.
 
+mod check;
 mod info;
 mod pace;
 mod perf_map;
@@ -7,7 +8,7 @@ mod run;
 
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-use davit_codegen::{Argument, Listing, NewCode, Settings};
+use davit_codegen::{Argument, CheckedKernel, Listing, NewCode, Settings};
 use davit_ir::{ImageAccess, Module, Param, ParamKind, Space};
 use opencl_sys::*;
 use smallvec::SmallVec;
@@ -26,6 +27,8 @@ pub(crate) struct Entry {
     module: Arc<Module>,
     index: usize,
     code: davit_codegen::Kernel,
+    /// In checked mode, this is what runs.
+    checked: Option<Box<CheckedKernel>>,
     pace: OnceLock<Pace>,
     /// Where its launches are counted, once it has code and if anyone is counting.
     row: OnceLock<&'static Row>,
@@ -33,8 +36,9 @@ pub(crate) struct Entry {
 
 impl Entry {
     pub fn new(module: &Arc<Module>, index: usize, settings: Settings) -> Self {
+        let checked = environment().check.then(|| CheckedKernel::new(module.clone(), index, settings.clone()).into());
         let code = davit_codegen::Kernel::new(module.clone(), index, settings);
-        Self { module: module.clone(), index, code, pace: OnceLock::new(), row: OnceLock::new() }
+        Self { module: module.clone(), index, code, checked, pace: OnceLock::new(), row: OnceLock::new() }
     }
 
     fn announce(&self, code: NewCode) {

@@ -9,11 +9,11 @@ use opencl_sys::*;
 use smallvec::SmallVec;
 
 use super::pace::Pace;
-use super::{Entry, Kernel, Value};
+use super::{Entry, Kernel, Value, check};
 use crate::device::limits::LOCAL_BYTES;
 use crate::object::lock;
 use crate::scheduler::{Cost, Work};
-use crate::{Device, Memory, Result, host, printf};
+use crate::{Context, Device, Memory, Result, host, printf};
 
 /// A generous guess at the memory that making a kernel's code needs.
 const COMPILER_MEMORY: usize = 8 << 20;
@@ -25,6 +25,8 @@ pub(crate) struct Run {
     output: printf::Output,
     entry: Arc<Entry>,
     items: u64,
+    /// Whom to tell of faults, in checked mode.
+    hearer: Option<Arc<Context>>,
     _objects: Objects,
 }
 
@@ -58,10 +60,22 @@ impl Kernel {
         }
         let has_room = entry.pace.get().is_some() || host::has_room_for(COMPILER_MEMORY);
         ensure!(has_room, CL_OUT_OF_HOST_MEMORY, "the process's memory limit leaves too little for the compiler");
-        let prepare = || entry.code.prepare_and_tell(&range, &arguments, device.units(), &|code| entry.announce(code));
+        let announce = |code| entry.announce(code);
+        let prepare = || match &entry.checked {
+            Some(checked) => checked.prepare(&range, &arguments, &check::permissions(&values, &objects), &announce),
+            None => entry.code.prepare_and_tell(&range, &arguments, device.units(), &announce),
+        };
         let launch = host::with_default_floats(prepare)?;
         entry.row.get().inspect(|row| row.note_launch());
-        Ok(Some(Run { launch, output: printf::Output::default(), entry: entry.clone(), items, _objects: objects }))
+        let hearer = entry.checked.as_ref().map(|_| self.context().clone());
+        Ok(Some(Run {
+            launch,
+            output: printf::Output::default(),
+            entry: entry.clone(),
+            items,
+            hearer,
+            _objects: objects,
+        }))
     }
 }
 
@@ -103,12 +117,20 @@ impl Work for Run {
     }
 
     fn cost(&self) -> Cost {
-        self.entry.pace().cost(self.items)
+        match self.entry.pace().cost(self.items) {
+            // Inside the enqueuing call, a fault would have no event to fail.
+            Cost::Bounded(time) if self.hearer.is_some() => Cost::Likely(time),
+            cost => cost,
+        }
     }
 
     fn run(&self, groups: Range<u64>) -> Result<()> {
         // SAFETY: this holds the arguments' memory objects, and whoever enqueued it vouched for the kernel.
-        Ok(unsafe { self.launch.run(groups, &self.output) }?)
+        let outcome = unsafe { self.launch.run(groups, &self.output) };
+        if let (Err(davit_codegen::Error::Faults { reports, .. }), Some(context)) = (&outcome, &self.hearer) {
+            reports.iter().for_each(|report| check::deliver(report, context));
+        }
+        Ok(outcome?)
     }
 
     fn finish(&self, busy: u64, elapsed: u64) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use davit_codegen::Settings;
-use davit_frontend::{self as frontend, Header, OptionSet, Options};
+use davit_frontend::{self as frontend, Detail, Header, OptionSet, Options};
 use davit_ir::Module;
 use opencl_sys::*;
 
@@ -65,7 +65,7 @@ impl Build {
         ensure!(has_room, CL_OUT_OF_HOST_MEMORY, "the process's memory limit leaves too little for the compiler");
         let (modules, units) = match input {
             Input::Source(source, headers) => {
-                let unit = self.accept(frontend::compile(source, headers, &options), failure)?;
+                let unit = self.accept(frontend::compile_as(source, headers, &options, detail()), failure)?;
                 self.keeps_argument_info = unit.language.kernel_arg_info;
                 if matches!(step, OptionSet::Compile) {
                     let unit = Unit { preprocessed: unit.preprocessed, module: Some(unit.module) };
@@ -96,7 +96,7 @@ impl Build {
     fn module_of(&mut self, unit: &Unit, failure: i32) -> Result<Module> {
         match &unit.module {
             Some(module) => Ok(module.clone()),
-            None => Ok(self.accept(frontend::recompile(&unit.preprocessed), failure)?.module),
+            None => Ok(self.accept(frontend::recompile_as(&unit.preprocessed, detail()), failure)?.module),
         }
     }
 
@@ -118,6 +118,10 @@ impl Input<'_> {
             Self::Units(units) => units.iter().map(|unit| unit.preprocessed.len()).sum(),
         }
     }
+}
+
+fn detail() -> Detail {
+    if environment().check { Detail::Annotated } else { Detail::Plain }
 }
 
 fn executable(module: Module, binary: Arc<Binary>) -> Executable {

@@ -1,0 +1,266 @@
+//! The functions that instrumented code calls, as [`Hook`] describes them, and the checks of memory behind them.
+
+use std::ptr;
+
+use davit_ir::Space;
+
+use super::fault::{Access, Kind, Problem};
+use super::monitor::{FENCES, Monitor};
+use super::protocol::{ADDRESS_BITS, Actor, HOOKS, Hook, Shape, TAG_SHIFT, VALUE_BYTES};
+use super::races::Action;
+use super::watch::Region;
+
+pub fn table() -> [*const (); HOOKS] {
+    let mut table = [ptr::null(); HOOKS];
+    let hooks = [
+        (Hook::Read, read as *const ()),
+        (Hook::Write, write as _),
+        (Hook::Atomic, atomic as _),
+        (Hook::Copy, copy as _),
+        (Hook::Clear, clear as _),
+        (Hook::Forget, forget as _),
+        (Hook::Refuse, refuse as _),
+        (Hook::Image, image as _),
+        (Hook::Arrive, arrive as _),
+        (Hook::Leave, leave as _),
+        (Hook::GiveUp, give_up as _),
+    ];
+    hooks.into_iter().for_each(|(hook, function)| table[hook as usize] = function);
+    table
+}
+
+/// Bytes inside an object, which the kernel may touch as it means to.
+#[derive(Clone, Copy)]
+struct Range {
+    access: Access,
+    data: *mut u8,
+    /// As many bytes, each 1 if its counterpart has been written. It is null for memory that the host fills.
+    marks: *mut u8,
+    may_race: bool,
+}
+
+impl Range {
+    fn len(&self) -> usize {
+        self.access.bytes as usize
+    }
+
+    #[inline(always)]
+    fn marks(&mut self) -> &mut [u8] {
+        // SAFETY: the object's marks are as long as it is, and only this thread's hooks touch them.
+        if self.marks.is_null() { &mut [] } else { unsafe { std::slice::from_raw_parts_mut(self.marks, self.len()) } }
+    }
+}
+
+impl Monitor<'_> {
+    fn base(&self, region: &Region, frame: *mut u8) -> u64 {
+        region.start
+            + match region.space {
+                Space::Private => frame as u64,
+                Space::Local => self.local as u64,
+                Space::Global | Space::Constant => 0,
+            }
+    }
+
+    /// The range that an access means, unless that is a fault.
+    #[inline(always)]
+    fn locate(&mut self, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8, action: Action) -> Option<Range> {
+        let mut object = (pointer >> TAG_SHIFT) as usize;
+        if object == 0 {
+            object = self.search(pointer, shape, frame);
+        }
+        let region = self.regions.get(object).unwrap_or(&self.regions[0]);
+        let (address, bytes) = (pointer & ADDRESS_BITS, shape.bytes());
+        let offset = address.wrapping_sub(self.base(region, frame));
+        let is_allowed = if action == Action::Read { region.may_read } else { region.may_write };
+        if offset >= region.bytes || bytes > region.bytes - offset || offset & (shape.align() - 1) != 0 || !is_allowed {
+            self.explain(pointer, actor, shape, frame, action);
+            return None;
+        }
+        let marks = match region.space {
+            Space::Private => (address + region.bytes) as *mut u8,
+            Space::Local => self.local_marks.as_mut_ptr().wrapping_add((region.start + offset) as usize),
+            Space::Global | Space::Constant => ptr::null_mut(),
+        };
+        let access = Access { action, space: region.space, object, offset: offset as i64, bytes };
+        Some(Range { access, data: address as *mut u8, marks, may_race: region.may_race })
+    }
+
+    /// For a pointer whose origin is lost, an object of its space that holds the access, or else its first byte.
+    #[cold]
+    fn search(&self, address: u64, shape: Shape, frame: *mut u8) -> usize {
+        let holds = |region: &Region, bytes: u64| {
+            let offset = address.wrapping_sub(self.base(region, frame));
+            region.space == shape.space() && offset < region.bytes && bytes <= region.bytes - offset
+        };
+        let find = |bytes| self.regions.iter().position(|region| holds(region, bytes));
+        find(shape.bytes()).or_else(|| find(1)).unwrap_or(0)
+    }
+
+    #[cold]
+    fn explain(&mut self, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8, action: Action) {
+        // A step back from a null argument, or a very long one, borrows from the tag.
+        let tag = pointer.wrapping_add(1 << (TAG_SHIFT - 2)) >> TAG_SHIFT;
+        let object = if tag == 0 { self.search(pointer, shape, frame) } else { tag as usize };
+        let known = self.regions.get(object).filter(|region| region.bytes > 0 || region.is_absolute());
+        let (object, start) = known.map_or((0, 0), |region| (object, self.base(region, frame) | tag << TAG_SHIFT));
+        let offset = pointer.wrapping_sub(start) as i64;
+        let access = Access { action, space: shape.space(), object, offset, bytes: shape.bytes() };
+        self.record(actor, Kind::Access(access, self.misplacement(&access, shape).unwrap_or(Problem::Forbidden)));
+    }
+
+    fn misplacement(&self, access: &Access, shape: Shape) -> Option<Problem> {
+        match u64::try_from(access.offset) {
+            Ok(offset) if offset + access.bytes.max(1) <= self.object_bytes(access.object) => {
+                (offset % shape.align() != 0).then_some(Problem::Misaligned(shape.align()))
+            }
+            _ => Some(Problem::Outside),
+        }
+    }
+
+    #[inline(always)]
+    fn is_written(&mut self, mut range: Range, actor: Actor, shape: Shape) -> bool {
+        let marks = range.marks();
+        let is_written = marks.iter().fold(1, |all, mark| all & mark) == 1
+            || shape.has(Shape::BLIND)
+            || shape.has(Shape::PARTIAL) && marks.contains(&1);
+        if !is_written {
+            self.record(actor, Kind::Access(range.access, Problem::Unwritten));
+        }
+        is_written
+    }
+
+    /// `new` is what a write will put in the range.
+    #[inline(always)]
+    fn check_race(&mut self, range: Range, actor: Actor, new: *const u8) {
+        if !range.may_race {
+            return;
+        }
+        let changes = |offset, bytes| {
+            // SAFETY: this is asked only of a write, about bytes within the range, and `new` is as long.
+            (offset..offset + bytes).any(|at| unsafe { *new.add(at as usize) != *range.data.add(at as usize) })
+        };
+        let (Access { action, space, bytes, .. }, start) = (range.access, range.data as u64);
+        let memory = usize::from(space == Space::Local);
+        if let Some(conflict) = self.histories[memory].note((start, bytes), actor, action, changes) {
+            let lacks_fence = self.group.missed_fences & FENCES[memory] != 0;
+            let access = Access { offset: range.access.offset + (conflict.address - start) as i64, ..range.access };
+            let race = Problem::Race { rival: conflict.actor, action: conflict.action, lacks_fence };
+            self.record(actor, Kind::Access(access, race));
+        }
+    }
+
+    /// The address for a read or an atomic access.
+    #[inline(always)]
+    fn admit(&mut self, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8, action: Action) -> *mut u8 {
+        if let Some(mut range) = self.locate(pointer, actor, shape, frame, action) {
+            self.check_race(range, actor, ptr::null());
+            if self.is_written(range, actor, shape) {
+                if action == Action::Atomic {
+                    range.marks().fill(1);
+                }
+                return range.data;
+            }
+        }
+        self.decoy = [0; _];
+        self.decoy.as_mut_ptr().cast()
+    }
+
+    #[inline(always)]
+    fn store(&mut self, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) {
+        let Some(mut range) = self.locate(pointer, actor, shape, frame, Action::Write) else { return };
+        self.check_race(range, actor, self.port.staged.as_ptr());
+        range.marks().fill(1);
+        // SAFETY: the range is inside an object, and no value is longer than the staging area.
+        unsafe { range.data.copy_from_nonoverlapping(self.port.staged.as_ptr(), range.len().min(VALUE_BYTES)) };
+    }
+}
+
+/// The same shape, if it has the commonest size. That is then a constant, which removes loops from the checks.
+#[inline(always)]
+fn as_word(shape: Shape) -> Option<Shape> {
+    (shape.bytes() == 4).then_some(Shape(shape.0 >> 32 << 32 | 4))
+}
+
+extern "C" fn read(monitor: &mut Monitor, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) -> *mut u8 {
+    if let Some(word) = as_word(shape) {
+        monitor.admit(pointer, actor, word, frame, Action::Read)
+    } else if shape.has(Shape::NULLABLE) && pointer & ADDRESS_BITS == 0 {
+        ptr::null_mut()
+    } else {
+        monitor.admit(pointer, actor, shape, frame, Action::Read)
+    }
+}
+
+extern "C" fn write(monitor: &mut Monitor, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) {
+    match as_word(shape) {
+        Some(word) => monitor.store(pointer, actor, word, frame),
+        None => monitor.store(pointer, actor, shape, frame),
+    }
+}
+
+extern "C" fn atomic(monitor: &mut Monitor, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) -> *mut u8 {
+    monitor.admit(pointer, actor, shape, frame, Action::Atomic)
+}
+
+/// Which bytes have been written is copied too, so a struct may have gaps. The host must be given something, though.
+extern "C" fn copy(monitor: &mut Monitor, to: u64, from: u64, actors: u64, shapes: Shape, frame: *mut u8) {
+    let (writer, reader) = (Actor(actors as u32), Actor((actors >> 32) as u32));
+    let source = monitor.locate(from, reader, shapes.second(), frame, Action::Read);
+    source.inspect(|&source| monitor.check_race(source, reader, ptr::null()));
+    let Some(mut target) = monitor.locate(to, writer, shapes, frame, Action::Write) else { return };
+    let is_kept = !target.marks.is_null();
+    let Some(source) = source.filter(|&source| is_kept || monitor.is_written(source, reader, Shape(Shape::PARTIAL)))
+    else {
+        return zero(target);
+    };
+    monitor.check_race(target, writer, source.data);
+    // SAFETY: both ranges are inside objects, and so are their marks.
+    unsafe {
+        target.data.copy_from(source.data, target.len());
+        if is_kept && !source.marks.is_null() {
+            return target.marks.copy_from(source.marks, target.len());
+        }
+    }
+    target.marks().fill(1);
+}
+
+fn zero(mut range: Range) {
+    range.marks().fill(1);
+    // SAFETY: the range is inside an object.
+    unsafe { range.data.write_bytes(0, range.len()) };
+}
+
+/// An empty struct has no bytes to locate.
+fn whole_variable(monitor: &mut Monitor, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) -> Option<Range> {
+    (shape.bytes() > 0).then(|| monitor.locate(pointer, actor, shape, frame, Action::Write))?
+}
+
+extern "C" fn clear(monitor: &mut Monitor, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) {
+    whole_variable(monitor, pointer, actor, shape, frame).into_iter().for_each(zero);
+}
+
+extern "C" fn forget(monitor: &mut Monitor, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) {
+    whole_variable(monitor, pointer, actor, shape, frame).iter_mut().for_each(|range| range.marks().fill(0));
+}
+
+extern "C" fn refuse(monitor: &mut Monitor, object: usize, actor: Actor, shape: Shape, offset: i64) {
+    let action = if shape.has(Shape::BLIND) { Action::Write } else { Action::Read };
+    let access = Access { action, space: Space::Private, object, offset, bytes: shape.bytes() };
+    monitor.record(actor, Kind::Access(access, monitor.misplacement(&access, shape).unwrap_or(Problem::Unwritten)));
+}
+
+extern "C" fn image(monitor: &mut Monitor, descriptor: u64, actor: Actor, sampler: u32, purpose: u32) {
+    monitor.image(descriptor, actor, sampler, purpose);
+}
+
+extern "C" fn arrive(monitor: &mut Monitor, actor: Actor, path: u64, fences: u32) {
+    monitor.arrive(actor, path, fences);
+}
+
+extern "C" fn leave(monitor: &mut Monitor, actor: Actor) {
+    monitor.leave(actor);
+}
+
+extern "C" fn give_up(monitor: &mut Monitor) -> u32 {
+    monitor.gives_up().into()
+}

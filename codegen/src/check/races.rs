@@ -1,0 +1,166 @@
+//! Who has touched which bytes since the last barrier.
+//!
+//! Only the pages that a group touches have cells, and a barrier frees them all, so a buffer's size costs nothing.
+
+use super::protocol::Actor;
+
+const PAGE_BYTES: u64 = 64;
+const WORD_SHIFT: u32 = 2;
+const BUCKETS: usize = 1 << 14;
+/// Enough for 16 MiB of words. Pages that are touched after these run out are not watched.
+const MAX_CELLS: usize = 1 << 22;
+/// More than this many are given back after a launch.
+const KEPT_CELLS: usize = 1 << 17;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    Read,
+    Write,
+    Atomic,
+}
+
+/// The earlier of two accesses that race, and an address that both touch.
+pub struct Conflict {
+    pub actor: Actor,
+    pub action: Action,
+    pub address: u64,
+}
+
+/// The last writer, the first two readers, and the first atomic access.
+#[derive(Clone, Copy, Default)]
+struct Cell {
+    writer: Actor,
+    readers: [Actor; 2],
+    atomic: Actor,
+}
+
+#[derive(Clone, Copy)]
+struct Page {
+    number: u64,
+    /// The next page in its bucket, counting from 1.
+    next: u32,
+    first_cell: u32,
+    /// A cell stands for a word, until part of one is touched; then for a byte.
+    shift: u32,
+}
+
+pub struct History {
+    /// The first page in each, counting from 1.
+    buckets: Box<[u32; BUCKETS]>,
+    pages: Vec<Page>,
+    cells: Vec<Cell>,
+}
+
+impl Default for History {
+    fn default() -> Self {
+        Self { buckets: vec![0; BUCKETS].try_into().expect("the sizes agree"), pages: Vec::new(), cells: Vec::new() }
+    }
+}
+
+fn bucket(number: u64) -> usize {
+    (number.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - BUCKETS.ilog2())) as usize
+}
+
+impl Cell {
+    /// `changes` says whether a write alters the bytes. One that does not agrees with the last.
+    #[inline(always)]
+    fn note(&mut self, actor: Actor, action: Action, changes: impl FnOnce() -> bool) -> Option<(Actor, Action)> {
+        let Self { writer, readers, atomic } = *self;
+        match action {
+            Action::Read if readers[0].0 == 0 => self.readers[0] = actor,
+            Action::Read if readers[1].0 == 0 && readers[0].is_rival_of(actor) => self.readers[1] = actor,
+            Action::Write => self.writer = actor,
+            Action::Atomic if atomic.0 == 0 => self.atomic = actor,
+            _ => {}
+        }
+        if writer.is_rival_of(actor) && (action != Action::Write || changes()) {
+            return Some((writer, Action::Write));
+        }
+        // OpenCL C 1.x has no atomic load but a volatile read.
+        if atomic.is_rival_of(actor) && action != Action::Atomic && !actor.is_volatile() {
+            return Some((atomic, Action::Atomic));
+        }
+        let races = |reader: &Actor| match action {
+            Action::Read => false,
+            Action::Write => reader.is_rival_of(actor),
+            Action::Atomic => reader.is_rival_of(actor) && !reader.is_volatile(),
+        };
+        readers.into_iter().find(races).map(|reader| (reader, Action::Read))
+    }
+}
+
+impl History {
+    pub fn clear(&mut self) {
+        self.pages.drain(..).for_each(|page| self.buckets[bucket(page.number)] = 0);
+        self.cells.clear();
+    }
+
+    pub fn shrink(&mut self) {
+        self.clear();
+        self.cells.shrink_to(KEPT_CELLS);
+        self.pages.shrink_to(KEPT_CELLS);
+    }
+
+    /// Records an access. `changes` says whether a write alters so many bytes at an offset from its start.
+    #[inline(always)]
+    pub fn note(
+        &mut self,
+        (start, bytes): (u64, u64),
+        actor: Actor,
+        action: Action,
+        changes: impl Fn(u64, u64) -> bool,
+    ) -> Option<Conflict> {
+        let (mut address, end, mut conflict) = (start, start + bytes, None);
+        let is_in_words = (start | bytes) % (1 << WORD_SHIFT) == 0;
+        while address < end {
+            let Some(page) = self.page(address / PAGE_BYTES, is_in_words) else { break };
+            let (stop, step) = (end.min((page.number + 1) * PAGE_BYTES), 1 << page.shift);
+            let mut cell = page.first_cell as usize + ((address % PAGE_BYTES) >> page.shift) as usize;
+            while address < stop {
+                if let Some((actor, action)) = self.cells[cell].note(actor, action, || changes(address - start, step)) {
+                    conflict.get_or_insert(Conflict { actor, action, address });
+                }
+                (address, cell) = (address + step, cell + 1);
+            }
+        }
+        conflict
+    }
+
+    #[inline(always)]
+    fn page(&mut self, number: u64, is_in_words: bool) -> Option<Page> {
+        let mut link = self.buckets[bucket(number)] as usize;
+        while let Some(&page) = self.pages.get(link.wrapping_sub(1)) {
+            if page.number == number {
+                return if is_in_words || page.shift == 0 { Some(page) } else { self.split(link - 1) };
+            }
+            link = page.next as usize;
+        }
+        self.add_page(number, if is_in_words { WORD_SHIFT } else { 0 })
+    }
+
+    #[inline(never)]
+    fn add_page(&mut self, number: u64, shift: u32) -> Option<Page> {
+        self.pages.try_reserve(1).ok()?;
+        let first_cell = self.add_cells(PAGE_BYTES as usize >> shift)?;
+        let next = std::mem::replace(&mut self.buckets[bucket(number)], self.pages.len() as u32 + 1);
+        self.pages.push(Page { number, next, first_cell, shift });
+        self.pages.last().copied()
+    }
+
+    #[cold]
+    fn split(&mut self, index: usize) -> Option<Page> {
+        let (words, first_cell) = (self.pages[index].first_cell as usize, self.add_cells(PAGE_BYTES as usize)?);
+        for byte in 0..PAGE_BYTES as usize {
+            self.cells[first_cell as usize + byte] = self.cells[words + (byte >> WORD_SHIFT)];
+        }
+        self.pages[index] = Page { first_cell, shift: 0, ..self.pages[index] };
+        Some(self.pages[index])
+    }
+
+    fn add_cells(&mut self, count: usize) -> Option<u32> {
+        let first = Some(self.cells.len()).filter(|first| first + count <= MAX_CELLS)?;
+        self.cells.try_reserve(count).ok()?;
+        self.cells.resize(first + count, Cell::default());
+        Some(first as u32)
+    }
+}

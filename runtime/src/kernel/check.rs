@@ -1,0 +1,28 @@
+//! The runtime's part in checked mode.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use davit_ir::ImageAccess;
+use opencl_sys::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY};
+
+use super::Value;
+use crate::{Context, Memory, tally};
+
+/// What a kernel may do to each argument. `objects` are the memory objects among them, in order.
+pub(super) fn permissions(values: &[Option<Value>], objects: &[Arc<Memory>]) -> Vec<ImageAccess> {
+    let mut flags = objects.iter().map(|object| object.flags() & (CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY));
+    let permission = |value: &Option<Value>| match matches!(value, Some(Value::Memory(..))).then(|| flags.next()) {
+        Some(Some(CL_MEM_READ_ONLY)) => ImageAccess::ReadOnly,
+        Some(Some(CL_MEM_WRITE_ONLY)) => ImageAccess::WriteOnly,
+        _ => ImageAccess::ReadWrite,
+    };
+    values.iter().map(permission).collect()
+}
+
+pub(super) fn deliver(report: &str, context: &Context) {
+    tally::note_report();
+    // A closed standard error is no reason to fail differently.
+    let _ = std::io::stderr().write_all(format!("davit: {report}\n").as_bytes());
+    context.notify(report);
+}
