@@ -14,6 +14,7 @@ from workload import SUITE
 
 HERE = Path(__file__).parent
 PEERS = Path(os.environ["YARDSTICK_HOME"])
+OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
 Table = dict[str, dict[str, float]]  # row -> driver -> the lowest figure seen
 
 
@@ -94,6 +95,17 @@ def kernels(options: argparse.Namespace, contenders: dict[str, dict[str, str]]) 
     return summary
 
 
+def checked(options: argparse.Namespace, contenders: dict[str, dict[str, str]]) -> dict[str, float]:
+    """Ours in checked mode: beside PoCL unchecked, and on small sizes beside Oclgrind with race detection."""
+    ours, small = contenders["ours"] | {"DAVIT_CHECK": "1"}, {"YARDSTICK_SMALL": "1"}
+    oclgrind = {"OCL_ICD_VENDORS": OCLGRIND, "OCLGRIND_DATA_RACES": "1", "YARDSTICK_RUNS": "1"}
+    pairs = {"pocl": {"pocl": contenders["pocl"], "ours": ours}}
+    # Only the first suite has small sizes.
+    if options.suite == HERE / "suite.py":
+        pairs["oclgrind"] = {"oclgrind": oclgrind | small, "ours": ours | small}
+    return {f"kernel_mean_vs_{peer}": kernels(options, pair)["kernel_mean"] for peer, pair in pairs.items()}
+
+
 def latency(options: argparse.Namespace, contenders: dict[str, dict[str, str]]) -> dict[str, float]:
     table: Table = {}
     with tempfile.TemporaryDirectory() as folder:
@@ -109,14 +121,16 @@ def latency(options: argparse.Namespace, contenders: dict[str, dict[str, str]]) 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="yardstick", description=__doc__)
-    parser.add_argument("what", choices=["kernels", "latency"])
+    parser.add_argument("what", choices=["kernels", "checked", "latency"])
     parser.add_argument("ours", nargs="?", type=Path, help="the driver's shared library; without it, the peers alone")
     parser.add_argument("--suite", type=Path, default=HERE / "suite.py")
     parser.add_argument("--only", metavar="NAME,NAME", help="workloads to run")
     parser.add_argument("--rounds", type=int, default=3, help="turns that each driver gets; the lowest time counts")
     parser.add_argument("--need", nargs="+", default=[], metavar="FIGURE=RATIO", help="exit 1 if a ratio is lower")
     options = parser.parse_args()
-    summary = {"kernels": kernels, "latency": latency}[options.what](options, drivers(options.ours))
+    if options.what == "checked" and not options.ours:
+        parser.error("checked needs the driver's shared library")
+    summary = {"kernels": kernels, "checked": checked, "latency": latency}[options.what](options, drivers(options.ours))
     if options.ours:
         print("\n" + " ".join(f"{name}={ratio:.2f}" for name, ratio in sorted(summary.items())))
     needs = (need.split("=") for need in options.need)

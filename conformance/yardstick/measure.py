@@ -1,6 +1,7 @@
 """Run one suite on the only visible OpenCL driver, check every result, and print one JSON line a workload."""
 
 import json
+import os
 import runpy
 import sys
 import time
@@ -11,7 +12,7 @@ import numpy as np
 import pyopencl as cl
 from workload import SUITE, Case, Image
 
-RUNS = 5
+RUNS = int(os.environ.get("YARDSTICK_RUNS", "5"))
 
 
 def to_device(context: cl.Context, arg: Any) -> Any:

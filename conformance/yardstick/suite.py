@@ -3,14 +3,14 @@
 import math
 
 import numpy as np
-from workload import Case, Image, integers, uniform, workload
+from workload import Case, Image, integers, sized, uniform, workload
 
 f32, f64, i32, u32 = np.float32, np.float64, np.int32, np.uint32
 
 
 @workload
 def triad() -> Case:
-    n = 1 << 24
+    n = sized(1 << 24, 1 << 16)
     a, b = uniform(n), uniform(n, seed=2)
     source = """kernel void k(global const float *a, global const float *b, float s, int n, global float *out) {
         int i = get_global_id(0);
@@ -21,7 +21,7 @@ def triad() -> Case:
 
 @workload
 def mandelbrot() -> Case:
-    n, limit = 768, 256
+    n, limit = sized(768, 64), 256
     source = """kernel void k(int n, int limit, global int *out) {
         int px = get_global_id(0), py = get_global_id(1), i = 0;
         float cx = px * (3.0f / n) - 2.0f, cy = py * (3.0f / n) - 1.5f, x = 0, y = 0;
@@ -48,7 +48,7 @@ def mandelbrot() -> Case:
 
 
 def matrix_product(source: str, local_size: tuple[int, ...] | None) -> Case:
-    n = 512
+    n = sized(512, 64)
     a, b = uniform(n, n), uniform(n, n, seed=2)
     return Case(source, [a, b, i32(n), np.zeros((n, n), f32)], (n, n), local_size, lambda: a @ b, 1e-5)
 
@@ -85,7 +85,7 @@ def gemm_tiled() -> Case:
 
 @workload
 def tree_reduce() -> Case:
-    n, group = 1 << 23, 256
+    n, group = sized(1 << 23, 1 << 14), 256
     a = uniform(n)
     source = """kernel void k(global const float *in, global float *out) {
         local float part[256];
@@ -102,7 +102,7 @@ def tree_reduce() -> Case:
 
 @workload
 def group_scan() -> Case:
-    n, group = 1 << 22, 256
+    n, group = sized(1 << 22, 1 << 13), 256
     a = integers(n, high=1000)
     source = """kernel void k(global const uint *in, global uint *out) {
         local uint sums[256];
@@ -121,7 +121,7 @@ def group_scan() -> Case:
 
 @workload
 def nbody() -> Case:
-    n = 4096
+    n = sized(4096, 256)
     bodies = uniform(n, 4)
     source = """kernel void k(global const float4 *body, int n, global float4 *out) {
         float3 me = body[get_global_id(0)].xyz, pull = 0;
@@ -146,7 +146,7 @@ def nbody() -> Case:
 
 @workload
 def black_scholes() -> Case:
-    n = 1 << 20
+    n = sized(1 << 20, 1 << 14)
     spot, strike = uniform(n, low=5, high=30), uniform(n, low=1, high=100, seed=2)
     years = uniform(n, low=0.25, high=10, seed=3)
     source = """float normal_cdf(float x) { return 0.5f * erfc(-x * M_SQRT1_2_F); }
@@ -170,7 +170,7 @@ def black_scholes() -> Case:
 
 @workload
 def convolve() -> Case:
-    n = 2048
+    n = sized(2048, 64)
     picture, taps = uniform(n, n), uniform(5, 5, seed=2)
     source = """kernel void k(global const float *in, constant float *taps, int n, global float *out) {
         int x = get_global_id(0), y = get_global_id(1);
@@ -190,7 +190,7 @@ def convolve() -> Case:
 
 @workload
 def histogram() -> Case:
-    n = 1 << 24
+    n = sized(1 << 24, 1 << 16)
     data = integers(n, high=256, dtype=np.uint8)
     source = """kernel void k(global const uchar *in, uint n, global uint *out) {
         local uint bins[256];
@@ -200,12 +200,12 @@ def histogram() -> Case:
         barrier(CLK_LOCAL_MEM_FENCE);
         atomic_add(&out[get_local_id(0)], bins[get_local_id(0)]);
     }"""
-    return Case(source, [data, u32(n), np.zeros(256, u32)], (1 << 18,), (256,), lambda: np.bincount(data))
+    return Case(source, [data, u32(n), np.zeros(256, u32)], (n // 64,), (256,), lambda: np.bincount(data))
 
 
 @workload
 def sparse_rows() -> Case:
-    n = 1 << 18
+    n = sized(1 << 18, 1 << 12)
     starts = np.concatenate([[0], np.cumsum(1 + integers(n, high=31))]).astype(i32)
     columns, values = integers(starts[-1], high=n, dtype=i32, seed=2), uniform(starts[-1], seed=3)
     x = uniform(n, seed=4)
@@ -222,7 +222,7 @@ def sparse_rows() -> Case:
 
 @workload
 def hash_rounds() -> Case:
-    n = 1 << 20
+    n = sized(1 << 20, 1 << 11)
     source = """kernel void k(global uint *out) {
         uint w[16], a = 1, b = 2, c = 3;
         for (int i = 0; i < 16; i++) w[i] = get_global_id(0) * 2654435761u + i;
@@ -248,7 +248,7 @@ def hash_rounds() -> Case:
 
 @workload
 def image_zoom() -> Case:
-    n = 512
+    n = sized(512, 64)
     pixels = uniform(n, n, 4)
     source = """constant sampler_t smooth = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
     kernel void k(read_only image2d_t in, global float4 *out) {
@@ -268,7 +268,7 @@ def image_zoom() -> Case:
 
 @workload
 def spin_precession() -> Case:
-    n, steps = 1 << 14, 64
+    n, steps = sized(1 << 14, 1 << 9), 64
     field = uniform(n, 4, low=0.1, dtype=f64)
     source = """kernel void k(global const double4 *field, int steps, global double4 *out) {
         double4 f = field[get_global_id(0)];
@@ -298,7 +298,7 @@ def spin_precession() -> Case:
 
 @workload
 def float8_chain() -> Case:
-    n, rounds = 1 << 16, 1024
+    n, rounds = sized(1 << 16, 1 << 8), 1024
     start = uniform(n, 8)
     source = """kernel void k(global const float8 *in, int rounds, global float8 *out) {
         float8 x = in[get_global_id(0)], y = x;
@@ -310,7 +310,7 @@ def float8_chain() -> Case:
 
 @workload
 def pixel_blend() -> Case:
-    n = 1 << 22
+    n = sized(1 << 22, 1 << 15)
     top, under = integers(n, 4, high=256, dtype=np.uint8), integers(n, 4, high=256, dtype=np.uint8, seed=2)
     source = """kernel void k(global const uchar4 *top, global const uchar4 *under, global uchar4 *out) {
         int i = get_global_id(0);
