@@ -16,6 +16,7 @@
 mod argument;
 mod child;
 mod driver;
+pub mod faults;
 mod program;
 
 pub use argument::{Arg, Range};

@@ -3,6 +3,7 @@
 mod baseline;
 mod builtins;
 mod cases;
+mod checking;
 mod language;
 mod programs;
 mod random;
