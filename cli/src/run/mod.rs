@@ -10,13 +10,14 @@ use std::io::{self, ErrorKind, Write, stderr};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::os::unix::process::CommandExt;
 use std::path::{self, Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 
 use davit_runtime::Tally;
 use tempfile::NamedTempFile;
 
 use crate::{Outcome, complain, install, library};
 
+const FAULTS_FOUND: u8 = 1;
 // The statuses of `env` and `nice`, which a caller can tell from the program's own.
 pub const OWN_FAILURE: u8 = 125;
 const CANNOT_RUN: u8 = 126;
@@ -27,6 +28,9 @@ pub struct Run {
     /// Report the device as a GPU, for a program that asks only for one
     #[arg(long)]
     as_gpu: bool,
+    /// Catch kernels' faults, such as an access outside a buffer or a data race, and fail if there are any
+    #[arg(long)]
+    check: bool,
     /// End with a table of each kernel's launches, build time, run time and vector width
     #[arg(long)]
     profile: bool,
@@ -41,7 +45,7 @@ impl Run {
         let own = std::env::temp_dir().join(format!("davit-{}", user()));
         let unwritable = |error| format!("cannot write to {}: {error}. TMPDIR may name another place.", own.display());
         let mut command = self.command(&vendors(&own, &library).map_err(unwritable)?);
-        if !self.profile {
+        if !self.profile && !self.check {
             // Replacing this process leaves the program its own exit status, signals and terminal.
             return Ok(self.cannot_run(&command.exec()));
         }
@@ -53,9 +57,19 @@ impl Run {
         };
         drop(file);
         Tally::inherited().inspect(|outer| tally.add_to(outer));
-        // A closed standard error must not change the exit status.
-        let _ = stderr().write_all(profile::table(tally).as_bytes());
-        Ok(supervise::imitate(status))
+        Ok(self.conclude(tally, status))
+    }
+
+    fn conclude(&self, tally: &Tally, status: ExitStatus) -> u8 {
+        if self.profile {
+            // A closed standard error must not change the exit status.
+            let _ = stderr().write_all(profile::table(tally).as_bytes());
+        }
+        let faults = if self.check { tally.reports() } else { 0 };
+        if faults > 0 {
+            complain(&format!("faults reported: {faults}"));
+        }
+        if faults > 0 && status.success() { FAULTS_FOUND } else { supervise::imitate(status) }
     }
 
     fn command(&self, vendors: &Path) -> Command {
@@ -64,6 +78,11 @@ impl Run {
         // in the second variable to those of the first.
         command.args(&self.command[1..]).env("OCL_ICD_VENDORS", vendors.join("")).env_remove("OCL_ICD_FILENAMES");
         command.envs(self.as_gpu.then_some(("DAVIT_DEVICE_TYPE", "gpu")));
+        if self.check {
+            // A binary that PyOpenCL kept from an unchecked run lacks the source lines that a report quotes.
+            let no_cache = std::env::var_os("PYOPENCL_NO_CACHE").unwrap_or("1".into());
+            command.env("DAVIT_CHECK", "1").env("PYOPENCL_NO_CACHE", no_cache);
+        }
         command
     }
 

@@ -22,7 +22,7 @@ fn run_shows_only_davit() {
 #[test]
 fn run_passes_on_the_status_and_the_signal() {
     let installation = Installation::new(Some("bin"));
-    for flag in ["--as-gpu", "--profile"] {
+    for flag in ["--as-gpu", "--check", "--profile"] {
         let run = |command: &[&str]| installation.davit(&["run", flag]).args(command).output().unwrap();
         assert_eq!(run(&["sh", "-c", "exit 7"]).status.code(), Some(7));
         assert_eq!(run(&["sh", "-c", "kill -TERM $$"]).status.signal(), Some(libc::SIGTERM));
@@ -96,6 +96,18 @@ fn the_profile_covers_children_however_they_end() {
     let output = installation.davit(&nested).env("DAVIT_VECTORISE", "0").output().unwrap();
     assert_eq!(output.status.signal(), Some(libc::SIGKILL));
     assert!(matches!(row(&output, "wide")[..], [2.0, _, _, 1.0]), "{output:?}");
+}
+
+#[test]
+fn a_report_fails_the_run_even_if_every_process_ignores_it() {
+    let installation = with_launcher();
+    let check = |script| installation.davit(&["run", "--check", "sh", "-c", script]).output().unwrap();
+    let clean = check("./launch wide 2 exit");
+    assert!(clean.status.success() && clean.stderr.is_empty(), "{clean:?}");
+    assert_fails(check("./launch wild 2 exit"), 1, "faults reported: 1");
+    assert_fails(check("./launch wild 1 kill 2>/dev/null; ./launch wide 1 exit"), 1, "faults reported: 1");
+    assert_fails(check("bin/davit run --profile ./launch wild 1 exit; true"), 1, "faults reported: 1");
+    assert_fails(check("./launch wild 1 exit; exit 7"), 7, "faults reported: 1");
 }
 
 #[test]
