@@ -107,6 +107,7 @@ kernel void k(global char *a) {
 }
 
 //@ components_of_one_vector
+//! Oclgrind takes a read of two components for a read of all four.
 kernel void k(global int4 *a, global int2 *b) {
     if (ID == 0) b[0] = FAULT ? a[0].yz : a[0].xy;
 //                              ^ note: it races with this read
@@ -125,6 +126,7 @@ kernel void k(global int *a) {
 }
 
 //@ retry_loop
+//! Oclgrind does not accept a volatile read as an atomic load.
 kernel void k(volatile global int *a) {
     int old;
     do old = FAULT ? *(global int *)a : *a;

@@ -131,6 +131,14 @@ kernel void k(global int *a) {
 }
 
 //@ constant_table
+constant int squares[4] = {0, 1, 4, 9};
+kernel void k(global int *a) {
+    a[ID] = squares[ID % 4 + FAULT];
+//          ^ error: out-of-bounds read
+//| at offset 16 of constant variable 'squares', which has 16 bytes
+}
+
+//@ through_a_constant_pointer
 constant int first[4] = {1, 2, 3, 4}, second[4] = {5, 6, 7, 8};
 constant int *constant tables[2] = {first, second};
 kernel void k(global int *a) {
@@ -254,7 +262,7 @@ kernel void k(global int *write_only_buffer) {
 
 //@ image_read
 kernel void k(global float *a, read_only image2d_t image) {
-    const sampler_t sampler = FAULT ? CLK_ADDRESS_NONE : CLK_ADDRESS_CLAMP;
+    const sampler_t sampler = FAULT ? CLK_ADDRESS_NONE : CLK_ADDRESS_CLAMP_TO_EDGE;
     a[ID] = read_imagef(image, sampler, (float2)(ID + 0.5f, 1)).x;
 //          ^ error: out-of-bounds image read
 //| at (4.5, 1) of image 'image' (argument 1), whose size is 4 x 4
@@ -269,7 +277,7 @@ kernel void k(global float *a, read_only image2d_t image) {
 
 //@ image_write
 kernel void k(write_only image2d_t image) {
-    write_imagef(image, (int2)(ID % 4 + FAULT, ID / 4), (float4)1);
+    write_imagef(image, (int2)(ID % get_image_width(image) + FAULT, ID / 4), (float4)1);
 //  ^ error: out-of-bounds image write
 //| at (4, 0) of image 'image'
 }

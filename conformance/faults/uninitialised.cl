@@ -85,6 +85,7 @@ kernel void k(global int4 *a) {
 }
 
 //@ padding_of_three_components
+//! Oclgrind takes the padding for data.
 kernel void k(global int3 *a) {
     local int3 triples[4];
     if (ID < 4 - FAULT) triples[ID] = ID;

@@ -5,6 +5,7 @@
 //! | `//@ name [global local] [endless]` | Starts a case. Sizes are like `4,4`, or `-`; both default to 16. |
 //! | `//  ^ text` | A report has this text at that place in the last line of code. |
 //! | `//\| text` | A report has this text. |
+//! | `//! text` | Why Oclgrind reports the twin, which is correct code. |
 
 const FILES: [&str; 3] = [
     include_str!("../faults/bounds.cl"),
@@ -50,6 +51,10 @@ impl Case {
             }
         }
         expected
+    }
+
+    pub fn excuse(&self) -> Option<&'static str> {
+        self.source.lines().find_map(|line| line.strip_prefix("//! "))
     }
 
     pub fn reports(&self) -> usize {

@@ -46,6 +46,8 @@ pub enum Meaning {
     Text,
     /// On the address of a variable that from here on holds nothing.
     Declaration,
+    /// On a load from an image's descriptor, which cannot go wrong.
+    ImageField,
     /// On a call, or an instruction that stands for one.
     Call,
     /// On a barrier, with the `i32` that says which memory it orders. Without one, it orders all.

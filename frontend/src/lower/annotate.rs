@@ -113,6 +113,7 @@ impl<'t> Lowerer<'_, '_, 't> {
     /// Notes the effects that an intrinsic has just been lowered to, from the block's `first` instruction on.
     pub(super) fn note_intrinsic(&mut self, call: &IntrinsicCall<'t>, args: &[Value], first: usize) {
         let Some(annotator) = &mut self.annotator else { return };
+        let reads_descriptor = call.args.first().is_some_and(|arg| matches!(arg.ty, Type::Image(..)));
         for &inst in &self.cursor.function[self.cursor.block].insts[first..] {
             match self.cursor.function[inst].op {
                 Op::Barrier => {
@@ -120,6 +121,7 @@ impl<'t> Lowerer<'_, '_, 't> {
                     let flags = args.first().copied().filter(|_| !waits_for_events);
                     annotator.note(inst, Meaning::Barrier(flags), call.span);
                 }
+                Op::Load(_) if reads_descriptor => annotator.note(inst, Meaning::ImageField, call.span),
                 Op::Atomic(..) => annotator.note(inst, Meaning::Call, call.span),
                 _ => {}
             }

@@ -103,6 +103,7 @@ impl Pass<'_, '_> {
     fn replace(&mut self, editor: &mut Editor, inst: Value) -> Option<Value> {
         let davit_ir::Inst { op, args, .. } = editor.function[inst].clone();
         match op {
+            Op::Load(_) if self.meaning(inst) == Some(Meaning::ImageField) => None,
             Op::Call(callee) => Some(self.call(editor, inst, callee)),
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Copy { .. } | Op::Zero { .. } => {
                 self.access(editor, inst)
