@@ -1,7 +1,9 @@
 //! What generated code needs from the thread that runs it: memory, stack, and the default floating-point mode.
 
 use std::arch::asm;
-use std::cell::Cell;
+use std::ffi::c_void;
+use std::ptr::NonNull;
+use std::sync::LazyLock;
 
 use crate::Error;
 use crate::memory::{Mapping, PAGE};
@@ -19,8 +21,36 @@ const DEFAULT_MXCSR: u32 = 0x1f80;
 const FLUSH_TO_ZERO: u32 = 0x8000;
 const MXCSR_FLAGS: u32 = 0x3f;
 
-thread_local! {
-    static WORKSPACE: Cell<Option<Mapping>> = const { Cell::new(None) };
+/// Where a thread keeps its workspace. A `thread_local!` would abort if there were no memory to register its destructor.
+static WORKSPACE: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
+    unsafe extern "C" fn release(kept: *mut c_void) {
+        // SAFETY: the key only ever holds what `keep_workspace` gave up.
+        drop(unsafe { Box::from_raw(kept.cast::<Mapping>()) });
+    }
+    let mut key = 0;
+    // SAFETY: this library is never unloaded, so `release` outlives every thread.
+    (unsafe { libc::pthread_key_create(&mut key, Some(release)) } == 0).then_some(key)
+});
+
+fn take_workspace() -> Option<Box<Mapping>> {
+    let key = (*WORKSPACE)?;
+    // SAFETY: the key only ever holds what `keep_workspace` gave up, and forgets it here.
+    unsafe {
+        let kept = NonNull::new(libc::pthread_getspecific(key))?;
+        libc::pthread_setspecific(key, std::ptr::null());
+        Some(Box::from_raw(kept.cast().as_ptr()))
+    }
+}
+
+fn keep_workspace(mapping: Box<Mapping>) {
+    let Some(key) = *WORKSPACE else { return };
+    let kept = Box::into_raw(mapping);
+    // SAFETY: the box is the key's, or is made again if the key cannot take it.
+    unsafe {
+        if libc::pthread_setspecific(key, kept.cast()) != 0 {
+            drop(Box::from_raw(kept));
+        }
+    }
 }
 
 type Work<'a> = &'a mut dyn FnMut(*mut u8);
@@ -31,8 +61,8 @@ pub fn with_workspace(bytes: usize, stack_bytes: usize, flushes_denormals: bool,
     // A page on each side forgives the stray reads that kernels get away with on GPUs.
     let start = own_stack.next_multiple_of(PAGE) + PAGE;
     let total = start + bytes + PAGE;
-    let kept = WORKSPACE.try_with(Cell::take).ok().flatten().filter(|kept| kept.bytes() >= total);
-    let mapping = kept.map_or_else(|| Mapping::new(total.max(MIN_WORKSPACE_BYTES)), Ok)?;
+    let kept = take_workspace().filter(|kept| kept.bytes() >= total);
+    let mapping = kept.map_or_else(|| Mapping::new(total.max(MIN_WORKSPACE_BYTES)).map(Box::new), Ok)?;
     let memory = mapping.start().wrapping_add(start);
     let (mode, wanted) = (mxcsr(), DEFAULT_MXCSR | if flushes_denormals { FLUSH_TO_ZERO } else { 0 });
     if mode & !MXCSR_FLAGS != wanted {
@@ -48,8 +78,7 @@ pub fn with_workspace(bytes: usize, stack_bytes: usize, flushes_denormals: bool,
         set_mxcsr(mode);
     }
     if total <= MAX_KEPT_BYTES {
-        // A thread that is exiting keeps nothing.
-        let _ = WORKSPACE.try_with(|kept| kept.set(Some(mapping)));
+        keep_workspace(mapping);
     }
     Ok(())
 }

@@ -91,6 +91,10 @@ macro_rules! reference_counting {
 
 /// Gives the status. A failure is reported to the context of `subject`.
 pub fn call(name: &str, subject: impl Subject, work: impl FnOnce() -> Result<()>) -> i32 {
+    // Even a report may use the thread's variables.
+    if let Err(error) = allocator::admit_thread() {
+        return error.code();
+    }
     let Err(error) = Error::catch(work) else { return CL_SUCCESS };
     let _ = Error::catch(|| {
         report(name, &error, subject.context().as_deref());

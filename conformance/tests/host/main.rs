@@ -60,6 +60,13 @@ fn works_when_the_system_refuses_threads() {
 }
 
 #[test]
+fn new_threads_survive_an_exhausted_heap() {
+    for has_called_before in ["0", "1"] {
+        printed(scenario("new_threads_survive_an_exhausted_heap").arg(has_called_before));
+    }
+}
+
+#[test]
 fn releases_from_atexit() {
     assert_eq!(printed(&mut scenario("releases_from_atexit")), "released\n");
 }

@@ -1,7 +1,6 @@
 //! A forked child has none of its parent's threads, so its scheduler starts afresh.
 
 use std::cell::Cell;
-use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::Once;
 
@@ -11,10 +10,13 @@ use super::crew::Crew;
 use super::{Cost, Guard, Work, state};
 use crate::Result;
 
-thread_local! {
-    /// The scheduler's lock is held across the fork, so that the child sees a whole graph.
-    static HELD: Cell<Option<ManuallyDrop<Guard>>> = const { Cell::new(None) };
-}
+/// The scheduler's lock is held across the fork, so that the child sees a whole graph.
+static HELD: Held = Held(Cell::new(None));
+
+struct Held(Cell<Option<Guard>>);
+
+// SAFETY: only the thread that has the scheduler's lock touches it.
+unsafe impl Sync for Held {}
 
 pub(super) fn prepare_for_forks() {
     static REGISTERED: Once = Once::new();
@@ -25,15 +27,15 @@ pub(super) fn prepare_for_forks() {
 }
 
 extern "C" fn before() {
-    HELD.set(Some(ManuallyDrop::new(state())));
+    HELD.0.set(Some(state()));
 }
 
 extern "C" fn in_parent() {
-    drop(HELD.take().map(ManuallyDrop::into_inner));
+    drop(HELD.0.take());
 }
 
 extern "C" fn in_child() {
-    if let Some(mut guard) = HELD.take().map(ManuallyDrop::into_inner) {
+    if let Some(mut guard) = HELD.0.take() {
         std::mem::forget(std::mem::replace(&mut guard.crew, Crew::EMPTY));
         guard.graph.abandon(|| Box::new(Interrupted));
     }

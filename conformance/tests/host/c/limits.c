@@ -13,6 +13,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 enum { MIB = 1 << 20 };
 
@@ -86,6 +87,17 @@ static bool works_or_lacks_resources(cl_int status) {
     return status == CL_SUCCESS;
 }
 
+static void **exhaust_heap(void) {
+    void **hoard = NULL;
+    for (size_t bytes = 64 * MIB; bytes >= sizeof hoard; bytes = bytes > 2048 ? bytes / 2 : bytes - sizeof hoard)
+        for (void **block; (block = malloc(bytes)); hoard = block) *block = hoard;
+    return hoard;
+}
+
+static void restore_heap(void **hoard) {
+    for (void **next; hoard; hoard = next) next = *hoard, free(hoard);
+}
+
 void survives_an_exhausted_heap(void) {
     limit_address_space();
     start();
@@ -93,9 +105,7 @@ void survives_an_exhausted_heap(void) {
     SET(kernel, 0, MAKE(clCreateBuffer, context, 0, MIB, NULL));
     SET(kernel, 1, 3);
     cl_program unbuilt = program_of(STIR);
-    void **hoard = NULL;
-    for (size_t bytes = 64 * MIB; bytes >= sizeof hoard; bytes /= 2)
-        for (void **block; (block = malloc(bytes)); hoard = block) *block = hoard;
+    void **hoard = exhaust_heap();
 
     int refusals = 0;
     for (int round = 0; round < 1000; round++) {
@@ -109,7 +119,45 @@ void survives_an_exhausted_heap(void) {
         for (int i = 0; i < COUNT(statuses); i++) refusals += !works_or_lacks_resources(statuses[i]);
     }
     EXPECT(refusals > 0);
-    for (void **next; hoard; hoard = next) next = *hoard, free(hoard);
+    restore_heap(hoard);
+    check_stir(kernel);
+}
+
+// Calls that need not allocate, on a thread that the driver has not seen. The parameter is whether it has, once.
+static void *call_without_heap(void *kernel) {
+    cl_event gate = NULL, done = NULL;
+    if (atoi(parameter)) {
+        gate = MAKE(clCreateUserEvent, context);
+        OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){64}, NULL, 1, &gate, &done));
+    }
+    void **hoard = exhaust_heap();
+    char name[64];
+    works_or_lacks_resources(clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL));
+    works_or_lacks_resources(clSetKernelArg(kernel, 1, sizeof(int), &(int){3}));
+    if (gate) {
+        works_or_lacks_resources(clSetUserEventStatus(gate, CL_COMPLETE));
+        works_or_lacks_resources(clWaitForEvents(1, &done));
+    }
+    works_or_lacks_resources(clFinish(queue));
+    EXPECT(clSetKernelArg(kernel, 99, 0, NULL) != CL_SUCCESS);
+    pid_t child = fork();
+    if (!child) _exit(0);
+    int status = 0;
+    if (child > 0) waitpid(child, &status, 0);
+    EQUAL(status, 0);
+    restore_heap(hoard);
+    return NULL;
+}
+
+void new_threads_survive_an_exhausted_heap(void) {
+    limit_address_space();
+    start();
+    cl_kernel kernel = build(STIR);
+    SET(kernel, 0, MAKE(clCreateBuffer, context, 0, MIB, NULL));
+    SET(kernel, 1, 3);
+    pthread_t thread;
+    EQUAL(pthread_create(&thread, NULL, call_without_heap, kernel), 0);
+    EQUAL(pthread_join(thread, NULL), 0);
     check_stir(kernel);
 }
 
