@@ -2,6 +2,10 @@
 
 use std::io::Write;
 
+use davit_ir::Function;
+
+use crate::Error;
+
 pub struct Dump<'a> {
     /// Comma-separated.
     pub stages: &'a str,
@@ -20,10 +24,22 @@ impl Dump<'_> {
         }
     }
 
+    /// Shows a function, and in a test build verifies it.
+    pub fn function(&self, stage: &str, function: &Function) -> Result<(), Error> {
+        self.stage(stage, &|| function.to_string());
+        verify(stage, function)
+    }
+
     /// Explains a choice in one line.
     pub fn why(&self, text: &dyn Fn() -> String) {
         if self.wants("plan") {
             let _ = writeln!(std::io::stderr(), "davit: {}: {}", self.kernel, text());
         }
     }
+}
+
+/// Does nothing outside a test build.
+pub fn verify(stage: &str, function: &Function) -> Result<(), Error> {
+    let verdict = if cfg!(debug_assertions) { davit_ir::verify_function(function) } else { Ok(()) };
+    verdict.map_err(|error| Error::Internal(format!("{stage}: {error}")))
 }

@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::liveness::live_across;
 use super::{Hidden, Needs, Setting};
 use crate::Error;
+use crate::dump::verify;
 use crate::opt::address::indexed_address;
 use crate::opt::alias::strip_offset;
 use crate::opt::copier::Copier;
@@ -67,6 +68,7 @@ pub fn split(
     setting: Setting,
 ) -> Result<Regions, Error> {
     let kernel_params = function.params().len() - Hidden::TYPES.len();
+    verify("laid out", &function)?;
     if !needs.has_frame_per_chunk {
         opt::tidy(&mut function);
         let only = Region { function, shared_inputs: Vec::new(), successors: Vec::new(), may_return: true };

@@ -45,6 +45,8 @@ pub fn rewrite(function: &mut Function, mut replace: impl FnMut(&mut Editor, Val
         editor.function[last].terminator = terminator;
         editor.function[last].terminator.map_uses(|value| substitution.resolve(value));
     }
+    // The new code may have been made from values that were noted before they were replaced.
+    substitution.apply(function);
 }
 
 /// How many instructions the function has.

@@ -1,4 +1,4 @@
-//! Kernels that were once compiled wrongly, cut down from random ones.
+//! Kernels that were once compiled wrongly, cut down from random ones and from applications.
 
 use davit_conformance::{Range, args, at_every_level, run};
 
@@ -43,5 +43,18 @@ fn a_private_element_at_a_uniform_index_crosses_a_barrier() {
         let mut out = [0; 4];
         run(source, Range::new(4).local(4), args![&mut out, 1]);
         assert_eq!(out, [0, 20, 40, 60]);
+    });
+}
+
+#[test]
+fn an_element_of_a_private_array_is_an_index() {
+    at_every_level(|| {
+        let source = "kernel void k(global int *out, global const int *table, int pick) {
+            int id = get_global_id(0), own[3] = {id, 2 * id, 3}, second[4] = {1, 2, id, 0};
+            out[id] = table[own[pick] + 1] + second[own[pick + 1] - pick];
+        }";
+        let (mut out, table) = ([0; 9], (0..20).map(|at| 100 * at).collect::<Vec<i32>>());
+        run(source, 9, args![&mut out, &table, 1]);
+        assert!(out.iter().copied().eq((0..9).map(|id| 100 * (2 * id + 1) + id)), "{out:?}");
     });
 }

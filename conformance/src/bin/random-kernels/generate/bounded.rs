@@ -75,7 +75,7 @@ impl Generator {
         let call = |function: &str| format!("{function}({}, {})", x.text, y.text);
         let has_wrapped = ty.kind == Kind::Unsigned && x.low.min(y.low) < 0;
         let within = |text: String, low, high| Bounded::new(text, low, high, x.is_uniform && y.is_uniform);
-        match self.rng.u8(..20) {
+        match self.rng.u8(..21) {
             0..3 => x.combine(&y, infix("-"), |x, y| x - y),
             3 => y.combine(&x, format!("({} - {})", y.text, x.text), |y, x| y - x),
             4..7 if x.is_factor() && y.is_factor() => x.combine(&y, infix("*"), |x, y| x * y),
@@ -103,6 +103,11 @@ impl Generator {
             }
             17 => {
                 let text = format!("({} ? {} : {})", self.condition(want), x.text, y.text);
+                Bounded::new(text, x.low.min(y.low), x.high.max(y.high), want.uniform)
+            }
+            18 => {
+                let text =
+                    format!("(({ty}[]){{{0}, {1}, {0}}})[{2} % 3]", x.text, y.text, self.expression(Ty::UINT, want));
                 Bounded::new(text, x.low.min(y.low), x.high.max(y.high), want.uniform)
             }
             _ => x.combine(&y, infix("+"), |x, y| x + y),
