@@ -42,7 +42,7 @@ impl<'a> Compiler<'a> {
         let dump = Dump { stages: &settings.dump, kernel: &kernel.name };
         let reachable = || inline::reachable(module, kernel.function).into_iter();
         dump.stage("source", &|| reachable().map(|id| module.functions[id].to_string()).collect());
-        let unit = inline::run(module, kernel.function, settings.target.has_fma())?;
+        let unit = inline::run(module, kernel.function, settings.target)?;
         let readable = kernel.params.iter().map(|param| match param.kind {
             ParamKind::Aggregate { bytes, .. } => bytes.into(),
             ParamKind::Image(..) => size_of::<abi::Image>() as u64,
@@ -63,7 +63,7 @@ impl<'a> Compiler<'a> {
             wants_long_rows: false,
         };
         let mut whole = compiler.unit.functions[FunctionId::from_u32(0)].clone();
-        compiler.show("inlined", &whole)?;
+        compiler.dump.function("inlined", &whole)?;
         compiler.uses_local_size = survey::sees_groups(module, kernel, &whole);
         if compiler.uses_local_size && compiler.known_local_size() == Some([1; 3]) {
             survey::dissolve_groups(module, kernel, &mut whole);
@@ -73,17 +73,10 @@ impl<'a> Compiler<'a> {
         opt::flatten(&mut whole, &compiler.knowledge(true));
         compiler.wants_long_rows = assumptions.is_small && interchange::run(&mut whole, &compiler.knowledge(true));
         opt::tighten(&mut whole, &compiler.knowledge(true));
-        compiler.show("optimised", &whole)?;
+        compiler.dump.function("optimised", &whole)?;
         compiler.forms = compiler.forms_of(whole);
-        compiler.show("split", &compiler.forms[0])?;
+        compiler.dump.function("split", &compiler.forms[0])?;
         Ok(compiler)
-    }
-
-    /// Dumps a stage, and in a test build verifies it.
-    fn show(&self, stage: &str, function: &Function) -> Result<(), Error> {
-        self.dump.stage(stage, &|| function.to_string());
-        let verdict = if cfg!(debug_assertions) { davit_ir::verify_function(function) } else { Ok(()) };
-        verdict.map_err(|error| Error::Internal(format!("{stage}: {error}")))
     }
 
     fn knowledge(&self, is_kernel: bool) -> Knowledge<'_> {
@@ -198,7 +191,7 @@ impl<'a> Compiler<'a> {
         for function in functions.values_mut() {
             opt::tidy(function);
             *function = opt::copier::compacted(function);
-            self.show("group", function)?;
+            self.dump.function("group", function)?;
         }
         let functions = functions.into_iter().map(|(_, function)| function).collect();
         let code = backend::compile(functions, self.settings.target, show)?;

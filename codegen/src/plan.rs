@@ -6,6 +6,8 @@ use crate::{MAX_GROUP_SIZE, NdRange};
 const PIECES_PER_THREAD: u64 = 64;
 /// The largest group that is chosen for a kernel that can tell: some are written for no more.
 const MAX_CHOSEN_GROUP: u64 = 256;
+/// So many work-items use whole cache lines, if their elements have four bytes.
+const MIN_COLUMN_WIDTH: u64 = 16;
 
 /// One way to run a kernel.
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,6 +19,8 @@ pub struct Way {
     pub width: u16,
     /// The fewest that fill a vector.
     pub narrow_width: u16,
+    /// Whether every row of work-items reads the same memory, so that a tall group finds it in the cache.
+    pub wants_columns: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -86,8 +90,10 @@ impl Survey {
             _ => {
                 let pieces = if self.wants_long_rows { PIECES_PER_THREAD / 16 } else { PIECES_PER_THREAD };
                 let items = (total / (threads * pieces)).clamp(1, MAX_GROUP_SIZE);
-                size[axis] = items.next_multiple_of(width.into()).min(range.global[axis]);
                 let across = usize::from(axis == 0);
+                let length =
+                    if way.wants_columns { (items / range.global[across]).max(MIN_COLUMN_WIDTH) } else { items };
+                size[axis] = length.min(items).next_multiple_of(width.into()).min(range.global[axis]);
                 size[across] = (items / size[axis]).clamp(1, range.global[across]);
             }
         }

@@ -15,8 +15,9 @@ fn take_words<const N: usize>(bytes: &[u8]) -> Option<([u64; N], &[u8])> {
 
 pub fn encode_survey(survey: &Survey, compile_nanos: u64) -> Vec<u8> {
     let ways = [Some(survey.alone)].into_iter().chain(survey.along).map(Option::unwrap_or_default);
-    let words =
-        |way: Way| [way.cost.to_bits().into(), way.keeps_vectors.into(), way.width.into(), way.narrow_width.into()];
+    let words = |Way { cost, keeps_vectors, width, narrow_width, wants_columns }| {
+        [cost.to_bits().into(), keeps_vectors.into(), width.into(), narrow_width.into(), wants_columns.into()]
+    };
     from_words(
         [survey.uses_local_size.into(), survey.sees_groups.into(), survey.wants_long_rows.into(), compile_nanos]
             .into_iter()
@@ -25,15 +26,16 @@ pub fn encode_survey(survey: &Survey, compile_nanos: u64) -> Vec<u8> {
 }
 
 pub fn decode_survey(bytes: &[u8]) -> Option<(Survey, u64)> {
-    let ([uses_local_size, sees_groups, wants_long_rows, compile_nanos, ways @ ..], _) = take_words::<20>(bytes)?;
+    let ([uses_local_size, sees_groups, wants_long_rows, compile_nanos, ways @ ..], _) = take_words::<24>(bytes)?;
     let way = |at: usize| {
-        let [cost, keeps_vectors, width, narrow_width] = ways.as_chunks().0[at];
+        let [cost, keeps_vectors, width, narrow_width, wants_columns] = ways.as_chunks().0[at];
         let (width, narrow_width) = (width as u16, narrow_width as u16);
         (width > 0).then(|| Way {
             cost: f32::from_bits(cost as u32),
             keeps_vectors: keeps_vectors != 0,
             width,
             narrow_width,
+            wants_columns: wants_columns != 0,
         })
     };
     Some((

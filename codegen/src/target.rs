@@ -22,13 +22,14 @@ pub(crate) enum Feature {
     Avx,
     Avx2,
     Fma,
+    F16c,
     Bmi1,
     Bmi2,
     Lzcnt,
 }
 
 /// Each feature, the lowest cap that allows it, and whether this CPU has it.
-fn detect() -> [(Feature, Isa, bool); 11] {
+fn detect() -> [(Feature, Isa, bool); 12] {
     [
         (Feature::Sse3, Isa::Sse41, is_x86_feature_detected!("sse3")),
         (Feature::Ssse3, Isa::Sse41, is_x86_feature_detected!("ssse3")),
@@ -38,6 +39,7 @@ fn detect() -> [(Feature, Isa, bool); 11] {
         (Feature::Avx, Isa::Avx, is_x86_feature_detected!("avx")),
         (Feature::Avx2, Isa::Avx2, is_x86_feature_detected!("avx2")),
         (Feature::Fma, Isa::Avx2, is_x86_feature_detected!("fma") && is_x86_feature_detected!("avx")),
+        (Feature::F16c, Isa::Avx2, is_x86_feature_detected!("f16c") && is_x86_feature_detected!("avx")),
         (Feature::Bmi1, Isa::Avx2, is_x86_feature_detected!("bmi1")),
         (Feature::Bmi2, Isa::Avx2, is_x86_feature_detected!("bmi2")),
         (Feature::Lzcnt, Isa::Avx2, is_x86_feature_detected!("lzcnt")),

@@ -1,5 +1,7 @@
 //! What each lane-by-lane operation computes. A lane is its bits, zero-extended to 64.
 
+use half::f16;
+
 use crate::{Atomic, Binary, Cast, Compare, Op, Scalar, Unary};
 
 /// Evaluates `$body` with the named lanes read as `f32` or as `f64`.
@@ -38,9 +40,11 @@ impl Bits for bool {
 }
 
 /// One lane of `op`, whose first operand has lanes of type `from`; `None` if it does not work lane by lane.
-/// `MulAdd` has no single answer, so it is among those. A `Bits` cast must keep the number of lanes.
+/// `MulAdd` and the rough operations have no single answer, so they are among those.
+/// A `Bits` cast must keep the number of lanes.
 pub fn lane(op: Op, from: Scalar, to: Scalar, args: &[u64]) -> Option<u64> {
     Some(match (op, args) {
+        (Op::Unary(Unary::RoughRecip | Unary::RoughRsqrt), _) => return None,
         (Op::Unary(op), &[x]) => unary(op, to, x),
         (Op::Binary(op), &[x, y]) => binary(op, to, x, y),
         (Op::Fma, &[x, y, z]) => as_floats!(to, |x, y, z| x.mul_add(y, z)),
@@ -61,6 +65,8 @@ pub fn unary(op: Unary, ty: Scalar, x: u64) -> u64 {
         Unary::FNeg => x ^ ty.sign_bit(),
         Unary::FAbs => x & !ty.sign_bit(),
         Unary::Sqrt => as_floats!(ty, |x| x.sqrt()),
+        Unary::RoughRecip => as_floats!(ty, |x| x.recip()),
+        Unary::RoughRsqrt => as_floats!(ty, |x| x.sqrt().recip()),
         Unary::Floor => as_floats!(ty, |x| x.floor()),
         Unary::Ceil => as_floats!(ty, |x| x.ceil()),
         Unary::RoundToZero => as_floats!(ty, |x| x.trunc()),
@@ -133,6 +139,8 @@ pub fn cast(op: Cast, from: Scalar, to: Scalar, x: u64) -> u64 {
         Cast::UIntToFloat if single => (x as f32).bits(),
         Cast::UIntToFloat => (x as f64).bits(),
         Cast::FloatToFloat => from_f64(to, to_f64(from, x)),
+        Cast::HalfToFloat => f16::from_bits(x as u16).to_f32().bits(),
+        Cast::FloatToHalf => f16::from_f32(f32::from_bits(x as u32)).to_bits().into(),
     };
     result & to.ones()
 }

@@ -23,6 +23,8 @@ pub enum Op {
     MulAdd,
     /// A `bool`: whether `Fma` is one instruction on this machine. Code generation folds it to a constant.
     HasFma,
+    /// Likewise for `HalfToFloat` and `FloatToHalf`, which may be used only where it is true.
+    HasHalves,
     /// `x, y` of one type; the result is a `bool` for each lane.
     Compare(Compare),
     /// `condition, if_true, if_false`. The condition is one `bool`, or one for each lane.
@@ -74,6 +76,8 @@ pub enum Op {
     Atomic(Atomic, Space),
     /// Orders this work-item's memory accesses as other work-groups see them.
     Fence,
+    /// `pointer`, which may point anywhere: a hint that what is there will soon be read.
+    Prefetch,
 
     /// `pointer, mask`: a `Load` that touches active lanes only. The others are undefined.
     MaskedLoad(Access),
@@ -126,6 +130,7 @@ impl Op {
             | Self::Zero { .. }
             | Self::Atomic(..)
             | Self::Fence
+            | Self::Prefetch
             | Self::MaskedStore(_)
             | Self::Scatter { .. }
             | Self::Call(_)
@@ -155,6 +160,11 @@ pub enum Unary {
     RoundToZero,
     /// To the nearest integer, ties to even.
     RoundToEven,
+    /// `1 / x` in `f32`, to 11 bits or more. A denormal operand or result may count as 0. One machine always gives
+    /// the same bits, which need not be [`crate::eval`]'s, so it is never folded. Likewise `RoughRsqrt`.
+    RoughRecip,
+    /// `1 / sqrt(x)`.
+    RoughRsqrt,
 }
 
 /// Integer arithmetic wraps. `And`, `Or` and `Xor` also take `bool`.
@@ -258,6 +268,10 @@ pub enum Cast {
     UIntToFloat,
     /// Between `f32` and `f64`.
     FloatToFloat,
+    /// From the bits of a `half`, in an `i16`, to `f32`.
+    HalfToFloat,
+    /// The reverse.
+    FloatToHalf,
     /// The same bytes as another type. It alone may change the number of lanes, though not for pointers.
     Bits,
 }

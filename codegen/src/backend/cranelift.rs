@@ -133,6 +133,7 @@ fn unary_opcode(op: Unary) -> Opcode {
         Unary::Ceil => Opcode::Ceil,
         Unary::RoundToZero => Opcode::Trunc,
         Unary::RoundToEven => Opcode::Nearest,
+        Unary::RoughRecip | Unary::RoughRsqrt => unreachable!("the legaliser divides instead"),
     }
 }
 

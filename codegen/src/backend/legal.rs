@@ -108,6 +108,8 @@ pub enum Op {
     Load(Memory),
     /// `base, index, value`, where the node's type is the value's.
     Store(Memory),
+    /// `base, index`. Only the wide back end has it.
+    Prefetch(Memory),
     /// `base, index, mask`.
     MaskedLoad(Memory),
     /// `base, index, value, mask`.
@@ -128,9 +130,8 @@ impl Op {
     pub fn has_effect(self) -> bool {
         match self {
             Self::Load(memory) | Self::MaskedLoad(memory) => memory.volatile,
-            Self::Store(_) | Self::MaskedStore(_) | Self::Atomic(_) | Self::Fence | Self::Call(_) | Self::CallHost => {
-                true
-            }
+            Self::Store(_) | Self::MaskedStore(_) | Self::Prefetch(_) | Self::Atomic(_) | Self::Fence => true,
+            Self::Call(_) | Self::CallHost => true,
             _ => false,
         }
     }

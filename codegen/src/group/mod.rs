@@ -9,6 +9,7 @@ pub mod bind;
 pub mod interchange;
 mod liveness;
 mod regions;
+mod spinning;
 pub mod survey;
 mod tiers;
 

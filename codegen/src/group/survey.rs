@@ -96,7 +96,7 @@ pub fn run(forms: &[Function], vectorise: bool, setting: Setting) -> (Way, [Opti
             }
         };
         if alone < best_alone.cost {
-            best_alone = Way { cost: alone, keeps_vectors, width: 1, narrow_width: 1 };
+            best_alone = Way { cost: alone, keeps_vectors, width: 1, narrow_width: 1, wants_columns: false };
         }
     }
     (best_alone, along)
@@ -127,5 +127,9 @@ fn measure(kernel: &mut Vectorisable, axis: u8, keeps_vectors: bool, item_bytes:
     let copies = [4, 2].into_iter().find(fits).unwrap_or(1);
     let spills = 1.0 + (SPILL_PENALTY * (pressure - REGISTER_BUDGET)).clamp(0.0, 1.0);
     let cost = spills * cost::together(&source, lanes, setting.vector_bytes) / f32::from(lanes);
-    (Way { cost, keeps_vectors, width: copies * lanes, narrow_width: lanes }, cost::striding_penalty(&source))
+    let across = u8::from(axis == 0);
+    let is_across = |inst: Value| function[inst].op == Op::WorkItem(Query::GlobalId, across);
+    let wants_columns = function.insts().any(is_across) && cost::rows_read_alike(&source, &kernel.shapes(across, None));
+    let way = Way { cost, keeps_vectors, width: copies * lanes, narrow_width: lanes, wants_columns };
+    (way, cost::striding_penalty(&source))
 }

@@ -1,12 +1,11 @@
 //! The copies of a region's code: a fast one for whole chunks, and a narrower one that takes any work-items.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
 use davit_ir::{Function, Op, Space, Value};
 use rustc_hash::FxHashMap;
 
+use super::spinning::may_spin;
 use super::{Hidden, Setting};
 use crate::opt::alias::{Aliases, is_observable, strip_offset};
-use crate::opt::dead::incoming_values;
 use crate::vector::coalesce;
 use crate::vector::guards::Speculation;
 use crate::vector::shapes::{Seeds, Shape, Shapes};
@@ -74,30 +73,4 @@ impl<'a> Vectorisable<'a> {
     pub fn source<'s>(&'s self, shapes: &'s Shapes) -> Source<'s> {
         Source { function: &self.function, structure: &self.structure, shapes, is_small: self.setting.is_small }
     }
-}
-
-/// Whether a loop may go round until another work-item does something. In step with it, that one never would.
-fn may_spin(function: &Function, structure: &Structure, setting: Setting) -> bool {
-    let (incoming, loops) = (incoming_values(function), &structure.loops);
-    let is_shared_read = |inst: Value| match function[inst].op {
-        Op::Load(access) => access.volatile && access.space != Space::Private,
-        Op::Call(callee) => setting.memory.callees[callee].writes_shared,
-        op => matches!(op, Op::Atomic(..)),
-    };
-    let mut in_loop = SecondaryMap::new();
-    let mut pending = Vec::new();
-    for &block in structure.order.iter().filter(|&&block| loops.depth(block) > 0) {
-        function[block].params.iter().chain(&function[block].insts).for_each(|&value| in_loop[value] = true);
-        pending.extend(function[block].terminator.operand());
-    }
-    let mut seen = EntitySet::new();
-    while let Some(value) = pending.pop() {
-        if in_loop[value] && seen.insert(value) {
-            if is_shared_read(value) {
-                return true;
-            }
-            pending.extend(function[value].args.iter().chain(&incoming[value]));
-        }
-    }
-    false
 }

@@ -3,7 +3,7 @@
 //! That is right only if the index does not wrap, which holds when no object spans 2 GiB and every round uses it.
 
 use cranelift_entity::SecondaryMap;
-use davit_ir::{Binary, Block, Builder, Function, Op, Scalar, Type, Value, Values};
+use davit_ir::{Binary, Block, Builder, Compare, Function, Op, Scalar, Terminator, Type, Value, Values};
 
 use super::Editor;
 use super::address::{Indexed, indexed_address};
@@ -15,6 +15,8 @@ use super::variables::homes;
 /// More pointers than this would not stay in registers.
 const MAX_POINTERS: usize = 5;
 const DEPTH: u32 = 5;
+/// The cache lines to fetch ahead of a row, in bytes from its start.
+const LINES_AHEAD: [i64; 2] = [1024, 1088];
 
 pub fn run(function: &mut Function) {
     let loops = Loops::standardised(function);
@@ -35,19 +37,29 @@ pub fn run(function: &mut Function) {
         if distinct.len() > MAX_POINTERS || function[header].cold {
             continue;
         }
+        let (blocks, mut counter) = ([preheader, header, latch], None);
+        let test = view.final_test(function, &distinct, latch);
         for old in distinct {
-            stepped.extend(view.step(function, old, [preheader, header, latch]).map(|new| (old, new)));
+            stepped.extend(view.step(function, old, blocks, test, &mut counter).map(|new| (old, new)));
         }
         for inst in accesses {
             let (old, offset) = strip_offset(function, function[inst].args[0]);
             if let Some(&(_, new)) = stepped.iter().find(|pair| pair.0 == old) {
                 let offset = function.constant(Type::I64, offset as u64);
                 let pointer = function.add_value(Op::PtrAdd, Type::PTR, &[new, offset]);
-                function[header].insts.insert(0, pointer);
+                let made_at = function[header].insts.iter().position(|&it| it == new);
+                function[header].insts.insert(made_at.map_or(0, |at| at + 1), pointer);
                 function[inst].args[0] = pointer;
             }
         }
     }
+}
+
+#[derive(Clone, Copy)]
+struct Test {
+    op: Compare,
+    start: Value,
+    limit: Value,
 }
 
 struct View<'a> {
@@ -132,27 +144,106 @@ impl View<'_> {
         editor.emit(op, ty, &args)
     }
 
-    /// Adds a parameter that equals `pointer` in every round.
-    fn step(&self, function: &mut Function, pointer: Value, [preheader, header, latch]: [Block; 3]) -> Option<Value> {
+    /// The block that decides whether to go round again.
+    fn deciding_block(&self, function: &Function, latch: Block) -> Block {
+        match self.loops.dominators.predecessors(latch) {
+            &[test] if function[latch].insts.is_empty() => test,
+            _ => latch,
+        }
+    }
+
+    /// The loop's `++counter < limit`, if it would go the same way in 64 bits.
+    fn final_test(&self, function: &Function, pointers: &[Value], latch: Block) -> Option<Test> {
+        let block = self.deciding_block(function, latch);
+        let Terminator::Branch(test, [again, _]) = &function[block].terminator else { return None };
+        let (Op::Compare(op @ (Compare::SLt | Compare::ULt)), &[next, limit]) =
+            (function[*test].op, &function[*test].args[..])
+        else {
+            return None;
+        };
+        let counter = self.params[self.nexts.iter().position(|&it| it == next)?];
+        let (start, step) = self.counter(function, counter)?;
+        // Only the first round could start from the largest number, and no index is that large.
+        let is_index = |&pointer: &Value| Indexed::of(function, pointer).is_some_and(|it| it.index == counter);
+        let cannot_wrap = function.as_constant(start).is_some_and(|start| start < i32::MAX as u64)
+            || op == Compare::SLt && pointers.iter().any(is_index);
+        let counts = function.ty(counter) == Type::I32 && function.as_constant(step) == Some(1);
+        (counts && cannot_wrap && again.to == latch && self.is_invariant(limit)).then_some(Test { op, start, limit })
+    }
+
+    /// Gives a value that equals `pointer` in every round. Pointers that keep pace with the loop's `test` share its
+    /// `counter`, and others get a parameter each.
+    fn step(
+        &self,
+        function: &mut Function,
+        pointer: Value,
+        blocks @ [preheader, header, _]: [Block; 3],
+        test: Option<Test>,
+        counter: &mut Option<Value>,
+    ) -> Option<Value> {
         let Indexed { base, index, scale, .. } = Indexed::of(function, pointer)?;
-        let stepped = function.add_param(header, Type::PTR);
         let mut editor = Editor::new(function, preheader);
         let (first, growth) = (self.at_first(&mut editor, index), self.growth(&mut editor, index));
-        let (first, growth) =
-            (indexed_address(&mut editor, base, first, scale), editor.resize(Scalar::I64, true, growth));
-        let bytes = editor.binary_const(Binary::Mul, growth, scale.into());
-        // Stepping before the loop's test, and not on the edge back, saves a jump.
-        let last = match self.loops.dominators.predecessors(latch) {
-            &[test] if editor.function[latch].insts.is_empty() => test,
-            _ => latch,
+        let keeps_pace = editor.function.as_constant(growth) == Some(1) && [1, 2, 4, 8].contains(&scale);
+        let Some(test) = test.filter(|_| keeps_pace) else {
+            let (first, growth) =
+                (indexed_address(&mut editor, base, first, scale), editor.resize(Scalar::I64, true, growth));
+            let bytes = editor.binary_const(Binary::Mul, growth, scale.into());
+            return Some(self.add_stepped(function, blocks, first, Op::PtrAdd, bytes).0);
         };
-        let next = function.add_value(Op::PtrAdd, Type::PTR, &[stepped, bytes]);
+        // Rows that a table delimits usually follow each other. Their ends are mispredicted, which leaves the
+        // processor no time to run ahead and fetch the next ones itself.
+        if matches!(editor.function[test.start].op, Op::Load(_)) {
+            let row = indexed_address(&mut editor, base, first, scale);
+            for distance in LINES_AHEAD {
+                let ahead = editor.ptr_offset(row, distance);
+                editor.emit(Op::Prefetch, Type::VOID, &[ahead]);
+            }
+        }
+        let [first, start] = [first, test.start].map(|value| editor.resize(Scalar::I64, true, value));
+        let lead = editor.binary(Binary::Sub, first, start);
+        let origin = indexed_address(&mut editor, base, lead, scale);
+        let counter = *counter.get_or_insert_with(|| self.widen_test(function, blocks, test, start));
+        let count = function.constant(Type::I64, scale.ilog2().into());
+        let bytes = function.add_value(Op::Binary(Binary::Shl), Type::I64, &[counter, count]);
+        let address = function.add_value(Op::PtrAdd, Type::PTR, &[origin, bytes]);
+        function[header].insts.splice(0..0, [bytes, address]);
+        Some(address)
+    }
+
+    /// Makes the loop test a 64-bit counter, and returns that.
+    fn widen_test(&self, function: &mut Function, blocks: [Block; 3], test: Test, start: Value) -> Value {
+        let limit = Editor::new(function, blocks[0]).resize(Scalar::I64, test.op == Compare::SLt, test.limit);
+        let one = function.constant(Type::I64, 1);
+        let (counter, next) = self.add_stepped(function, blocks, start, Op::Binary(Binary::Add), one);
+        let again = function.add_value(Op::Compare(test.op), Type::BOOL, &[next, limit]);
+        let block = self.deciding_block(function, blocks[2]);
+        function[block].insts.push(again);
+        if let Terminator::Branch(condition, _) = &mut function[block].terminator {
+            *condition = again;
+        }
+        counter
+    }
+
+    /// Adds a parameter that starts at `first` and has `step` added by `op`. Also returns its next value.
+    fn add_stepped(
+        &self,
+        function: &mut Function,
+        [preheader, header, latch]: [Block; 3],
+        first: Value,
+        op: Op,
+        step: Value,
+    ) -> (Value, Value) {
+        let stepped = function.add_param(header, function.ty(first));
+        let next = function.add_value(op, function.ty(first), &[stepped, step]);
+        // Stepping before the loop's test, and not on the edge back, saves a jump.
+        let last = self.deciding_block(function, latch);
         let tested = function[last].terminator.operand();
         let insts = &mut function[last].insts;
         insts.insert(insts.len() - usize::from(tested.is_some() && insts.last().copied() == tested), next);
         for (from, arg) in [(preheader, first), (latch, next)] {
             function[from].terminator.edges_mut()[0].args.push(arg);
         }
-        Some(stepped)
+        (stepped, next)
     }
 }

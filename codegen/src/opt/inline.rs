@@ -12,7 +12,7 @@ use super::retry::is_retry_loop;
 use super::rewrite::{rewrite, size};
 use super::scalarise::{components, split_block_params};
 use super::{Editor, Substitution};
-use crate::Error;
+use crate::{Error, Target};
 
 /// Functions up to this size are inlined before their caller is, so that their own tidying is not repeated.
 const SMALL: usize = 200;
@@ -61,12 +61,12 @@ fn callees(function: &Function) -> impl Iterator<Item = FunctionId> {
 
 type Functions = FxHashMap<FunctionId, Function>;
 
-pub fn run(module: &Module, kernel: FunctionId, has_fma: bool) -> Result<Unit, Error> {
+pub fn run(module: &Module, kernel: FunctionId, target: Target) -> Result<Unit, Error> {
     let order = reachable(module, kernel);
     let (mut functions, mut small) = (Functions::default(), EntitySet::new());
     for &id in &order {
         let mut function = module.functions[id].clone();
-        decide_contraction(&mut function, has_fma);
+        decide_instructions(&mut function, target);
         expand(&mut function, &functions, |callee| small.contains(callee));
         super::promote_and_tidy(&mut function);
         if id != kernel && is_retry_loop(&function) {
@@ -107,9 +107,11 @@ pub fn run(module: &Module, kernel: FunctionId, has_fma: bool) -> Result<Unit, E
 }
 
 /// It is done first, so that nothing that is learned later can change a result's bits.
-fn decide_contraction(function: &mut Function, has_fma: bool) {
+fn decide_instructions(function: &mut Function, target: Target) {
+    let has_fma = target.has_fma();
     rewrite(function, |editor, inst| match (editor.function[inst].op, &editor.function[inst].args[..]) {
         (Op::HasFma, _) => Some(editor.constant(Type::BOOL, has_fma.into())),
+        (Op::HasHalves, _) => Some(editor.constant(Type::BOOL, target.is_wide().into())),
         (Op::MulAdd, &[x, y, z]) if has_fma => Some(editor.emit(Op::Fma, editor.ty(x), &[x, y, z])),
         (Op::MulAdd, &[x, y, z]) => {
             let product = editor.binary(Binary::FMul, x, y);

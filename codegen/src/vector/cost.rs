@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::access::{Spread, suits_rows};
 use super::schedule::schedule;
-use super::shapes::Shape;
+use super::shapes::{Shape, Shapes};
 use super::structure::Structure;
 use super::widen::Source;
 use crate::opt::hoist::is_slow;
@@ -19,6 +19,10 @@ const TRIPS: f32 = 24.0;
 const DIVERGENCE: f32 = 1.4;
 /// A miss in the first-level cache.
 const MISS: f32 = 12.0;
+/// How many waiting instructions the processor looks past.
+const LOOKAHEAD: usize = 64;
+/// Beyond this many registers, values from outside a loop are read from memory at no cost.
+const MAX_INVARIANT_REGISTERS: f32 = 6.0;
 
 /// How often a block runs, for each time that the function does.
 fn frequency(function: &Function, structure: &Structure, block: Block) -> f32 {
@@ -30,7 +34,7 @@ pub fn alone(function: &Function, structure: &Structure, vector_bytes: u32) -> f
     let loops = &structure.loops;
     let of_block = |&block: &Block| {
         let insts = function[block].insts.iter().map(|&inst| scalar(function, inst, vector_bytes));
-        frequency(function, structure, block) * (insts.sum::<f32>() + 1.0)
+        frequency(function, structure, block) * (insts.sum::<f32>().max(unhidden_latency(function, block)) + 1.0)
     };
     let waiting = loops.all.iter().filter(|(_, data)| data.is_innermost).map(|(id, data)| {
         let busy: f32 = data.blocks.iter().map(of_block).sum();
@@ -48,17 +52,36 @@ fn carried_latency(function: &Function, loops: &Loops, id: Loop) -> f32 {
     let mut ready: FxHashMap<Value, f32> =
         carried.filter(|&(&param, &next)| !is_counter(param, next)).map(|(&param, _)| (param, 0.0)).collect();
     for &inst in data.blocks.iter().flat_map(|&block| &function[block].insts) {
-        let cycles = match function[inst].op {
-            _ if is_addressing(function, inst) => 0.0,
-            op if is_slow(op) => 12.0,
-            Op::Fma | Op::Load(_) => 4.0,
-            Op::Binary(op) if op.is_float() || op.wrapping() == Binary::Mul => 3.0,
-            _ => 1.0,
-        };
         let operands = function[inst].args.iter().filter_map(|arg| ready.get(arg).copied()).reduce(f32::max);
-        ready.extend(operands.map(|operands| (inst, operands + 3.0 * cycles)));
+        ready.extend(operands.map(|operands| (inst, operands + latency(function, inst))));
     }
     next.iter().filter_map(|next| ready.get(next).copied()).fold(0.0, f32::max)
+}
+
+/// How much of a block's longest chain the processor cannot overlap with what follows.
+fn unhidden_latency(function: &Function, block: Block) -> f32 {
+    let insts = &function[block].insts;
+    if insts.len() <= LOOKAHEAD {
+        return 0.0;
+    }
+    let mut ready = FxHashMap::default();
+    for &inst in insts {
+        let operands = function[inst].args.iter().filter_map(|arg| ready.get(arg).copied()).fold(0.0, f32::max);
+        ready.insert(inst, operands + latency(function, inst));
+    }
+    ready.into_values().fold(0.0, f32::max) * (1.0 - LOOKAHEAD as f32 / insts.len() as f32)
+}
+
+fn latency(function: &Function, inst: Value) -> f32 {
+    let cycles = match function[inst].op {
+        _ if is_addressing(function, inst) => 0.0,
+        op if is_slow(op) => 12.0,
+        Op::Fma | Op::Load(_) => 4.0,
+        Op::Binary(op) if op.is_float() || op.wrapping() == Binary::Mul => 3.0,
+        Op::Binary(Binary::Rotl) if function.ty(inst).is_vector() => 2.0,
+        _ => 1.0,
+    };
+    3.0 * cycles
 }
 
 /// What work-items that run alone lose to the caches. Where neighbours use neighbouring elements in a loop, each on
@@ -87,6 +110,17 @@ pub fn walks_rows(source: &Source) -> bool {
     structure.order.iter().any(|&block| structure.loops.depth(block) > 0 && function[block].insts.iter().any(is_walk))
 }
 
+/// Whether loops read what differs along the lanes only where it is the same `across` them, as in a matrix product.
+pub fn rows_read_alike(source: &Source, across: &Shapes) -> bool {
+    let Source { function, structure, shapes, .. } = *source;
+    let in_loops = structure.order.iter().filter(|&&block| structure.loops.depth(block) > 0);
+    let is_spread = |&inst: &Value| {
+        matches!(function[inst].op, Op::Load(access) if access.space == Space::Global) && !shapes.is_uniform(inst)
+    };
+    let mut loads = in_loops.flat_map(|&block| function[block].insts.iter().copied()).filter(is_spread).peekable();
+    loads.peek().is_some() && loads.all(|inst| across.is_uniform(inst))
+}
+
 /// The cost of `width` work-items together.
 pub fn together(source: &Source, width: u16, vector_bytes: u32) -> f32 {
     let Source { function, structure, shapes, .. } = *source;
@@ -113,6 +147,7 @@ fn scalar(function: &Function, value: Value, vector_bytes: u32) -> f32 {
         Op::Binary(Binary::FDiv) | Op::Unary(Unary::Sqrt) => 12.0 * registers,
         Op::Call(_) | Op::Print => 60.0,
         Op::Atomic(..) => 8.0,
+        Op::Binary(Binary::Rotl) if inst.ty.is_vector() => 3.0 * registers,
         Op::Concat => inst.args.len() as f32,
         Op::Extract(_) if function[inst.args[0]].op == Op::Concat => 0.0,
         Op::Extract(_) => 1.0,
@@ -214,12 +249,12 @@ pub fn pressure(source: &Source, width: u16, vector_bytes: u32) -> f32 {
         }
         data.terminator.uses().for_each(|used| spans[used] = Some((spans[used].map_or(0, |it| it.0), now + 1)));
     }
-    let mut changes = vec![0.0; now + 2];
+    let (mut changes, mut invariant) = (vec![0.0; now + 2], 0.0f32);
     for (value, span) in spans.iter().filter(|&(value, _)| shapes.of(value) == Shape::Varying) {
         let registers = model.registers(function.ty(value));
         match *span {
             _ if is_addressing(function, value) => {}
-            Some((0, _)) => changes[0] += 0.5 * registers,
+            Some((0, _)) => invariant += 0.5 * registers,
             Some((first, last)) => {
                 changes[first] += registers;
                 changes[last] -= registers;
@@ -227,6 +262,7 @@ pub fn pressure(source: &Source, width: u16, vector_bytes: u32) -> f32 {
             None => {}
         }
     }
+    changes[0] += invariant.min(MAX_INVARIANT_REGISTERS);
     if let Some(id) = hottest.filter(|&id| shapes.joins.is_divergent(structure, id)) {
         // The mask, and the results of the lanes that have left.
         let results = function[structure.exit(id)].params.iter().filter(|&&param| shapes.of(param) == Shape::Varying);

@@ -111,6 +111,10 @@ fn work_items_can_take_a_lock_or_retry_an_exchange() {
             while (atomic_cmpxchg((volatile global int *)to, as_int(old), as_int(old + x)) != as_int(old));
         }
         kernel void retry(global float *sums) { add(sums + get_global_id(0) % 2, get_global_id(0)); }
+        kernel void polite(volatile global int *state, int rounds) {
+            for (int i = 0; i < rounds;)
+                if (!atomic_cmpxchg(state, 0, 1)) state[1]++, i++, atomic_xchg(state, 0);
+        }
         kernel void lock(volatile global int *state) {
             while (atomic_cmpxchg(state, 0, 1)) {}
             state[1] += 2;
@@ -119,7 +123,21 @@ fn work_items_can_take_a_lock_or_retry_an_exchange() {
         let (program, mut sums, mut state) = (Program::build(source), [0.0_f32; 2], [0; 2]);
         program.run("retry", 200, args![&mut sums]);
         program.run("lock", 200, args![&mut state]);
-        assert_eq!((sums, state), ([9900.0, 10000.0], [0, 400]));
+        program.run("polite", 200, args![&mut state, 3]);
+        assert_eq!((sums, state), ([9900.0, 10000.0], [0, 1000]));
+    });
+}
+
+#[test]
+fn a_counted_loop_may_branch_on_an_atomic() {
+    at_every_level(|| {
+        let source = "kernel void k(global int *seen, global int *firsts, int rounds) {
+            for (int i = 0; i < rounds; i++)
+                if (atomic_inc(seen + (get_global_id(0) + i) % 50) == 0) atomic_inc(firsts);
+        }";
+        let (mut seen, mut firsts) = ([0; 50], [0]);
+        run(source, 100, args![&mut seen, &mut firsts, 7]);
+        assert_eq!((seen, firsts), ([14; 50], [50]));
     });
 }
 

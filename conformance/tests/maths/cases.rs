@@ -98,16 +98,21 @@ pub fn full() -> impl Iterator<Item = Case> {
 pub fn approximate() -> impl Iterator<Item = Case> {
     let anywhere = unary![
         half_exp 8192 exp, half_exp2 8192 exp2, half_exp10 8192 exp10, half_log 8192 ln, half_log2 8192 log2,
-        half_log10 8192 log10, half_recip 8192 recip, half_sqrt 8192 sqrt, native_exp2 4 exp2, native_log 24 ln,
+        half_log10 8192 log10, native_exp2 4 exp2, native_log 24 ln,
         native_log2 24 log2, native_log10 24 log10, native_recip 0 recip, native_sqrt 0 sqrt,
     ];
     let others = [
         case("half_divide(x, y)", 8192, |x, y, _, _| x / y),
         case("half_powr(x, y)", 8192, powr),
-        case("half_rsqrt(x)", 8192, |x, _, _, _| x.sqrt().recip()),
         case("native_divide(x, y)", 0, |x, y, _, _| x / y),
-        case("native_rsqrt(x)", 2, |x, _, _, _| x.sqrt().recip()),
     ];
+    let estimated = [
+        case("half_recip(x)", 8192, |x, _, _, _| x.recip()),
+        case("half_rsqrt(x)", 8192, |x, _, _, _| x.sqrt().recip()),
+        case("half_sqrt(x)", 8192, |x, _, _, _| x.sqrt()),
+        case("native_rsqrt(x)", 6, |x, _, _, _| x.sqrt().recip()),
+    ];
+    let others = others.into_iter().chain(estimated.map(|case| Case { domain: |x| !is_denormal(x), ..case }));
     let angles = unary![half_sin 8192 sin, half_cos 8192 cos, half_tan 8192 tan]
         .map(|case| Case { domain: |x| x.abs() <= 65536.0 || !x.is_finite(), ..case });
     let waves = unary![native_sin 2 sin, native_cos 2 cos].map(|case| Case {
@@ -124,6 +129,10 @@ pub fn approximate() -> impl Iterator<Item = Case> {
         Case { domain: |x| x > 0.1 && x < 10.0, ..case("native_powr(x, 2.5f)", 32, |x, _, _, _| x.pow(2.5)) },
     ];
     anywhere.chain(others).chain(angles).chain(waves).chain(limited).map(|case| Case { may_flush: true, ..case })
+}
+
+pub fn is_denormal(float: f64) -> bool {
+    (float as f32).is_subnormal()
 }
 
 fn number(value: impl Into<f64>) -> Float {

@@ -5,20 +5,27 @@
 mod cases;
 mod inputs;
 
-use davit_conformance::{args, in_child, run};
+use davit_conformance::{Program, args, in_child, run};
 use rug::Float;
 
 use cases::Case;
 use inputs::{DOUBLE, FLOAT, Format, Input};
 
+const FLUSH: &str = "-cl-denorms-are-zero";
+
 #[test]
 fn floats_are_accurate() {
-    check(&FLOAT, cases::full().chain(cases::approximate()));
+    check(&FLOAT, cases::full().chain(cases::approximate()), "");
 }
 
 #[test]
 fn doubles_are_accurate() {
-    check(&DOUBLE, cases::full());
+    check(&DOUBLE, cases::full(), "");
+}
+
+#[test]
+fn results_are_accurate_when_denormals_are_flushed() {
+    check(&FLOAT, cases::full().map(|case| Case { may_flush: true, ..case }), FLUSH);
 }
 
 #[test]
@@ -48,16 +55,17 @@ fn whole_results_are_exact() {
     }
 }
 
-fn check(format: &Format, cases: impl Iterator<Item = Case>) {
-    let failures: Vec<_> = cases.filter_map(|case| failure(format, &case)).collect();
+fn check(format: &Format, cases: impl Iterator<Item = Case>, options: &str) {
+    let failures: Vec<_> = cases.filter_map(|case| failure(format, &case, options)).collect();
     assert!(failures.is_empty(), "in {}:\n{}", format.name, failures.join("\n"));
 }
 
 /// Describes the worst result, if it is out of bounds.
-fn failure(format: &Format, case: &Case) -> Option<String> {
+fn failure(format: &Format, case: &Case, options: &str) -> Option<String> {
     let mut inputs = format.inputs(case.expression.contains(", "));
     inputs.retain(|&[x, ..]| (case.domain)(x));
-    let results = evaluate(format, case.expression, &inputs);
+    inputs.retain(|input| options != FLUSH || !input.iter().copied().any(cases::is_denormal));
+    let results = evaluate(format, case.expression, &inputs, options);
     let measured = inputs.iter().zip(results).map(|(input, result)| {
         let [x, y, z] = input.map(|value| Float::with_val(128, value));
         let exact = (case.oracle)(x, &y, &z, format);
@@ -67,7 +75,7 @@ fn failure(format: &Format, case: &Case) -> Option<String> {
     (error > case.ulps).then(|| format!("{} at {input:?} is {result:e}, {error:.2} ULP from {exact}", case.expression))
 }
 
-fn evaluate(format: &Format, expression: &str, inputs: &[Input]) -> Vec<f64> {
+fn evaluate(format: &Format, expression: &str, inputs: &[Input], options: &str) -> Vec<f64> {
     let name = format.name;
     let source = format!(
         "typedef {name} T;
@@ -82,7 +90,7 @@ fn evaluate(format: &Format, expression: &str, inputs: &[Input]) -> Vec<f64> {
     );
     let integers: Vec<_> = inputs.iter().map(|&[_, y, _]| y as i32).collect();
     let mut results = vec![0.0; inputs.len()];
-    run(&source, inputs.len(), args![&mut results, inputs, &integers]);
+    Program::with_options(&source, options).run("k", inputs.len(), args![&mut results, inputs, &integers]);
     results
 }
 

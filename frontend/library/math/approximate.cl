@@ -1,20 +1,35 @@
 // The `native_` functions, good to about 20 bits on ordinary ranges, and the `half_` ones, good to 11.
 
-// Division and the square root are one instruction already.
+// Division and the square root are one instruction already. Mending an estimate's edge cases would cost as much.
 //@ P=native,half N=widths
 float$N $P_divide(float$N x, float$N y) = __ir_div;
 
-//@ P=native,half N=widths
-float$N $P_sqrt(float$N x) = __ir_sqrt;
+//@ N=widths
+float$N native_sqrt(float$N x) = __ir_sqrt;
 
-//@ P=native,half each
-float $P_recip(float x) {
+//@ each
+float native_recip(float x) {
     return 1 / x;
 }
 
-//@ P=native,half each
-float $P_rsqrt(float x) {
-    return 1 / sqrt(x);
+//@ N=widths F=recip,rsqrt
+float$N half_$F(float$N x) = __ir_rough_$F;
+
+// Only the processors that have FMA get estimates from the back end, so on others there is nothing to gain.
+//@ each
+float native_rsqrt(float x) {
+    if (!__ir_has_fma())
+        return 1 / sqrt(x);
+    // One step of Newton's method. The limit replaces the NaN that 0 or an infinity gives.
+    float rough = __ir_rough_rsqrt(x), error = __ir_max(mad(-x * rough, rough, 1.0f), -1.0f);
+    return rough * mad(error, 0.5f, 1.0f);
+}
+
+//@ each
+float half_sqrt(float x) {
+    if (!__ir_has_fma())
+        return sqrt(x);
+    return x * (fabs(x) < FLT_MIN ? 0.0f : __ir_max(FLT_MIN, __ir_rough_rsqrt(x)));
 }
 
 // Results that would be denormal are 0.

@@ -17,8 +17,10 @@ enum Kind {
     /// On signed and unsigned integers.
     Atomic([Atomic; 2]),
     Convert(Element),
+    Cast(Cast, Element),
     Select,
-    HasFma,
+    /// Whether the machine has something.
+    Has(Op),
     Load(u8),
     Store,
     /// An instruction without operands or result, or none at all.
@@ -57,6 +59,8 @@ const INTRINSICS: &[(&str, Kind)] = &[
     ("popcount", integer(Op::Unary(Unary::Popcount))),
     ("fneg", float(Op::Unary(Unary::FNeg))),
     ("sqrt", float(Op::Unary(Unary::Sqrt))),
+    ("rough_recip", float(Op::Unary(Unary::RoughRecip))),
+    ("rough_rsqrt", float(Op::Unary(Unary::RoughRsqrt))),
     ("floor", float(Op::Unary(Unary::Floor))),
     ("ceil", float(Op::Unary(Unary::Ceil))),
     ("trunc", float(Op::Unary(Unary::RoundToZero))),
@@ -77,7 +81,10 @@ const INTRINSICS: &[(&str, Kind)] = &[
     ("rotl", integer(Op::Binary(Binary::Rotl))),
     ("fma", float(Op::Fma)),
     ("mad", float(Op::MulAdd)),
-    ("has_fma", Kind::HasFma),
+    ("has_fma", Kind::Has(Op::HasFma)),
+    ("has_halves", Kind::Has(Op::HasHalves)),
+    ("from_half", Kind::Cast(Cast::HalfToFloat, Element::Float)),
+    ("to_half", Kind::Cast(Cast::FloatToHalf, Element::UShort)),
     ("select", Kind::Select),
     ("to_char", Kind::Convert(Element::Char)),
     ("to_uchar", Kind::Convert(Element::UChar)),
@@ -152,13 +159,13 @@ impl Intrinsic {
                 let shape = common_shape(operands).filter(|&shape| Some(shape) == pointer.shape())?;
                 (operands.len() == 1 + usize::from(op == Atomic::CompareExchange)).then_some(Ty::number(shape.0, 1))
             }
-            (Kind::Convert(to), [x]) => Some(Ty::number(to, x.shape()?.1)),
+            (Kind::Convert(to) | Kind::Cast(_, to), [x]) => Some(Ty::number(to, x.shape()?.1)),
             (Kind::Select, [condition, choices @ ..]) if choices.len() == 2 => {
                 let ((tested, tests), (element, lanes)) = (condition.shape()?, common_shape(choices)?);
                 let fits = !tested.scalar().is_float() && (tests == 1 || lanes == 1 || tests == lanes);
                 fits.then_some(Ty::number(element, lanes.max(tests)))
             }
-            (Kind::HasFma, []) => Some(INT),
+            (Kind::Has(_), []) => Some(INT),
             (Kind::Load(lanes), [pointer @ Ty::Pointer { .. }]) => Some(Ty::number(pointer.shape()?.0, lanes)),
             (Kind::Store, [pointer @ Ty::Pointer { .. }, x]) => {
                 (pointer.shape()?.0 == x.shape()?.0).then_some(Ty::VOID)
@@ -195,9 +202,10 @@ impl Intrinsic {
                 let choices = broadcast(builder, result.lanes, &args[1..]);
                 builder.select(condition, choices[0], choices[1])
             }
-            Kind::HasFma => {
-                let has_fma = builder.emit(Op::HasFma, Type::BOOL, &[]);
-                builder.cast(Cast::ZExt, result.scalar, has_fma)
+            Kind::Cast(op, _) => builder.cast(op, result.scalar, args[0]),
+            Kind::Has(op) => {
+                let has = builder.emit(op, Type::BOOL, &[]);
+                builder.cast(Cast::ZExt, result.scalar, has)
             }
             Kind::Load(_) => builder.load(result, access(types[0]), args[0]),
             Kind::Store => {

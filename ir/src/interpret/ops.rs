@@ -49,7 +49,8 @@ impl Interpreter<'_> {
             Op::GlobalAddr(global) => out.push(self.globals[global]),
             Op::WorkItem(query, dimension) => out.push(self.grid.query(query, dimension.into(), self.group, id)),
             Op::HasFma => out.push(self.fuse.into()),
-            Op::Fence => {}
+            Op::HasHalves => out.push(0),
+            Op::Fence | Op::Prefetch => {}
             Op::CallHost => {
                 let mut operands = Vec::new();
                 frame.get_all(&inst.args, &mut operands);
@@ -163,6 +164,7 @@ fn compute(args: Operands, fuse: bool, out: &mut Vec<u64>) -> Checked<()> {
 
 fn compute_lane(op: Op, from: Scalar, to: Scalar, operands: &[u64], fuse: bool) -> Option<u64> {
     match (op, operands) {
+        (Op::Unary(op), &[x]) => Some(eval::unary(op, to, x)),
         (Op::MulAdd, _) if fuse => eval::lane(Op::Fma, from, to, operands),
         (Op::MulAdd, &[x, y, z]) => Some(eval::binary(Binary::FAdd, to, eval::binary(Binary::FMul, to, x, y), z)),
         _ => eval::lane(op, from, to, operands),

@@ -37,7 +37,8 @@ names! {
     Linkage { Internal "internal", Exported "export", Weak "weak", Imported "import" }
     Unary {
         Abs "abs", Clz "clz", Ctz "ctz", Popcount "popcount", FNeg "fneg", FAbs "fabs", Sqrt "sqrt", Floor "floor",
-        Ceil "ceil", RoundToZero "round_to_zero", RoundToEven "round_to_even"
+        Ceil "ceil", RoundToZero "round_to_zero", RoundToEven "round_to_even", RoughRecip "rough_recip",
+        RoughRsqrt "rough_rsqrt"
     }
     Binary {
         Add "add", Sub "sub", Mul "mul", AddNsw "add_nsw", SubNsw "sub_nsw", MulNsw "mul_nsw", SMulHi "smul_hi",
@@ -50,7 +51,8 @@ names! {
     }
     Cast {
         Trunc "trunc", ZExt "zext", SExt "sext", FloatToSInt "float_to_sint", SIntToFloat "sint_to_float",
-        UIntToFloat "uint_to_float", FloatToFloat "float_to_float", Bits "bits"
+        UIntToFloat "uint_to_float", FloatToFloat "float_to_float", HalfToFloat "half_to_float",
+        FloatToHalf "float_to_half", Bits "bits"
     }
     Atomic {
         Add "add", Sub "sub", And "and", Or "or", Xor "xor", SMin "smin", SMax "smax", UMin "umin", UMax "umax",
@@ -72,6 +74,7 @@ pub(super) const PLAIN_OPS: &[(Op, &str)] = &[
     (Op::Fma, "fma"),
     (Op::MulAdd, "mul_add"),
     (Op::HasFma, "has_fma"),
+    (Op::HasHalves, "has_halves"),
     (Op::Select, "select"),
     (Op::PtrAdd, "ptr_add"),
     (Op::Splat, "splat"),
@@ -80,6 +83,7 @@ pub(super) const PLAIN_OPS: &[(Op, &str)] = &[
     (Op::All, "all"),
     (Op::MaskBits, "mask_bits"),
     (Op::Fence, "fence"),
+    (Op::Prefetch, "prefetch"),
     (Op::CallHost, "call_host"),
     (Op::Print, "print"),
     (Op::Barrier, "barrier"),

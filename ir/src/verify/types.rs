@@ -18,6 +18,7 @@ fn arithmetic(_: &Function, op: Op, ty: Type, args: &[Type]) -> Option<bool> {
     let (lane, all_match) = (ty.scalar, args.iter().all(|&arg| arg == ty));
     Some(match (op, args) {
         (Op::Unary(Unary::Abs | Unary::Clz | Unary::Ctz | Unary::Popcount), [_]) => all_match && lane.is_int(),
+        (Op::Unary(Unary::RoughRecip | Unary::RoughRsqrt), [_]) => all_match && lane == Scalar::F32,
         (Op::Unary(_), [_]) | (Op::Fma | Op::MulAdd, [_, _, _]) => all_match && lane.is_float(),
         (Op::Binary(Binary::And | Binary::Or | Binary::Xor), [_, _]) if lane == Scalar::Bool => all_match,
         (Op::Binary(op), [_, _]) => all_match && if op.is_float() { lane.is_float() } else { lane.is_int() },
@@ -43,6 +44,8 @@ fn is_cast(op: Cast, from_type: Type, to_type: Type) -> bool {
         Cast::FloatToSInt => from.is_float() && is_word(to),
         Cast::SIntToFloat | Cast::UIntToFloat => is_word(from) && to.is_float(),
         Cast::FloatToFloat => has(Scalar::F32) && has(Scalar::F64),
+        Cast::HalfToFloat => (from, to) == (Scalar::I16, Scalar::F32),
+        Cast::FloatToHalf => (from, to) == (Scalar::F32, Scalar::I16),
     }
 }
 
@@ -92,8 +95,8 @@ fn other(function: &Function, op: Op, ty: Type, args: &[Type]) -> Option<bool> {
     Some(match (op, args) {
         (Op::SlotAddr(slot), []) => ty == Type::PTR && function.slots.is_valid(slot),
         (Op::GlobalAddr(_), []) => ty == Type::PTR,
-        (Op::HasFma, []) => ty == Type::BOOL,
-        (Op::Fence | Op::Barrier, []) => ty.is_void(),
+        (Op::HasFma | Op::HasHalves, []) => ty == Type::BOOL,
+        (Op::Fence | Op::Barrier, []) | (Op::Prefetch, [Type::PTR]) => ty.is_void(),
         (Op::Call(_), _) => true,
         (Op::CallHost, [_, ..]) => {
             args.len() <= 7 && args.iter().all(is_register) && (ty.is_void() || is_register(&ty))

@@ -1,7 +1,9 @@
 //! Conversions between types of lanes.
 
 use davit_ir::Binary::{AShr, And, FAdd, FMul, FSub, LShr, Or, Shl, Sub, Xor};
-use davit_ir::Cast::{Bits, FloatToFloat, FloatToSInt, SExt, SIntToFloat, Trunc, UIntToFloat, ZExt};
+use davit_ir::Cast::{
+    Bits, FloatToFloat, FloatToHalf, FloatToSInt, HalfToFloat, SExt, SIntToFloat, Trunc, UIntToFloat, ZExt,
+};
 use davit_ir::Scalar::{Bool, F32, F64, I8, I16, I32, I64};
 use davit_ir::{Cast, Compare, Scalar, Type};
 
@@ -54,6 +56,11 @@ impl Emitter {
                 let scale = self.select(to.into(), is_large, 2.0, 1.0);
                 self.binary(FMul, to.into(), float, scale)
             }
+            HalfToFloat | FloatToHalf => {
+                let x = self.first_lane(from, x);
+                let lanes = self.convert(op, vector(from, BLOCK_BYTES), vector(to, BLOCK_BYTES), x);
+                self.extract(to, lanes, 0)
+            }
             SIntToFloat | FloatToSInt | FloatToFloat => self.push(Op::Convert(from.into()), to.into(), &[x]),
         }
     }
@@ -88,7 +95,7 @@ impl Emitter {
                 let part = self.layout(from).0;
                 Data::Regs(self.regs(x).into_iter().map(|x| self.convert(op, part, view(part, to), x)).collect())
             }
-            (_, _, F64) => self.widening(from, to, x, |this, part, bytes| {
+            _ if from_size < to_size => self.widening(from, to, x, |this, part, bytes| {
                 let x = this.assemble(bytes);
                 this.convert(op, vector(from.scalar, this.part_bytes(bytes.len())), part, x)
             }),

@@ -3,7 +3,7 @@
 use davit_ir::Binary::*;
 use davit_ir::Compare::{FEq, FLt};
 use davit_ir::Scalar::{F32, F64, I32};
-use davit_ir::Unary::{Ceil, FAbs, FNeg, Floor, RoundToEven, RoundToZero, Sqrt};
+use davit_ir::Unary::{Ceil, FAbs, FNeg, Floor, RoughRecip, RoughRsqrt, RoundToEven, RoundToZero, Sqrt};
 use davit_ir::{Cast, Type, Unary};
 
 use super::emit::{Emitter, view};
@@ -19,6 +19,11 @@ impl Emitter {
         match op {
             _ if !ty.scalar.is_float() => self.integer_unary(op, ty, x),
             FNeg | FAbs | Sqrt => self.push(Op::Unary(op), ty, &[x]),
+            RoughRecip if !self.target.is_wide() => self.binary(FDiv, ty, 1.0, x),
+            RoughRsqrt if !self.target.is_wide() => {
+                let root = self.unary(Sqrt, ty, x);
+                self.unary(RoughRecip, ty, root)
+            }
             _ if self.target.has(Feature::Sse41) => self.push(Op::Unary(op), ty, &[x]),
             _ => self.on_vectors(ty, [x], |this, ty, [x]| this.round(op, ty, x)),
         }

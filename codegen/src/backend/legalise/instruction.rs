@@ -56,6 +56,12 @@ impl Legaliser<'_> {
             Op::Store(access) => self.store(access, args),
             Op::MaskedStore(access) => self.masked_store(access, args),
             Op::Scatter { access, scale } => self.scatter(access, scale, args),
+            Op::Prefetch if self.out.target.is_wide() => {
+                let pointer = self.scalar(args[0]);
+                let at = self.out.address(pointer, false);
+                self.out.access(legal::Op::Prefetch, Type::I32, 1, at, &[]);
+            }
+            Op::Prefetch => {}
             Op::Copy { bytes, .. } | Op::Zero { bytes, .. } => {
                 let args = self.scalars(args);
                 self.out.copy(bytes as usize, args[0], args.get(1).copied());

@@ -10,6 +10,7 @@ use super::{Random, agrees_with_interpreter, is_emulated};
 
 const LANES: [Scalar; 8] = [Bool, I8, I16, I32, I32, I64, F32, F64];
 const COUNTS: [u16; 10] = [1, 1, 2, 3, 4, 5, 8, 8, 16, 32];
+const MAX_DEPTH: u32 = 2;
 const MAX_LANES: u16 = 128;
 /// Accesses start within this many bytes, and are no longer than it.
 const WINDOW: usize = 2048;
@@ -26,6 +27,8 @@ struct Generator<'a> {
     written: usize,
     /// Most values have this many lanes, so that they can be combined.
     count: u16,
+    /// Whether to make blocks so long, with so many values alive, that the back end treats them differently.
+    is_crowded: bool,
 }
 
 impl Generator<'_> {
@@ -80,7 +83,7 @@ impl Generator<'_> {
     }
 
     fn value(&mut self, ty: Type) -> Value {
-        let skipped = self.random.pick(&[0, 0, 0, 1, 1, 2, 5]);
+        let skipped = self.random.pick(if self.is_crowded { &[0, 1, 3, 7, 12] } else { &[0, 0, 0, 1, 1, 2, 5] });
         let found = self.pool.iter().rev().filter(|&&value| self.at.ty(value) == ty).nth(skipped).copied();
         found.unwrap_or_else(|| {
             let value = self.fresh(ty);
@@ -249,6 +252,9 @@ impl Generator<'_> {
             self.at.branch(condition, body, Edge::new(after, &before));
         }
         self.at.block = body;
+        if self.is_crowded {
+            self.steps(120, MAX_DEPTH);
+        }
         self.steps(6, depth + 1);
         let next = self.values(&types[..before.len()]);
         if let Some(&rounds) = self.at.function[body].params.last() {
@@ -266,7 +272,7 @@ impl Generator<'_> {
     fn steps(&mut self, count: usize, depth: u32) {
         for _ in 0..count {
             let value = match self.random.below(12) {
-                0 if depth < 2 => return self.control(depth),
+                0 if depth < MAX_DEPTH => return self.control(depth),
                 1 => {
                     self.memory();
                     continue;
@@ -287,8 +293,9 @@ fn check(seed: u64, signatures: &[Signature]) {
     let mut function = Function::new(format!("seed_{seed}"), &[Type::PTR; 2], Type::VOID);
     let (input, output, mut random) = (function.params()[0], function.params()[1], Random(seed));
     let (at, count) = (Cursor::new(&mut function, Function::ENTRY), random.pick(&COUNTS));
+    let (pool, is_crowded) = (Vec::new(), seed % 10 == 9);
     let mut generator =
-        Generator { at, random, signatures, pool: Vec::new(), input, output, written: 2 * WINDOW, count };
+        Generator { at, random, signatures, pool, input, output, written: 2 * WINDOW, count, is_crowded };
     generator.value(Type::new(I32, count));
     (0..=seed % 6).for_each(|_| generator.steps(8, 0));
     for _ in 0..=seed % 7 * 3 {

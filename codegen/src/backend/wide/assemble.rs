@@ -50,7 +50,7 @@ impl Piece {
                 self.bytes.extend([opcodes::CALL, 0, 0, 0, 0]);
                 return self.refer(callee.map_or(Target::Host, Target::Function), 0);
             }
-            Inst::Exit => return,
+            Inst::Clobber | Inst::Exit => return,
         };
         let register = |operand: u8| allocations[usize::from(operand)].as_reg().map_or(0, |reg| reg.hw_enc() as u8);
         let number = |field| match field {
@@ -78,6 +78,7 @@ impl Piece {
                     Base::Reg(operand) => from(register(operand), 0),
                     Base::Slot(slot) => from(RSP, frame.slots[slot]),
                     Base::Incoming => from(RSP, frame.incoming),
+                    Base::Scratch => from(RSP, frame.scratch),
                     Base::Outgoing => from(RSP, 0),
                     Base::Pool => {
                         pooled = Some(Target::Pool(address.offset));

@@ -30,6 +30,8 @@ pub struct Opcode {
     /// Whether a register is a byte, which needs a REX prefix.
     pub has_bytes: bool,
     pub is_locked: bool,
+    /// Whether the VEX prefix's register and the last operand may change places.
+    pub is_commutative: bool,
 }
 
 impl Opcode {
@@ -42,6 +44,7 @@ impl Opcode {
             length: 0,
             has_bytes: false,
             is_locked: false,
+            is_commutative: false,
         }
     }
 
@@ -80,6 +83,11 @@ impl Place {
 
 /// Appends all of an instruction but its immediate. `second` is the register that a VEX prefix names.
 pub fn encode(out: &mut Vec<u8>, opcode: Opcode, reg: u8, second: u8, place: Place) {
+    // The short VEX prefix cannot name a high register as the last operand.
+    let (second, place) = match place {
+        Place::Reg(last @ 8..) if opcode.is_commutative => (last, Place::Reg(second)),
+        _ => (second, place),
+    };
     let (base, index) = match place {
         Place::Reg(reg) => (reg, 0),
         Place::Memory { base, index, .. } => (base, index.unwrap_or(0)),

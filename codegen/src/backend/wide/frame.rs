@@ -26,6 +26,7 @@ const SPARE: u8 = 11;
 pub struct Frame {
     vector_bytes: usize,
     bytes: usize,
+    pub scratch: usize,
     pub spills: usize,
     pub slots: SecondaryMap<Slot, usize>,
     pub incoming: usize,
@@ -60,6 +61,7 @@ impl Frame {
         if machine.insts.iter().any(|(inst, _)| matches!(inst, Inst::Call(None))) {
             frame.bytes = frame.bytes.max((1 + C_ARGUMENTS.len()) * WORD);
         }
+        frame.scratch = frame.reserve(machine.scratch_slots * machine.vector_bytes);
         frame.spills = frame.reserve(allocation.num_spillslots * WORD);
         for (slot, data) in &code.slots {
             frame.slots[slot] = frame.reserve(data.bytes as usize);

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::encode::Opcode;
 use super::opcodes::Condition;
+use super::registers;
 
 /// The size of an argument's place on the stack, and the unit of spill slots.
 pub const WORD: usize = 8;
@@ -21,6 +22,8 @@ pub enum Base<R> {
     Incoming,
     /// The same, for its callees.
     Outgoing,
+    /// The vectors that [`super::long_runs`] spills.
+    Scratch,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,6 +69,8 @@ pub enum Inst {
     Plain(Opcode, [Field; 3], Immediate),
     /// Of another function or of the host. Every register keeps its value.
     Call(Option<FunctionId>),
+    /// No code, but no vector register keeps its value.
+    Clobber,
     /// Where its block's exit goes.
     Exit,
 }
@@ -102,6 +107,7 @@ pub struct Machine {
     /// Each jump table's place in the pool, and its targets.
     pub tables: Vec<(usize, Vec<ra::Block>)>,
     pub outgoing_bytes: usize,
+    pub scratch_slots: usize,
 }
 
 impl Machine {
@@ -157,8 +163,11 @@ impl ra::Function for Machine {
         &self.operands[start as usize..self.insts[inst.index()].1 as usize]
     }
 
-    fn inst_clobbers(&self, _: ra::Inst) -> PRegSet {
-        PRegSet::empty()
+    fn inst_clobbers(&self, inst: ra::Inst) -> PRegSet {
+        match self.insts[inst.index()].0 {
+            Inst::Clobber => registers(RegClass::Float).collect(),
+            _ => PRegSet::empty(),
+        }
     }
 
     fn num_vregs(&self) -> usize {

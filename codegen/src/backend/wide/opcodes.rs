@@ -44,6 +44,7 @@ pub const NEG: (Opcode, u8) = (Opcode::plain(0xf7), 3);
 pub const ROL_CL: (Opcode, u8) = (Opcode::plain(0xd3), 0);
 pub const CALL_INDIRECT: (Opcode, u8) = (Opcode::plain(0xff), 2);
 pub const JMP_INDIRECT: (Opcode, u8) = (Opcode::plain(0xff), 4);
+pub const PREFETCHT0: (Opcode, u8) = (Opcode::plain(0x0f18), 1);
 pub const MFENCE: (Opcode, u8) = (Opcode::plain(0x0fae), 6);
 
 pub const CALL: u8 = 0xe8;
@@ -224,7 +225,10 @@ pub const VCVTSI2: u32 = 0x0f2a;
 pub const VCVTT2SI: u32 = 0x0f2c;
 pub const VMOVMSK: u32 = 0x0f50;
 pub const VSQRT: u32 = 0x0f51;
+pub const VRSQRT: u32 = 0x0f52;
+pub const VRCP: u32 = 0x0f53;
 pub const VCVT_FLOAT: u32 = 0x0f5a;
+pub const VCVTPS2PH: Opcode = vex66(0x0f3a1d);
 pub const VCMP: u32 = 0x0fc2;
 
 pub fn vucomis(lane: Scalar) -> Opcode {
@@ -242,6 +246,7 @@ pub fn convert(from: Scalar, to: Scalar) -> Opcode {
         (F64, F32) => vex66(VCVT_FLOAT),
         (F32, _) => Opcode::vex(Prefix::F3, 0x0f5b),
         (F64, _) => vex66(0x0fe6),
+        (Scalar::I16, _) => vex66(0x0f3813),
         (_, F32) => Opcode::vex(Prefix::None, 0x0f5b),
         _ => Opcode::vex(Prefix::F3, 0x0fe6),
     }

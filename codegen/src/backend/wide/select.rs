@@ -368,6 +368,7 @@ impl<'c> Selector<'c> {
                     Base::Pool => Base::Pool,
                     Base::Incoming => Base::Incoming,
                     Base::Outgoing => Base::Outgoing,
+                    Base::Scratch => Base::Scratch,
                 };
                 let index = index.map(|vreg| self.operand(Operand::reg_use(vreg)));
                 return Field::Memory(Address { base, index, shift, offset });
@@ -446,6 +447,10 @@ impl<'c> Selector<'c> {
                 let fields =
                     [Arg::Use(self.reg(args[2])), Arg::Use(self.reg(args[3])), Arg::Memory(self.address(node, memory))];
                 self.emit(opcodes::VMASKMOVPS_STORE.sized(memory.bytes.into()), fields, Immediate::None);
+            }
+            Op::Prefetch(memory) => {
+                let ((opcode, number), place) = (opcodes::PREFETCHT0, Arg::Memory(self.address(node, memory)));
+                self.emit(opcode, [Arg::Number(number), UNUSED, place], Immediate::None);
             }
             Op::Fence => {
                 self.emit(opcodes::MFENCE.0, [Arg::Number(opcodes::MFENCE.1), UNUSED, UNUSED], Immediate::None)

@@ -64,7 +64,9 @@ fn repeated_moves(machine: &Machine, output: &Output) -> Vec<bool> {
         for item in output.block_insts_and_edits(machine, ra::Block::new(index)) {
             match item {
                 InstOrEdit::Inst(inst) => {
-                    registers(machine, output, inst, OperandKind::Def).for_each(|reg| copies[reg] = Allocation::none())
+                    let clobbered = machine.inst_clobbers(inst).into_iter().map(number);
+                    let written = registers(machine, output, inst, OperandKind::Def).chain(clobbered);
+                    written.for_each(|reg| copies[reg] = Allocation::none());
                 }
                 InstOrEdit::Edit(&Edit::Move { from, to }) => {
                     is_repeated[edit] = apply(&mut copies, from, to);

@@ -1,6 +1,6 @@
 //! Selects instructions whose result is in a vector register, which also holds scalar floats.
 
-use davit_ir::Scalar::{F32, F64, I8, I64};
+use davit_ir::Scalar::{F32, F64, I8, I16, I64};
 use davit_ir::{Binary, Compare, Scalar, Type, Unary};
 use regalloc2::RegClass::Float;
 use regalloc2::{Operand, VReg};
@@ -13,6 +13,7 @@ use crate::backend::legal::{BLOCK_BYTES, Node, Op, Reg, repeat};
 
 /// Asks a rounding instruction to raise no exception.
 const QUIETLY: u8 = 8;
+const TO_NEAREST: u8 = 0;
 
 impl Selector<'_> {
     pub fn zero(&mut self) -> VReg {
@@ -38,6 +39,7 @@ impl Selector<'_> {
     }
 
     fn commutative(&mut self, opcode: Opcode, bytes: usize, [x, y]: [Reg; 2]) -> VReg {
+        let opcode = Opcode { is_commutative: true, ..opcode };
         self.two(opcode, bytes, if self.prefers_exchange(bytes, [x, y]) { [y, x] } else { [x, y] }, Immediate::None)
     }
 
@@ -141,7 +143,14 @@ impl Selector<'_> {
         let bytes = ty.bytes() as usize;
         let mode = match op {
             Unary::Abs => return self.one(opcodes::VPABS.of(ty.scalar).sized(bytes), x, bytes, Immediate::None),
-            Unary::Sqrt => return self.float_unary(opcodes::float(ty, opcodes::VSQRT), ty, x, Immediate::None),
+            Unary::Sqrt | Unary::RoughRecip | Unary::RoughRsqrt => {
+                let number = match op {
+                    Unary::Sqrt => opcodes::VSQRT,
+                    Unary::RoughRecip => opcodes::VRCP,
+                    _ => opcodes::VRSQRT,
+                };
+                return self.float_unary(opcodes::float(ty, number), ty, x, Immediate::None);
+            }
             Unary::FNeg | Unary::FAbs => {
                 let sign = repeat(ty.scalar, ty.scalar.sign_bit());
                 let (opcode, bits) = if op == Unary::FNeg { (opcodes::VXORPS, sign) } else { (opcodes::VANDPS, !sign) };
@@ -150,7 +159,7 @@ impl Selector<'_> {
                 let x = Arg::Use(self.reg(x));
                 return self.compute(Float, opcode.sized(bytes), x, Arg::Memory(bits), Immediate::None);
             }
-            Unary::RoundToEven => 0,
+            Unary::RoundToEven => TO_NEAREST,
             Unary::Floor => 1,
             Unary::Ceil => 2,
             _ => 3,
@@ -236,6 +245,12 @@ impl Selector<'_> {
     }
 
     fn convert(&mut self, from: Type, to: Type, x: Reg) -> VReg {
+        if to.scalar == I16 {
+            let (x, halves) = (Arg::Use(self.reg(x)), self.temporary(Float));
+            let opcode = opcodes::VCVTPS2PH.sized(from.bytes() as usize);
+            self.emit(opcode, [x, UNUSED, Arg::Def(halves)], Immediate::byte(TO_NEAREST));
+            return halves;
+        }
         if to.is_vector() {
             let lanes = from.lanes.min(to.lanes);
             let opcode = opcodes::convert(from.scalar, to.scalar).sized(from.bytes().max(to.bytes()) as usize);

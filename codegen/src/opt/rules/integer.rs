@@ -143,7 +143,7 @@ pub fn resize(editor: &mut Editor, op: Cast, to: Scalar, x: Value) -> Option<Val
         (Cast::Trunc, Op::Cast(first @ (Cast::ZExt | Cast::SExt | Cast::Trunc))) => {
             Some(editor.resize(to, first == Cast::SExt, inner?))
         }
-        (Cast::Trunc, _) if editor.ty(x).scalar == Scalar::I64 && to == Scalar::I32 => low_half(editor, x),
+        (Cast::Trunc, _) => low_bits(editor, to, x),
         (Cast::ZExt | Cast::SExt, Op::Cast(first)) if first == op || first == Cast::ZExt => {
             Some(editor.cast(first, to, inner?))
         }
@@ -155,32 +155,38 @@ pub fn resize(editor: &mut Editor, op: Cast, to: Scalar, x: Value) -> Option<Val
     }
 }
 
-/// The low 32 bits of arithmetic on extended numbers, computed in 32 bits.
-fn low_half(editor: &mut Editor, wide: Value) -> Option<Value> {
-    fn is_free(editor: &Editor, value: Value, depth: u32) -> bool {
+/// The low bits of arithmetic on extended numbers, computed in the narrow type.
+fn low_bits(editor: &mut Editor, to: Scalar, wide: Value) -> Option<Value> {
+    fn is_free(editor: &Editor, to: Scalar, value: Value, depth: u32) -> bool {
         let inst = &editor.function[value];
         match inst.op {
-            Op::Const(_) | Op::ConstLanes(_) | Op::Cast(Cast::ZExt | Cast::SExt) => true,
+            Op::Const(_) | Op::ConstLanes(_) => true,
+            Op::Cast(Cast::ZExt | Cast::SExt) => {
+                to == Scalar::I32 || editor.ty(inst.args[0]).scalar.bits() <= to.bits()
+            }
             Op::Binary(op) => {
                 let narrows = match op.wrapping() {
+                    // Vector units neither shift nor multiply bytes.
+                    Binary::Shl | Binary::Mul if to == Scalar::I8 => false,
                     Binary::Shl => editor.function.as_constant(inst.args[1]).is_some(),
                     op => {
                         matches!(op, Binary::Add | Binary::Sub | Binary::Mul | Binary::And | Binary::Or | Binary::Xor)
                     }
                 };
-                narrows && depth > 0 && inst.args.iter().all(|&arg| is_free(editor, arg, depth - 1))
+                narrows && depth > 0 && inst.args.iter().all(|&arg| is_free(editor, to, arg, depth - 1))
             }
             _ => false,
         }
     }
     let Op::Binary(op) = editor.function[wide].op else { return None };
-    if !is_free(editor, wide, 4) {
+    if !is_free(editor, to, wide, 4) {
         return None;
     }
-    if with_constant(editor.function, Binary::Shl, wide).is_some_and(|(_, count)| count >= 32) {
-        return Some(editor.constant(editor.ty(wide).with_scalar(Scalar::I32), 0));
+    let (ty, shifted) = (editor.ty(wide), with_constant(editor.function, Binary::Shl, wide));
+    if shifted.is_some_and(|(_, count)| count % u64::from(ty.scalar.bits()) >= to.bits().into()) {
+        return Some(editor.constant(ty.with_scalar(to), 0));
     }
-    let [x, y] = [0, 1].map(|arg| editor.cast(Cast::Trunc, Scalar::I32, editor.function[wide].args[arg]));
+    let [x, y] = [0, 1].map(|arg| editor.cast(Cast::Trunc, to, editor.function[wide].args[arg]));
     Some(editor.binary(op.wrapping(), x, y))
 }
 
