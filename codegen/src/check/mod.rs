@@ -23,7 +23,7 @@ pub(crate) use watch::Watch;
 use crate::layout::Layout;
 use crate::opt::alias::{Aliases, MemoryFacts};
 use crate::opt::inline;
-use crate::{Argument, CodeStore, Error, Kernel, Launch, NdRange, NewCode, Settings};
+use crate::{Argument, CodeStore, Error, Kernel, Launch, NdRange, NewCode, Settings, Target};
 use instrument::{Instrumented, Object};
 
 /// As [`Kernel`], for a module with annotations. A launch with a fault ends in [`Error::Faults`].
@@ -80,7 +80,7 @@ impl CheckedKernel {
             objects,
             places,
             has_barrier,
-            written: written_buffers(&self.module, source)?,
+            written: written_buffers(&self.module, source, self.settings.target)?,
             reported: Mutex::default(),
         })
     }
@@ -92,8 +92,8 @@ impl Checked {
     }
 }
 
-fn written_buffers(module: &Module, kernel: &davit_ir::Kernel) -> Result<Vec<usize>, Error> {
-    let unit = inline::run(module, kernel.function, false)?;
+fn written_buffers(module: &Module, kernel: &davit_ir::Kernel, target: Target) -> Result<Vec<usize>, Error> {
+    let unit = inline::run(module, kernel.function, target)?;
     let function = &unit.functions[FunctionId::from_u32(0)];
     let aliases =
         Aliases::new(function, MemoryFacts { is_kernel: true, distinct_buffers: true, callees: &unit.callees });

@@ -40,7 +40,7 @@ scenarios! {
         listing_starts_no_thread a_small_launch_starts_no_thread threads_end_with_the_last_context idle_workers_sleep
         a_forked_child_builds_and_runs a_command_running_at_a_fork_fails_in_the_child a_kernel_may_spin_for_the_host
         exits_with_work_in_flight works_from_a_thread_with_a_small_stack
-        a_guarded_kernel_stops_at_the_end_of_its_buffer;
+        a_guarded_kernel_stops_at_the_end_of_its_buffer large_kernels_compile_together_and_run_in_order;
     programs: objects_libraries_and_executables_survive_as_binaries a_damaged_binary_is_refused failed_builds_say_why
         kernels_describe_and_copy_their_arguments sub_devices_share_a_context;
 }

@@ -1,5 +1,6 @@
 //! Kernel objects and their arguments.
 
+mod ahead;
 mod check;
 mod info;
 mod pace;
@@ -70,6 +71,15 @@ enum Value {
     Plain(Argument<'static>),
     /// The specification forbids a kernel to keep its arguments alive.
     Memory(Weak<Memory>, Argument<'static>),
+}
+
+impl Value {
+    fn argument(&self) -> Argument<'_> {
+        match self {
+            Self::Bytes(bytes) => Argument::Bytes(bytes),
+            Self::Plain(argument) | Self::Memory(_, argument) => *argument,
+        }
+    }
 }
 
 /// Which of a kernel's `set_` methods an argument takes.

@@ -13,8 +13,11 @@ const PICOSECONDS_PER_INSTRUCTION: u64 = 250;
 const BELIEVABLE_SLOWDOWN: u64 = 4;
 /// How much faster than the guess it is believed to be. Beyond that it skipped its work, which the next may not.
 const BELIEVABLE_SPEED_UP: u64 = 64;
+/// A kernel with fewer instructions compiles in a few milliseconds, which a worker would hardly shorten.
+const SLOW_TO_COMPILE: u64 = 1500;
 
 pub(super) struct Pace {
+    instructions: u64,
     /// The least to expect of a work-item, if the kernel has no loop and so cannot spin or take very much longer.
     floor: Option<u64>,
     /// One thread's time for a work-item. It is 0 while unknown.
@@ -23,9 +26,14 @@ pub(super) struct Pace {
 
 impl Pace {
     pub fn new(module: &Module, kernel: FunctionId) -> Self {
-        let length = straight_length(module, kernel);
-        let guess = length.map(|length| (length + 1) * PICOSECONDS_PER_INSTRUCTION);
-        Self { floor: guess.map(|guess| guess / BELIEVABLE_SPEED_UP), picoseconds: guess.unwrap_or(0).into() }
+        let (instructions, is_straight) = measure(module, kernel);
+        let guess = is_straight.then_some((instructions + 1) * PICOSECONDS_PER_INSTRUCTION);
+        let floor = guess.map(|guess| guess / BELIEVABLE_SPEED_UP);
+        Self { instructions, floor, picoseconds: guess.unwrap_or(0).into() }
+    }
+
+    pub fn is_slow_to_compile(&self) -> bool {
+        self.instructions >= SLOW_TO_COMPILE
     }
 
     pub fn cost(&self, items: u64) -> Cost {
@@ -45,22 +53,23 @@ impl Pace {
     }
 }
 
-/// The instructions in a function and in all that it calls, unless one of them loops or prints.
-fn straight_length(module: &Module, root: FunctionId) -> Option<u64> {
-    let (mut pending, mut seen, mut length) = (vec![root], EntitySet::new(), 0);
+/// The instructions in a function and in all that it calls, and whether none of them loops or prints.
+fn measure(module: &Module, root: FunctionId) -> (u64, bool) {
+    let (mut pending, mut seen, mut length, mut is_straight) = (vec![root], EntitySet::new(), 0, true);
     while let Some(id) = pending.pop() {
-        let function = Some(&module.functions[id]).filter(|function| !has_loop(function))?;
+        let function = &module.functions[id];
+        is_straight = is_straight && !has_loop(function);
         for value in function.insts() {
             length += 1;
             match function[value].op {
                 Op::Call(callee) if seen.insert(callee) => pending.push(callee),
                 // Output may block.
-                Op::Print => return None,
+                Op::Print => is_straight = false,
                 _ => {}
             }
         }
     }
-    Some(length)
+    (length, is_straight)
 }
 
 fn has_loop(function: &Function) -> bool {

@@ -8,12 +8,13 @@ use davit_codegen::{Argument, Launch, MAX_GROUP_SIZE, NdRange};
 use opencl_sys::*;
 use smallvec::SmallVec;
 
+use super::ahead::Prepared;
 use super::pace::Pace;
 use super::{Entry, Kernel, Value, check};
 use crate::device::limits::LOCAL_BYTES;
 use crate::object::lock;
 use crate::scheduler::{Cost, Work};
-use crate::{Context, Device, Memory, Result, host, printf};
+use crate::{Context, Device, Event, Memory, Result, host, printf};
 
 /// A generous guess at the memory that making a kernel's code needs.
 const COMPILER_MEMORY: usize = 8 << 20;
@@ -21,7 +22,7 @@ const COMPILER_MEMORY: usize = 8 << 20;
 type Objects = SmallVec<[Arc<Memory>; 8]>;
 
 pub(crate) struct Run {
-    launch: Launch,
+    launch: Prepared,
     output: printf::Output,
     entry: Arc<Entry>,
     items: u64,
@@ -42,14 +43,11 @@ impl Kernel {
         let mut arguments = SmallVec::<[Argument; 12]>::new();
         for (index, value) in values.iter().enumerate() {
             let refuse = |why| error!(CL_INVALID_KERNEL_ARGS, "{} {why}", self.describe(index));
-            arguments.push(match value.as_ref().ok_or_else(|| refuse("is not set"))? {
-                Value::Bytes(bytes) => Argument::Bytes(bytes),
-                Value::Plain(argument) => *argument,
-                Value::Memory(object, argument) => {
-                    objects.push(object.upgrade().ok_or_else(|| refuse("has been released"))?);
-                    *argument
-                }
-            });
+            let value = value.as_ref().ok_or_else(|| refuse("is not set"))?;
+            if let Value::Memory(object, _) = value {
+                objects.push(object.upgrade().ok_or_else(|| refuse("has been released"))?);
+            }
+            arguments.push(value.argument());
         }
         let range = NdRange { local: range.local.or(entry.signature().required_group_size), ..*range };
         let items = check_range(&range, entry.signature().required_group_size)?;
@@ -58,15 +56,26 @@ impl Kernel {
         if items == 0 {
             return Ok(None);
         }
-        let has_room = entry.pace.get().is_some() || host::has_room_for(COMPILER_MEMORY);
+        let is_first = entry.pace.get().is_none();
+        let has_room = !is_first || host::has_room_for(COMPILER_MEMORY);
         ensure!(has_room, CL_OUT_OF_HOST_MEMORY, "the process's memory limit leaves too little for the compiler");
-        let announce = |code| entry.announce(code);
         let prepare = || match &entry.checked {
-            Some(checked) => checked.prepare(&range, &arguments, &check::permissions(&values, &objects), &announce),
-            None => entry.code.prepare_and_tell(&range, &arguments, device.units(), &announce),
+            Some(checked) => {
+                let permissions = check::permissions(&values, &objects);
+                let launch = checked.prepare(&range, &arguments, &permissions, &|code| entry.announce(code));
+                Ok(launch.inspect(|_| entry.count())?)
+            }
+            None => entry.prepare(&range, &arguments, device.units()),
         };
-        let launch = host::with_default_floats(prepare)?;
-        entry.row.get().inspect(|row| row.note_launch());
+        let launch = if is_first && device.units() > 1 && entry.checked.is_none() && entry.pace().is_slow_to_compile() {
+            // Starting it may run callbacks.
+            let copies = values.iter().flatten().cloned().collect();
+            drop(arguments);
+            drop(values);
+            Prepared::later(self.context(), entry, range, copies, device.units())
+        } else {
+            Prepared::Now(host::with_default_floats(prepare)?)
+        };
         let hearer = entry.checked.as_ref().map(|_| self.context().clone());
         Ok(Some(Run {
             launch,
@@ -106,14 +115,32 @@ fn check_range(range: &NdRange, required: Option<[u64; 3]>) -> Result<u64> {
 }
 
 impl Entry {
+    pub(super) fn prepare(&self, range: &NdRange, arguments: &[Argument], units: usize) -> Result<Launch> {
+        Ok(self
+            .code
+            .prepare_and_tell(range, arguments, units, &|code| self.announce(code))
+            .inspect(|_| self.count())?)
+    }
+
+    fn count(&self) {
+        self.row.get().inspect(|row| row.note_launch());
+    }
+
     fn pace(&self) -> &Pace {
         self.pace.get_or_init(|| Pace::new(&self.module, self.signature().function))
     }
 }
 
+impl Run {
+    /// What the command must wait for, besides what its queue orders.
+    pub(crate) fn blocker(&self) -> Option<Arc<Event>> {
+        self.launch.blocker().cloned()
+    }
+}
+
 impl Work for Run {
     fn pieces(&self) -> u64 {
-        self.launch.groups()
+        self.launch.launch().map_or(1, Launch::groups)
     }
 
     fn cost(&self) -> Cost {
@@ -125,8 +152,9 @@ impl Work for Run {
     }
 
     fn run(&self, groups: Range<u64>) -> Result<()> {
+        let launch = self.launch.launch()?;
         // SAFETY: this holds the arguments' memory objects, and whoever enqueued it vouched for the kernel.
-        let outcome = unsafe { self.launch.run(groups, &self.output) };
+        let outcome = unsafe { launch.run(groups, &self.output) };
         if let (Err(davit_codegen::Error::Faults { reports, .. }), Some(context)) = (&outcome, &self.hearer) {
             reports.iter().for_each(|report| check::deliver(report, context));
         }
@@ -136,6 +164,8 @@ impl Work for Run {
     fn finish(&self, busy: u64, elapsed: u64) {
         self.entry.pace().record(self.items, busy);
         self.entry.row.get().inspect(|row| row.note_run(elapsed));
-        self.launch.finished(Duration::from_nanos(elapsed));
+        if let Ok(launch) = self.launch.launch() {
+            launch.finished(Duration::from_nanos(elapsed));
+        }
     }
 }

@@ -209,8 +209,7 @@ impl Queue {
     /// # Safety
     /// The kernel keeps within the memory that it is given.
     pub unsafe fn launch(self: &Arc<Self>, kernel: &Kernel, range: &NdRange, order: Order) -> Enqueued {
-        self.context.check_same(kernel.context(), "the kernel")?;
-        self.submit(CL_COMMAND_NDRANGE_KERNEL, kernel.prepare(&self.device, range)?, order)
+        self.submit_kernel(CL_COMMAND_NDRANGE_KERNEL, kernel, range, order)
     }
 
     /// Runs a kernel as one work-item.
@@ -218,9 +217,17 @@ impl Queue {
     /// # Safety
     /// As for [`Self::launch`].
     pub unsafe fn launch_task(self: &Arc<Self>, kernel: &Kernel, order: Order) -> Enqueued {
-        self.context.check_same(kernel.context(), "the kernel")?;
         let range = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
-        self.submit(CL_COMMAND_TASK, kernel.prepare(&self.device, &range)?, order)
+        self.submit_kernel(CL_COMMAND_TASK, kernel, &range, order)
+    }
+
+    fn submit_kernel(self: &Arc<Self>, command: u32, kernel: &Kernel, range: &NdRange, order: Order) -> Enqueued {
+        self.context.check_same(kernel.context(), "the kernel")?;
+        let run = kernel.prepare(&self.device, range)?;
+        match run.as_ref().and_then(|run| run.blocker()) {
+            Some(blocker) => self.submit(command, run, Order { after: &[order.after, &[blocker]].concat(), ..order }),
+            None => self.submit(command, run, order),
+        }
     }
 
     pub fn info(&self, name: u32) -> Result<Info> {

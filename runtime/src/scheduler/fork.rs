@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::ops::Range;
-use std::sync::Once;
+use std::sync::{Once, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use opencl_sys::CL_OUT_OF_RESOURCES;
 
@@ -13,10 +13,17 @@ use crate::Result;
 /// The scheduler's lock is held across the fork, so that the child sees a whole graph.
 static HELD: Held = Held(Cell::new(None));
 
-struct Held(Cell<Option<Guard>>);
+struct Held(Cell<Option<(Guard, RwLockWriteGuard<'static, ()>)>>);
 
 // SAFETY: only the thread that has the scheduler's lock touches it.
 unsafe impl Sync for Held {}
+
+static FORKING: RwLock<()> = RwLock::new(());
+
+/// A fork waits until this is dropped. Its holder must not take the scheduler's lock, or run the application's code.
+pub(crate) fn put_off_forks() -> RwLockReadGuard<'static, ()> {
+    FORKING.read().unwrap_or_else(PoisonError::into_inner)
+}
 
 pub(super) fn prepare_for_forks() {
     static REGISTERED: Once = Once::new();
@@ -27,7 +34,8 @@ pub(super) fn prepare_for_forks() {
 }
 
 extern "C" fn before() {
-    HELD.0.set(Some(state()));
+    let forking = FORKING.write().unwrap_or_else(PoisonError::into_inner);
+    HELD.0.set(Some((state(), forking)));
 }
 
 extern "C" fn in_parent() {
@@ -35,7 +43,7 @@ extern "C" fn in_parent() {
 }
 
 extern "C" fn in_child() {
-    if let Some(mut guard) = HELD.0.take() {
+    if let Some((mut guard, _forking)) = HELD.0.take() {
         std::mem::forget(std::mem::replace(&mut guard.crew, Crew::EMPTY));
         guard.graph.abandon(|| Box::new(Interrupted));
     }

@@ -21,6 +21,7 @@ use opencl_sys::CL_COMMAND_MARKER;
 use crate::object::lock;
 use crate::{Context, Event, Result, host};
 use crew::{Caller, Crew, hand_over, perform};
+pub(crate) use fork::put_off_forks;
 pub(crate) use graph::Links;
 use graph::{Aftermath, Callback, Graph};
 pub(crate) use work::{Cost, Work};
@@ -106,9 +107,18 @@ pub(crate) fn run(context: &Arc<Context>, work: impl Work) -> Result<()> {
     if work.cost().is_trifling() {
         return work.run(0..work.pieces());
     }
+    Event::wait(&[submit_alone(context, work, Caller::Expected)])
+}
+
+/// Gives a worker something that belongs to no queue.
+pub(crate) fn start(context: &Arc<Context>, work: impl Work) -> Arc<Event> {
+    submit_alone(context, work, Caller::Absent)
+}
+
+fn submit_alone(context: &Arc<Context>, work: impl Work, caller: Caller) -> Arc<Event> {
     let event = Event::new(context, None, CL_COMMAND_MARKER, host::now());
-    submit(&event, Some(Box::new(work)), &[]);
-    Event::wait(&[event])
+    change(caller, |graph| graph.add(&event, Some(Box::new(work)), &[]));
+    event
 }
 
 /// Waits for every event to finish. Meanwhile it runs the commands that `is_needed` picks, and no others, since

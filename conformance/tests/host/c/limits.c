@@ -136,7 +136,8 @@ static void *call_without_heap(void *kernel) {
     works_or_lacks_resources(clSetKernelArg(kernel, 1, sizeof(int), &(int){3}));
     if (gate) {
         works_or_lacks_resources(clSetUserEventStatus(gate, CL_COMPLETE));
-        works_or_lacks_resources(clWaitForEvents(1, &done));
+        cl_int waited = clWaitForEvents(1, &done);
+        if (waited != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) works_or_lacks_resources(waited);
     }
     works_or_lacks_resources(clFinish(queue));
     EXPECT(clSetKernelArg(kernel, 99, 0, NULL) != CL_SUCCESS);

@@ -270,3 +270,32 @@ void a_guarded_kernel_stops_at_the_end_of_its_buffer(void) {
         for (int i = 0; i < n; i++) EQUAL(sums[i], i + 2 * bytes[i]);
     }
 }
+
+// Each kernel is large enough to be compiled by a worker, and needs the result of the one before.
+void large_kernels_compile_together_and_run_in_order(void) {
+    start();
+    cl_uint value = 1, expected = 1;
+    cl_mem buffer = MAKE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, sizeof value, &value);
+    cl_kernel kernels[4];
+    for (int i = 0; i < COUNT(kernels); i++) {
+        kernels[i] = build("#define TEN(x) x x x x x x x x x x\n"
+                           "kernel void k(global uint *p, uint n) { TEN(TEN(TEN(*p = (*p ^ *p >> 7) * 3 + n;))) }");
+        SET(kernels[i], 0, buffer);
+    }
+    for (int i = 0; i < 2 * COUNT(kernels); i++) {
+        SET(kernels[i % COUNT(kernels)], 1, i);
+        OK(launch(queue, kernels[i % COUNT(kernels)], 1, NULL));
+        for (int step = 0; step < 1000; step++) expected = (expected ^ expected >> 7) * 3 + i;
+        // A child can use a kernel that was being compiled at the fork.
+        if (i == 1 && !fork()) {
+            alarm(60);
+            cl_command_queue own = MAKE(clCreateCommandQueue, context, device, 0);
+            _exit(launch(own, kernels[i], 1, NULL) || clFinish(own));
+        }
+    }
+    OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof value, &value, NO_EVENTS));
+    EQUAL(value, expected);
+    int status;
+    EXPECT(wait(&status) > 0);
+    EQUAL(status, 0);
+}
