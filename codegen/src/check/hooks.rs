@@ -44,7 +44,6 @@ impl Range {
         self.access.bytes as usize
     }
 
-    #[inline(always)]
     fn marks(&mut self) -> &mut [u8] {
         // SAFETY: the object's marks are as long as it is, and only this thread's hooks touch them.
         if self.marks.is_null() { &mut [] } else { unsafe { std::slice::from_raw_parts_mut(self.marks, self.len()) } }
@@ -61,8 +60,46 @@ impl Monitor<'_> {
             }
     }
 
-    /// The range that an access means, unless that is a fault.
+    /// The marks of an access that is inside its object.
+    fn marks(&mut self, region: &Region, address: u64) -> *mut u8 {
+        match region.space {
+            Space::Private => (address + region.bytes) as *mut u8,
+            Space::Local => self.local_marks.as_mut_ptr().wrapping_add((address - self.local as u64) as usize),
+            Space::Global | Space::Constant => ptr::null_mut(),
+        }
+    }
+
+    /// Deals with an access of `N` bytes, and gives its address, if plainly nothing is wrong. Otherwise it does nothing.
     #[inline(always)]
+    fn short_cut<const N: usize>(
+        &mut self,
+        pointer: u64,
+        actor: Actor,
+        shape: Shape,
+        frame: *mut u8,
+        action: Action,
+    ) -> Option<*mut u8> {
+        let (region, address) = (self.regions.get((pointer >> TAG_SHIFT) as usize)?, pointer & ADDRESS_BITS);
+        if !region.allows(action, address.wrapping_sub(self.base(region, frame)), N as u64, shape.align()) {
+            return None;
+        }
+        // SAFETY: the access is inside its object, whose marks only this thread's hooks touch.
+        let marks = unsafe { self.marks(region, address).cast::<[u8; N]>().as_mut() };
+        if action != Action::Write && marks.as_ref().is_some_and(|marks| **marks != [1; N]) {
+            return None;
+        }
+        if region.may_race {
+            self.histories[usize::from(region.space == Space::Local)].try_note(address, N, actor, action)?;
+        }
+        if action == Action::Write {
+            marks.into_iter().for_each(|marks| *marks = [1; N]);
+            // SAFETY: as above.
+            unsafe { (address as *mut [u8; N]).write(*self.port.staged.first_chunk()?) };
+        }
+        Some(address as *mut u8)
+    }
+
+    /// The range that an access means, unless that is a fault.
     fn locate(&mut self, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8, action: Action) -> Option<Range> {
         let mut object = (pointer >> TAG_SHIFT) as usize;
         if object == 0 {
@@ -71,16 +108,11 @@ impl Monitor<'_> {
         let region = self.regions.get(object).unwrap_or(&self.regions[0]);
         let (address, bytes) = (pointer & ADDRESS_BITS, shape.bytes());
         let offset = address.wrapping_sub(self.base(region, frame));
-        let is_allowed = if action == Action::Read { region.may_read } else { region.may_write };
-        if offset >= region.bytes || bytes > region.bytes - offset || offset & (shape.align() - 1) != 0 || !is_allowed {
+        if !region.allows(action, offset, bytes, shape.align()) {
             self.explain(pointer, actor, shape, frame, action);
             return None;
         }
-        let marks = match region.space {
-            Space::Private => (address + region.bytes) as *mut u8,
-            Space::Local => self.local_marks.as_mut_ptr().wrapping_add((region.start + offset) as usize),
-            Space::Global | Space::Constant => ptr::null_mut(),
-        };
+        let marks = self.marks(region, address);
         let access = Access { action, space: region.space, object, offset: offset as i64, bytes };
         Some(Range { access, data: address as *mut u8, marks, may_race: region.may_race })
     }
@@ -90,7 +122,7 @@ impl Monitor<'_> {
     fn search(&self, address: u64, shape: Shape, frame: *mut u8) -> usize {
         let holds = |region: &Region, bytes: u64| {
             let offset = address.wrapping_sub(self.base(region, frame));
-            region.space == shape.space() && offset < region.bytes && bytes <= region.bytes - offset
+            region.space == shape.space() && region.holds(offset, bytes)
         };
         let find = |bytes| self.regions.iter().position(|region| holds(region, bytes));
         find(shape.bytes()).or_else(|| find(1)).unwrap_or(0)
@@ -117,7 +149,6 @@ impl Monitor<'_> {
         }
     }
 
-    #[inline(always)]
     fn is_written(&mut self, mut range: Range, actor: Actor, shape: Shape) -> bool {
         let marks = range.marks();
         let is_written = marks.iter().fold(1, |all, mark| all & mark) == 1
@@ -130,7 +161,6 @@ impl Monitor<'_> {
     }
 
     /// `new` is what a write will put in the range.
-    #[inline(always)]
     fn check_race(&mut self, range: Range, actor: Actor, new: *const u8) {
         if !range.may_race {
             return;
@@ -150,8 +180,11 @@ impl Monitor<'_> {
     }
 
     /// The address for a read or an atomic access.
-    #[inline(always)]
+    #[inline(never)]
     fn admit(&mut self, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8, action: Action) -> *mut u8 {
+        if shape.has(Shape::NULLABLE) && pointer & ADDRESS_BITS == 0 {
+            return ptr::null_mut();
+        }
         if let Some(mut range) = self.locate(pointer, actor, shape, frame, action) {
             self.check_race(range, actor, ptr::null());
             if self.is_written(range, actor, shape) {
@@ -165,7 +198,7 @@ impl Monitor<'_> {
         self.decoy.as_mut_ptr().cast()
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn store(&mut self, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) {
         let Some(mut range) = self.locate(pointer, actor, shape, frame, Action::Write) else { return };
         self.check_race(range, actor, self.port.staged.as_ptr());
@@ -175,31 +208,30 @@ impl Monitor<'_> {
     }
 }
 
-/// The same shape, if it has the commonest size. That is then a constant, which removes loops from the checks.
-#[inline(always)]
-fn as_word(shape: Shape) -> Option<Shape> {
-    (shape.bytes() == 4).then_some(Shape(shape.0 >> 32 << 32 | 4))
+/// Tries the short cut for the shape's size, if there is one.
+macro_rules! short_cut {
+    ($monitor:ident, $pointer:ident, $actor:ident, $shape:ident, $frame:ident, $action:ident, $($bytes:literal)+) => {
+        match $shape.bytes() {
+            $($bytes => $monitor.short_cut::<$bytes>($pointer, $actor, $shape, $frame, Action::$action),)+
+            _ => None,
+        }
+    };
 }
 
 extern "C" fn read(monitor: &mut Monitor, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) -> *mut u8 {
-    if let Some(word) = as_word(shape) {
-        monitor.admit(pointer, actor, word, frame, Action::Read)
-    } else if shape.has(Shape::NULLABLE) && pointer & ADDRESS_BITS == 0 {
-        ptr::null_mut()
-    } else {
-        monitor.admit(pointer, actor, shape, frame, Action::Read)
-    }
+    short_cut!(monitor, pointer, actor, shape, frame, Read, 1 2 4 8 16)
+        .unwrap_or_else(|| monitor.admit(pointer, actor, shape, frame, Action::Read))
 }
 
 extern "C" fn write(monitor: &mut Monitor, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) {
-    match as_word(shape) {
-        Some(word) => monitor.store(pointer, actor, word, frame),
-        None => monitor.store(pointer, actor, shape, frame),
+    if short_cut!(monitor, pointer, actor, shape, frame, Write, 1 2 4 8 16).is_none() {
+        monitor.store(pointer, actor, shape, frame);
     }
 }
 
 extern "C" fn atomic(monitor: &mut Monitor, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) -> *mut u8 {
-    monitor.admit(pointer, actor, shape, frame, Action::Atomic)
+    short_cut!(monitor, pointer, actor, shape, frame, Atomic, 4)
+        .unwrap_or_else(|| monitor.admit(pointer, actor, shape, frame, Action::Atomic))
 }
 
 /// Which bytes have been written is copied too, so a struct may have gaps. The host must be given something, though.

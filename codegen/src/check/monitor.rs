@@ -35,6 +35,8 @@ pub struct Monitor<'w> {
     pub(super) local_marks: Vec<u8>,
     /// Of global and of local memory.
     pub(super) histories: [History; 2],
+    /// How many work-items a group has.
+    items: u32,
     pub(super) group: Group,
     faults: Vec<Fault>,
     known: FxHashSet<(usize, Option<usize>)>,
@@ -67,6 +69,7 @@ impl<'w> Monitor<'w> {
             local: std::ptr::null_mut(),
             local_marks: vec![0; watch.port_offset],
             histories: HISTORIES.try_with(Cell::take).ok().flatten().unwrap_or_default(),
+            items: watch.geometry.size.iter().product::<u64>() as u32,
             group: Group::default(),
             faults: Vec::new(),
             known: FxHashSet::default(),
@@ -88,7 +91,7 @@ impl<'w> Monitor<'w> {
         unsafe { local.add(self.watch.port_offset).cast::<*mut Self>().write(self) };
         run();
         // Work-items that met at one barrier in different rounds of an unrolled loop are never resumed.
-        if self.watch.kernel.has_barrier && self.group.finished != self.items() {
+        if self.watch.kernel.has_barrier && self.group.finished != self.items {
             self.diverge();
         }
     }
@@ -114,12 +117,8 @@ impl<'w> Monitor<'w> {
         super::report::object_bytes(self.watch, object)
     }
 
-    fn items(&self) -> u32 {
-        self.watch.geometry.size.iter().product::<u64>() as u32
-    }
-
     pub(super) fn arrive(&mut self, actor: Actor, path: u64, fences: u32) {
-        let (items, group) = (self.items(), &mut self.group);
+        let (items, group) = (self.items, &mut self.group);
         if group.arrived == 0 {
             group.first = (actor, path);
         }
@@ -146,7 +145,7 @@ impl<'w> Monitor<'w> {
 
     fn check_stragglers(&mut self) {
         let Group { arrived, elsewhere, finished, .. } = self.group;
-        if arrived > 0 && arrived.wrapping_add(elsewhere).wrapping_add(finished) == self.items() {
+        if arrived > 0 && arrived.wrapping_add(elsewhere).wrapping_add(finished) == self.items {
             self.diverge();
         }
     }

@@ -26,7 +26,7 @@ pub struct Conflict {
     pub address: u64,
 }
 
-/// The last writer, the first two readers, and the first atomic access.
+/// The last writer, two readers, and the first atomic access.
 #[derive(Clone, Copy, Default)]
 struct Cell {
     writer: Actor,
@@ -57,35 +57,39 @@ impl Default for History {
     }
 }
 
+/// Neighbouring pages have neighbouring buckets, and those a power of two apart do not share one.
 fn bucket(number: u64) -> usize {
-    (number.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - BUCKETS.ilog2())) as usize
+    (number ^ number >> BUCKETS.ilog2()) as usize % BUCKETS
 }
 
 impl Cell {
-    /// `changes` says whether a write alters the bytes. One that does not agrees with the last.
+    /// An earlier access that this one races with. Writers agree unless the later one `changes` the bytes.
     #[inline(always)]
-    fn note(&mut self, actor: Actor, action: Action, changes: impl FnOnce() -> bool) -> Option<(Actor, Action)> {
-        let Self { writer, readers, atomic } = *self;
-        match action {
-            Action::Read if readers[0].0 == 0 => self.readers[0] = actor,
-            Action::Read if readers[1].0 == 0 && readers[0].is_rival_of(actor) => self.readers[1] = actor,
-            Action::Write => self.writer = actor,
-            Action::Atomic if atomic.0 == 0 => self.atomic = actor,
-            _ => {}
-        }
-        if writer.is_rival_of(actor) && (action != Action::Write || changes()) {
-            return Some((writer, Action::Write));
+    fn rival(&self, actor: Actor, action: Action, changes: impl FnOnce() -> bool) -> Option<(Actor, Action)> {
+        if self.writer.is_rival_of(actor) && (action != Action::Write || changes()) {
+            return Some((self.writer, Action::Write));
         }
         // OpenCL C 1.x has no atomic load but a volatile read.
-        if atomic.is_rival_of(actor) && action != Action::Atomic && !actor.is_volatile() {
-            return Some((atomic, Action::Atomic));
+        if self.atomic.is_rival_of(actor) && action != Action::Atomic && !actor.is_volatile() {
+            return Some((self.atomic, Action::Atomic));
         }
         let races = |reader: &Actor| match action {
             Action::Read => false,
             Action::Write => reader.is_rival_of(actor),
             Action::Atomic => reader.is_rival_of(actor) && !reader.is_volatile(),
         };
-        readers.into_iter().find(races).map(|reader| (reader, Action::Read))
+        self.readers.into_iter().find(races).map(|reader| (reader, Action::Read))
+    }
+
+    #[inline(always)]
+    fn record(&mut self, actor: Actor, action: Action) {
+        match action {
+            Action::Read if self.readers[1].0 != 0 => {}
+            Action::Read => self.readers[usize::from(self.readers[0].is_rival_of(actor))] = actor,
+            Action::Write => self.writer = actor,
+            Action::Atomic if self.atomic.0 == 0 => self.atomic = actor,
+            Action::Atomic => {}
+        }
     }
 }
 
@@ -101,8 +105,21 @@ impl History {
         self.pages.shrink_to(KEPT_CELLS);
     }
 
-    /// Records an access. `changes` says whether a write alters so many bytes at an offset from its start.
+    /// Records an access in the usual case: it is in one page, whose cells suit it, and meets no other work-item's.
     #[inline(always)]
+    pub fn try_note(&mut self, address: u64, bytes: usize, actor: Actor, action: Action) -> Option<()> {
+        let (number, shift) = (address / PAGE_BYTES, if bytes < 1 << WORD_SHIFT { 0 } else { WORD_SHIFT });
+        let page = self.pages.get((self.buckets[bucket(number)] as usize).wrapping_sub(1))?;
+        if page.number != number || page.shift != shift || !address.is_multiple_of(bytes as u64) {
+            return None;
+        }
+        let first = page.first_cell as usize + ((address % PAGE_BYTES) >> shift) as usize;
+        let cells = self.cells.get_mut(first..first + (bytes >> shift))?;
+        let is_quiet = cells.iter().all(|cell| cell.rival(actor, action, || true).is_none());
+        is_quiet.then(|| cells.iter_mut().for_each(|cell| cell.record(actor, action)))
+    }
+
+    /// Records any access. `changes` says whether a write alters so many bytes at an offset from its start.
     pub fn note(
         &mut self,
         (start, bytes): (u64, u64),
@@ -117,16 +134,17 @@ impl History {
             let (stop, step) = (end.min((page.number + 1) * PAGE_BYTES), 1 << page.shift);
             let mut cell = page.first_cell as usize + ((address % PAGE_BYTES) >> page.shift) as usize;
             while address < stop {
-                if let Some((actor, action)) = self.cells[cell].note(actor, action, || changes(address - start, step)) {
+                if let Some((actor, action)) = self.cells[cell].rival(actor, action, || changes(address - start, step))
+                {
                     conflict.get_or_insert(Conflict { actor, action, address });
                 }
+                self.cells[cell].record(actor, action);
                 (address, cell) = (address + step, cell + 1);
             }
         }
         conflict
     }
 
-    #[inline(always)]
     fn page(&mut self, number: u64, is_in_words: bool) -> Option<Page> {
         let mut link = self.buckets[bucket(number)] as usize;
         while let Some(&page) = self.pages.get(link.wrapping_sub(1)) {
@@ -138,7 +156,6 @@ impl History {
         self.add_page(number, if is_in_words { WORD_SHIFT } else { 0 })
     }
 
-    #[inline(never)]
     fn add_page(&mut self, number: u64, shift: u32) -> Option<Page> {
         self.pages.try_reserve(1).ok()?;
         let first_cell = self.add_cells(PAGE_BYTES as usize >> shift)?;

@@ -8,6 +8,7 @@ use davit_ir::{ImageAccess, ImageKind, ParamKind, Space, abi};
 use super::fault::Fault;
 use super::instrument::Home;
 use super::protocol::{WINDOWS, Window, tag};
+use super::races::Action;
 use super::{Checked, report};
 use crate::launch::Geometry;
 use crate::{Argument, Error};
@@ -60,6 +61,16 @@ impl Region {
 
     pub fn is_absolute(&self) -> bool {
         matches!(self.space, Space::Global | Space::Constant)
+    }
+
+    pub fn holds(&self, offset: u64, bytes: u64) -> bool {
+        offset < self.bytes && bytes <= self.bytes - offset
+    }
+
+    /// Alignment counts from the object's start, so that it does not depend on where the object happens to be.
+    pub fn allows(&self, action: Action, offset: u64, bytes: u64, align: u64) -> bool {
+        let is_permitted = if action == Action::Read { self.may_read } else { self.may_write };
+        self.holds(offset, bytes) && offset & (align - 1) == 0 && is_permitted
     }
 
     fn overlaps(&self, other: &Self) -> bool {
