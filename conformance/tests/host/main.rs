@@ -136,6 +136,15 @@ fn a_failed_call_is_explained_to_the_callback_and_the_log() {
 }
 
 #[test]
+fn a_binary_from_checked_mode_loads_in_either_mode() {
+    for check in ["0", "1"] {
+        for fixture in ["fixtures/version-1.bin", "fixtures/version-1-checked.bin"] {
+            printed(scenario("runs_a_stored_binary").arg(file(fixture)).env("DAVIT_CHECK", check));
+        }
+    }
+}
+
+#[test]
 fn binaries_of_every_format_version_load() {
     let current = succeed(&mut scenario("prints_a_binary")).stdout;
     for version in 1..=u32::from_le_bytes(current[8..12].try_into().unwrap()) {
