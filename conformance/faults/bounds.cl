@@ -139,6 +139,7 @@ kernel void k(global int *a) {
 }
 
 //@ through_a_constant_pointer
+//! Oclgrind leaves the pointers in constant data null.
 constant int first[4] = {1, 2, 3, 4}, second[4] = {5, 6, 7, 8};
 constant int *constant tables[2] = {first, second};
 kernel void k(global int *a) {
@@ -262,8 +263,8 @@ kernel void k(global int *write_only_buffer) {
 
 //@ image_read
 kernel void k(global float *a, read_only image2d_t image) {
-    const sampler_t sampler = FAULT ? CLK_ADDRESS_NONE : CLK_ADDRESS_CLAMP_TO_EDGE;
-    a[ID] = read_imagef(image, sampler, (float2)(ID + 0.5f, 1)).x;
+    const sampler_t sampler = CLK_ADDRESS_NONE;
+    a[ID] = read_imagef(image, sampler, (float2)(ID % 4 + FAULT + 0.5f, 1)).x;
 //          ^ error: out-of-bounds image read
 //| at (4.5, 1) of image 'image' (argument 1), whose size is 4 x 4
 }

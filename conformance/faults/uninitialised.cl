@@ -108,7 +108,7 @@ kernel void k(global int *a, local int *scratch) {
 //@ local_counter
 kernel void k(global int *a) {
     local int count;
-    if (ID == 0 && !FAULT) atomic_xchg(&count, 0);
+    if (ID == 0 && !FAULT) count = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
     a[ID] = atomic_inc(&count);
 //          ^ error: atomic update of 4 bytes of uninitialised local memory
