@@ -262,6 +262,7 @@ kernel void k(global int *write_only_buffer) {
 }
 
 //@ image_read
+//! Oclgrind takes some of these pixels for uninitialised, though the host filled the image.
 kernel void k(global float *a, read_only image2d_t image) {
     const sampler_t sampler = CLK_ADDRESS_NONE;
     a[ID] = read_imagef(image, sampler, (float2)(ID % 4 + FAULT + 0.5f, 1)).x;
