@@ -10,12 +10,14 @@ import tempfile
 from pathlib import Path
 from statistics import geometric_mean
 
+from programs import clpeak, hashcat, sgemm
 from workload import SUITE
 
 HERE = Path(__file__).parent
 PEERS = Path(os.environ["YARDSTICK_HOME"])
 OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
-Table = dict[str, dict[str, float]]  # row -> driver -> the lowest figure seen
+COMPUTE_BOUND = "mandelbrot,nbody,hash_rounds,spin_precession,float8_chain"
+Table = dict[str, dict[str, float]]  # row -> driver -> the best figure seen
 
 
 def drivers(ours: Path | None) -> dict[str, dict[str, str]]:
@@ -45,7 +47,7 @@ def keep_lowest(table: Table, row: str, driver: str, value: float) -> None:
     seen[driver] = min(value, seen.get(driver, value))
 
 
-def report(title: str, table: Table, names: list[str]) -> dict[str, float]:
+def report(title: str, table: Table, names: list[str], are_rates: bool = False) -> dict[str, float]:
     """Print the table and return each row's ratio, which is 0 where ours has no figure."""
     ratios = {}
     print(f"\n{title:<22}" + "".join(f"{name:>10}" for name in names) + f"{'ratio':>8}" * ("ours" in names))
@@ -53,7 +55,8 @@ def report(title: str, table: Table, names: list[str]) -> dict[str, float]:
         line = f"{row:<22}" + "".join(f"{seen[name]:>10.2f}" if name in seen else f"{'-':>10}" for name in names)
         peers = [value for name, value in seen.items() if name != "ours"]
         if "ours" in names and peers:
-            ratios[row] = min(peers) / seen["ours"] if "ours" in seen else 0.0
+            ours = seen.get("ours")
+            ratios[row] = 0.0 if ours is None else ours / max(peers) if are_rates else min(peers) / ours
             line += f"{ratios[row]:>8.2f}"
         print(line)
     return ratios
@@ -106,6 +109,29 @@ def checked(options: argparse.Namespace, contenders: dict[str, dict[str, str]]) 
     return {f"kernel_mean_vs_{peer}": kernels(options, pair)["kernel_mean"] for peer, pair in pairs.items()}
 
 
+def threads(options: argparse.Namespace, contenders: dict[str, dict[str, str]]) -> dict[str, float]:
+    """Ours on two threads, beside itself on one."""
+    options.only = options.only or COMPUTE_BOUND
+    pair = {name: contenders["ours"] | {"DAVIT_THREADS": count} for name, count in (("one", "1"), ("ours", "2"))}
+    summary = kernels(options, pair)
+    return {"speed_up_mean": summary["kernel_mean"], "speed_up_worst": summary["kernel_worst"]}
+
+
+def programs(options: argparse.Namespace, contenders: dict[str, dict[str, str]]) -> dict[str, float]:
+    table: Table = {}
+    with tempfile.TemporaryDirectory() as folder:
+        # clpeak repeats its own measurements.
+        for measure in [clpeak, *[hashcat, sgemm] * options.rounds]:
+            for driver, environment in contenders.items():
+                home = Path(folder, driver)
+                home.mkdir(exist_ok=True)
+                own = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME"], str(home))
+                for row, rate in measure(os.environ | own | environment).items():
+                    seen = table.setdefault(row, {})
+                    seen[driver] = max(rate, seen.get(driver, rate))
+    return {"rate_worst": min(report("rate", table, list(contenders), are_rates=True).values(), default=0.0)}
+
+
 def latency(options: argparse.Namespace, contenders: dict[str, dict[str, str]]) -> dict[str, float]:
     table: Table = {}
     with tempfile.TemporaryDirectory() as folder:
@@ -121,16 +147,17 @@ def latency(options: argparse.Namespace, contenders: dict[str, dict[str, str]]) 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="yardstick", description=__doc__)
-    parser.add_argument("what", choices=["kernels", "checked", "latency"])
+    measurements = {measure.__name__: measure for measure in (kernels, latency, programs, threads, checked)}
+    parser.add_argument("what", choices=measurements)
     parser.add_argument("ours", nargs="?", type=Path, help="the driver's shared library; without it, the peers alone")
     parser.add_argument("--suite", type=Path, default=HERE / "suite.py")
     parser.add_argument("--only", metavar="NAME,NAME", help="workloads to run")
     parser.add_argument("--rounds", type=int, default=3, help="turns that each driver gets; the lowest time counts")
     parser.add_argument("--need", nargs="+", default=[], metavar="FIGURE=RATIO", help="exit 1 if a ratio is lower")
     options = parser.parse_args()
-    if options.what == "checked" and not options.ours:
-        parser.error("checked needs the driver's shared library")
-    summary = {"kernels": kernels, "checked": checked, "latency": latency}[options.what](options, drivers(options.ours))
+    if options.what in ("threads", "checked") and not options.ours:
+        parser.error(f"{options.what} needs the driver's shared library")
+    summary = measurements[options.what](options, drivers(options.ours))
     if options.ours:
         print("\n" + " ".join(f"{name}={ratio:.2f}" for name, ratio in sorted(summary.items())))
     needs = (need.split("=") for need in options.need)
