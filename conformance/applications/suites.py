@@ -28,8 +28,9 @@ def pytest(trial: Trial, *arguments: str, **variables: str) -> None:
     options = ["-q", "-rs", "-p", "no:cacheprovider", f"--junit-xml={report}"]
     trial.run(sys.executable, "-m", "pytest", *options, *arguments, statuses=(0, 1), **variables)
     for case in ElementTree.parse(report).iter("testcase"):
-        # Without the device's name, a test has the same name on every driver.
-        name = re.sub(r"<context factory for <.*>>-?", "", case.attrib["name"]).removesuffix("[]")
+        # Without the device's or the platform's name, a test has the same name on every driver.
+        name = re.sub(r"<(context factory for <.*>|pyopencl.Platform .*)>-?", "", case.attrib["name"])
+        name = name.removesuffix("[]")
         trial.verdicts[f"{case.attrib['classname'].split('.')[-1]}.{name}"] = judge(name, case)
 
 

@@ -18,7 +18,9 @@ def named_rates(program: str, text: str) -> Rates:
 
 
 def clpeak(environment: dict[str, str]) -> Rates:
-    return named_rates("clpeak", output(["clpeak", "--compute-sp", "--compute-dp"], environment))
+    """Of floats and doubles. It also measures halves on a driver that has them."""
+    rates = named_rates("clpeak", output(["clpeak", "--compute-sp", "--compute-dp"], environment))
+    return {name: rate for name, rate in rates.items() if "half" not in name}
 
 
 def hashcat(environment: dict[str, str]) -> Rates:
