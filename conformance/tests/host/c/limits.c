@@ -87,6 +87,16 @@ static bool works_or_lacks_resources(cl_int status) {
     return status == CL_SUCCESS;
 }
 
+// Gives a kernel whose arguments are set.
+static cl_kernel start_with_little_memory(void) {
+    limit_address_space();
+    start();
+    cl_kernel kernel = build(STIR);
+    SET(kernel, 0, MAKE(clCreateBuffer, context, 0, MIB, NULL));
+    SET(kernel, 1, 3);
+    return kernel;
+}
+
 static void **exhaust_heap(void) {
     void **hoard = NULL;
     for (size_t bytes = 64 * MIB; bytes >= sizeof hoard; bytes = bytes > 2048 ? bytes / 2 : bytes - sizeof hoard)
@@ -99,11 +109,7 @@ static void restore_heap(void **hoard) {
 }
 
 void survives_an_exhausted_heap(void) {
-    limit_address_space();
-    start();
-    cl_kernel kernel = build(STIR);
-    SET(kernel, 0, MAKE(clCreateBuffer, context, 0, MIB, NULL));
-    SET(kernel, 1, 3);
+    cl_kernel kernel = start_with_little_memory();
     cl_program unbuilt = program_of(STIR);
     void **hoard = exhaust_heap();
 
@@ -151,11 +157,7 @@ static void *call_without_heap(void *kernel) {
 }
 
 void new_threads_survive_an_exhausted_heap(void) {
-    limit_address_space();
-    start();
-    cl_kernel kernel = build(STIR);
-    SET(kernel, 0, MAKE(clCreateBuffer, context, 0, MIB, NULL));
-    SET(kernel, 1, 3);
+    cl_kernel kernel = start_with_little_memory();
     pthread_t thread;
     EQUAL(pthread_create(&thread, NULL, call_without_heap, kernel), 0);
     EQUAL(pthread_join(thread, NULL), 0);
