@@ -15,7 +15,8 @@ use crate::memory::{Aligned, Mapping, PAGE};
 use crate::plan::Plan;
 use crate::thread;
 
-/// Unused dimensions have an offset of 0 and sizes of 1. No size is 0, and `local` divides `global`.
+/// Unused dimensions have an offset of 0 and sizes of 1. No size is 0. Where `local` does not divide `global`, the
+/// last group is smaller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NdRange {
     pub dimensions: u32,
@@ -52,6 +53,7 @@ struct Group<'a> {
     id: [u64; 3],
     first_id: [u64; 3],
     size: [u64; 3],
+    enqueued_size: [u64; 3],
     global_size: [u64; 3],
     count: [u64; 3],
     offset: [u64; 3],
@@ -68,6 +70,7 @@ pub(crate) enum GroupField {
     Id(u8),
     FirstId(u8),
     Size(u8),
+    EnqueuedSize(u8),
     GlobalSize(u8),
     Count(u8),
     Offset(u8),
@@ -85,6 +88,7 @@ impl GroupField {
             Self::Id(at) => (offset_of!(Group, id), at),
             Self::FirstId(at) => (offset_of!(Group, first_id), at),
             Self::Size(at) => (offset_of!(Group, size), at),
+            Self::EnqueuedSize(at) => (offset_of!(Group, enqueued_size), at),
             Self::GlobalSize(at) => (offset_of!(Group, global_size), at),
             Self::Count(at) => (offset_of!(Group, count), at),
             Self::Offset(at) => (offset_of!(Group, offset), at),
@@ -221,6 +225,7 @@ impl Launch {
             id: [0; 3],
             first_id: [0; 3],
             size: self.size,
+            enqueued_size: self.size,
             global_size: global,
             count: self.count,
             offset,

@@ -39,7 +39,7 @@ pub use link::{LinkError, link, link_library};
 pub use module::{
     FunctionId, Global, GlobalId, ImageAccess, ImageKind, Kernel, Linkage, Module, Param, ParamKind, Relocation,
 };
-pub use op::{Access, Atomic, Binary, Cast, Compare, Op, Query, Space, Unary};
+pub use op::{Access, Atomic, Binary, Cast, Compare, Op, Query, Space, SubGroup, Unary};
 pub use text::ParseError;
 pub use types::{Scalar, Type};
 pub use verify::{VerifyError, verify_function, verify_module};

@@ -31,7 +31,8 @@ pub enum Linkage {
     Imported,
 }
 
-/// Memory outside any function: `Constant` data, or a `Local` variable, of which each work-group has its own.
+/// Memory outside any function: `Constant` data, a `Global` variable that all the program's kernels share, or a `Local`
+/// variable, of which each work-group has its own.
 #[derive(Clone, Debug)]
 pub struct Global {
     pub name: String,
@@ -40,7 +41,7 @@ pub struct Global {
     pub bytes: u64,
     /// A power of two.
     pub align: u32,
-    /// The first bytes of constant data. The rest are zero.
+    /// Its first bytes, before any kernel runs. The rest are zero.
     pub data: Vec<u8>,
     pub relocations: Vec<Relocation>,
 }
@@ -62,6 +63,8 @@ pub struct Kernel {
     pub required_group_size: Option<[u64; 3]>,
     /// Whether a result too small to be normal may become zero.
     pub flushes_denormals: bool,
+    /// Whether the local size need not divide the global size.
+    pub allows_partial_groups: bool,
     /// The text of `CL_KERNEL_ATTRIBUTES`.
     pub attributes: String,
 }
@@ -100,6 +103,8 @@ pub enum ImageKind {
     Image2d,
     Image2dArray,
     Image3d,
+    Image2dDepth,
+    Image2dArrayDepth,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -33,6 +33,8 @@ pub enum Op {
     Cast(Cast),
     /// `pointer, bytes`, where `bytes` is an `i64` for each lane.
     PtrAdd,
+    /// `pointer`: a `bool`, whether it points into this space, which is `Private`, `Local` or `Global`.
+    IsIn(Space),
 
     /// `scalar`, copied to every lane.
     Splat,
@@ -108,6 +110,7 @@ pub enum Op {
     WorkItem(Query, u8),
     /// Waits for the whole work-group, and orders its memory accesses.
     Barrier,
+    SubGroup(SubGroup),
 }
 
 impl Op {
@@ -136,7 +139,8 @@ impl Op {
             | Self::Call(_)
             | Self::CallHost
             | Self::Print
-            | Self::Barrier => true,
+            | Self::Barrier
+            | Self::SubGroup(SubGroup::Shuffle | SubGroup::Ballot | SubGroup::Barrier) => true,
             _ => false,
         }
     }
@@ -298,19 +302,42 @@ pub enum Query {
     GroupId,
     GlobalSize,
     LocalSize,
+    /// The size of a whole group. The last group in a dimension may be smaller.
+    EnqueuedLocalSize,
     GroupCount,
     GlobalOffset,
     /// The same in every dimension.
     Dimensions,
 }
 
-/// Where an address points. Different spaces never overlap, and nothing writes `Constant` memory during a launch.
+/// A sub-group is a run of work-items, in the order of their linear local ids, that execute in step. All but a group's
+/// last have the same width, a power of two up to 32. A work-item is *active* where its path has brought it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SubGroup {
+    /// An `i32`, as are the next two.
+    Width,
+    /// The sub-group's place in its work-group.
+    Id,
+    /// The work-item's place in its sub-group.
+    Lane,
+    /// `scalar, lane`: the scalar that the work-item in that lane (an `i32`, modulo the width) gives. It is any bits at
+    /// all if that one is not active.
+    Shuffle,
+    /// `bool`: an `i32` whose bit `n` says that lane `n` is active, and gives true.
+    Ballot,
+    /// Orders the active work-items' memory accesses.
+    Barrier,
+}
+
+/// Where an address points. The first four never overlap, and nothing writes `Constant` memory during a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Space {
     Private,
     Local,
     Global,
     Constant,
+    /// Any of `Private`, `Local` and `Global`, chosen as the kernel runs.
+    Generic,
 }
 
 /// How memory is accessed. No alignment is promised.

@@ -56,7 +56,7 @@ impl Monitor<'_> {
             + match region.space {
                 Space::Private => frame as u64,
                 Space::Local => self.local as u64,
-                Space::Global | Space::Constant => 0,
+                Space::Global | Space::Constant | Space::Generic => 0,
             }
     }
 
@@ -65,7 +65,7 @@ impl Monitor<'_> {
         match region.space {
             Space::Private => (address + region.bytes) as *mut u8,
             Space::Local => self.local_marks.as_mut_ptr().wrapping_add((address - self.local as u64) as usize),
-            Space::Global | Space::Constant => ptr::null_mut(),
+            Space::Global | Space::Constant | Space::Generic => ptr::null_mut(),
         }
     }
 

@@ -173,7 +173,8 @@ impl<'w> Monitor<'w> {
         let Some(image) = self.watch.images.iter().find(|image| image.address == address) else { return };
         let (extents, writes) = (extents(image.kind, &image.descriptor), purpose & IMAGE_WRITE != 0);
         // A read clamps its layer.
-        let is_clamped = !writes && matches!(image.kind, ImageKind::Image1dArray | ImageKind::Image2dArray);
+        let is_clamped = !writes
+            && matches!(image.kind, ImageKind::Image1dArray | ImageKind::Image2dArray | ImageKind::Image2dArrayDepth);
         let words: [u32; 3] = std::array::from_fn(|axis| u32::from_ne_bytes(self.port.staged.as_chunks().0[axis]));
         let is_inside = |(&word, extent): (&u32, u32)| {
             if purpose & IMAGE_FLOATS == 0 {
@@ -199,8 +200,8 @@ pub(super) fn extents(kind: ImageKind, image: &abi::Image) -> [Option<u32>; 3] {
     match kind {
         ImageKind::Image1d | ImageKind::Image1dBuffer => [width, None, None],
         ImageKind::Image1dArray => [width, layers, None],
-        ImageKind::Image2d => [width, height, None],
-        ImageKind::Image2dArray => [width, height, layers],
+        ImageKind::Image2d | ImageKind::Image2dDepth => [width, height, None],
+        ImageKind::Image2dArray | ImageKind::Image2dArrayDepth => [width, height, layers],
         ImageKind::Image3d => [width, height, depth],
     }
 }

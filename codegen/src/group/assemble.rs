@@ -256,6 +256,7 @@ impl Runner<'_> {
             Query::LocalId => return local,
             Query::LocalSize => return editor.resize(ty.scalar, false, self.group.sizes[usize::from(dimension)]),
             Query::GlobalId => GroupField::FirstId(dimension),
+            Query::EnqueuedLocalSize => GroupField::EnqueuedSize(dimension),
             Query::GroupId => GroupField::Id(dimension),
             Query::GlobalSize => GroupField::GlobalSize(dimension),
             Query::GroupCount => GroupField::Count(dimension),

@@ -80,6 +80,7 @@ fn add_kernel(module: &mut ir::Module, function: &Function, mut entry: ir::Funct
         params: kernel.params.clone(),
         required_group_size: kernel.required_group_size,
         flushes_denormals: false,
+        allows_partial_groups: false,
         attributes: kernel.attributes.join(" "),
     });
 }

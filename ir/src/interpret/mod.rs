@@ -42,7 +42,7 @@ impl Grid {
             Query::LocalId => local[dimension],
             Query::GroupId => group[dimension],
             Query::GlobalSize => self.global[dimension],
-            Query::LocalSize => self.local[dimension],
+            Query::LocalSize | Query::EnqueuedLocalSize => self.local[dimension],
             Query::GroupCount => self.groups()[dimension],
             Query::GlobalOffset => self.offset[dimension],
             Query::Dimensions => self.dimensions.into(),

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use crate::{
-    Access, Atomic, Binary, Cast, Compare, ImageAccess, ImageKind, Linkage, Op, Query, Scalar, Space, Type, Unary,
+    Access, Atomic, Binary, Cast, Compare, ImageAccess, ImageKind, Linkage, Op, Query, Scalar, Space, SubGroup, Type,
+    Unary,
 };
 
 pub(super) trait Named: Sized {
@@ -33,7 +34,7 @@ macro_rules! names {
 
 names! {
     Scalar { Bool "bool", I8 "i8", I16 "i16", I32 "i32", I64 "i64", F32 "f32", F64 "f64", Ptr "ptr" }
-    Space { Private "private", Local "local", Global "global", Constant "constant" }
+    Space { Private "private", Local "local", Global "global", Constant "constant", Generic "generic" }
     Linkage { Internal "internal", Exported "export", Weak "weak", Imported "import" }
     Unary {
         Abs "abs", Clz "clz", Ctz "ctz", Popcount "popcount", FNeg "fneg", FAbs "fabs", Sqrt "sqrt", Floor "floor",
@@ -60,11 +61,13 @@ names! {
     }
     Query {
         GlobalId "global_id", LocalId "local_id", GroupId "group_id", GlobalSize "global_size", LocalSize "local_size",
-        GroupCount "group_count", GlobalOffset "global_offset", Dimensions "dimensions"
+        GroupCount "group_count", GlobalOffset "global_offset", Dimensions "dimensions",
+        EnqueuedLocalSize "enqueued_local_size"
     }
+    SubGroup { Width "width", Id "id", Lane "lane", Shuffle "shuffle", Ballot "ballot", Barrier "barrier" }
     ImageKind {
         Image1d "1d", Image1dBuffer "1d_buffer", Image1dArray "1d_array", Image2d "2d", Image2dArray "2d_array",
-        Image3d "3d"
+        Image3d "3d", Image2dDepth "2d_depth", Image2dArrayDepth "2d_array_depth"
     }
     ImageAccess { ReadOnly "read_only", WriteOnly "write_only", ReadWrite "read_write" }
 }

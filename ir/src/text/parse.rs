@@ -107,6 +107,7 @@ fn kernel(tokens: &mut Tokens, symbols: &Symbols, module: &Module) -> Parsed<Ker
     let required_group_size =
         if tokens.eat("group") { Some([tokens.number()?, tokens.number()?, tokens.number()?]) } else { None };
     let flushes_denormals = tokens.eat("flush");
+    let allows_partial_groups = tokens.eat("partial");
     let attributes = if tokens.eat("attributes") { tokens.string()? } else { String::new() };
     let mut params = Vec::new();
     if tokens.eat("{") {
@@ -118,7 +119,7 @@ fn kernel(tokens: &mut Tokens, symbols: &Symbols, module: &Module) -> Parsed<Ker
     } else {
         params.extend(function.params().iter().map(|&value| plain_param(value, function.ty(value))));
     }
-    Ok(Kernel { name, function: id, params, required_group_size, flushes_denormals, attributes })
+    Ok(Kernel { name, function: id, params, required_group_size, flushes_denormals, allows_partial_groups, attributes })
 }
 
 fn plain_param(value: Value, ty: Type) -> Param {
@@ -391,6 +392,8 @@ fn op(words: &[&str], function: &mut Function) -> Option<Op> {
         ["masked_store", ref rest @ ..] => Op::MaskedStore(access(rest)?),
         ["gather", ref rest @ .., scale] => Op::Gather { access: access(rest)?, scale: scale.parse().ok()? },
         ["scatter", ref rest @ .., scale] => Op::Scatter { access: access(rest)?, scale: scale.parse().ok()? },
+        ["is_in", name] => Op::IsIn(space(name)?),
+        ["sub_group", op] => Op::SubGroup(Named::from_name(op)?),
         [query, dimension] => Op::WorkItem(Named::from_name(query)?, dimension.parse().ok()?),
         _ => return None,
     })

@@ -106,6 +106,9 @@ fn write_kernel(out: &mut Formatter, kernel: &Kernel, symbols: &Symbols) -> fmt:
     if kernel.flushes_denormals {
         write!(out, " flush")?;
     }
+    if kernel.allows_partial_groups {
+        write!(out, " partial")?;
+    }
     if !kernel.attributes.is_empty() {
         write!(out, " attributes {}", quoted(kernel.attributes.as_bytes()))?;
     }
@@ -234,6 +237,8 @@ impl<'a> Printer<'a> {
             Op::Gather { access, scale } => write!(out, "gather.{access}.{scale}"),
             Op::Scatter { access, scale } => write!(out, "scatter.{access}.{scale}"),
             Op::Call(callee) => write!(out, "call {}", reference(&self.symbols.functions, callee)),
+            Op::IsIn(space) => write!(out, "is_in.{}", space.name()),
+            Op::SubGroup(op) => write!(out, "sub_group.{}", op.name()),
             Op::WorkItem(query, dimension) => write!(out, "{}.{dimension}", query.name()),
             _ => match PLAIN_OPS.iter().find(|(plain, _)| *plain == op) {
                 Some((_, name)) => out.write_str(name),

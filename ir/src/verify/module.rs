@@ -62,13 +62,14 @@ fn check_call(caller: &Function, call: &Inst, callee: &Function) -> Checked {
 
 fn check_global(module: &Module, global: &Global) -> Checked {
     let is_blank = global.data.is_empty() && global.relocations.is_empty();
-    require!(global.space == Space::Constant || global.space == Space::Local && is_blank, "its space is wrong");
+    let has_data = |space| matches!(space, Space::Constant | Space::Global);
+    require!(has_data(global.space) || global.space == Space::Local && is_blank, "its space is wrong");
     require!(global.align.is_power_of_two(), "its alignment is {}", global.align);
     require!(global.data.len() as u64 <= global.bytes, "its data is too long");
     for relocation in &global.relocations {
         let target = module.globals.get(relocation.target);
         require!(relocation.offset.saturating_add(8) <= global.bytes, "a relocation is past its end");
-        require!(target.is_some_and(|target| target.space == Space::Constant), "a relocation names no constant");
+        require!(target.is_some_and(|target| has_data(target.space)), "a relocation names no data");
     }
     Ok(())
 }
@@ -81,7 +82,7 @@ fn check_kernel(module: &Module, kernel: &Kernel) -> Checked {
         let fits = match param.kind {
             ParamKind::Value { bytes } => ty.scalar != Scalar::Bool && bytes == ty.bytes().next_power_of_two(),
             ParamKind::Aggregate { align, .. } => ty == Type::PTR && align.is_power_of_two(),
-            ParamKind::Pointer(space) => ty == Type::PTR && space != Space::Private,
+            ParamKind::Pointer(space) => ty == Type::PTR && !matches!(space, Space::Private | Space::Generic),
             ParamKind::Image(..) => ty == Type::PTR,
             ParamKind::Sampler => ty == Type::I32,
         };

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Checked, require, type_list};
-use crate::{Atomic, Binary, Cast, Function, Inst, Op, Scalar, Type, Unary};
+use crate::{Atomic, Binary, Cast, Function, Inst, Op, Scalar, Space, SubGroup, Type, Unary};
 
 pub(super) fn check(function: &Function, inst: &Inst) -> Checked {
     let args: SmallVec<[Type; 4]> = function.types(&inst.args).collect();
@@ -96,7 +96,11 @@ fn other(function: &Function, op: Op, ty: Type, args: &[Type]) -> Option<bool> {
         (Op::SlotAddr(slot), []) => ty == Type::PTR && function.slots.is_valid(slot),
         (Op::GlobalAddr(_), []) => ty == Type::PTR,
         (Op::HasFma | Op::HasHalves, []) => ty == Type::BOOL,
-        (Op::Fence | Op::Barrier, []) | (Op::Prefetch, [Type::PTR]) => ty.is_void(),
+        (Op::Fence | Op::Barrier | Op::SubGroup(SubGroup::Barrier), []) | (Op::Prefetch, [Type::PTR]) => ty.is_void(),
+        (Op::IsIn(Space::Private | Space::Local | Space::Global), [Type::PTR]) => ty == Type::BOOL,
+        (Op::SubGroup(SubGroup::Width | SubGroup::Id | SubGroup::Lane), [])
+        | (Op::SubGroup(SubGroup::Ballot), [Type::BOOL]) => ty == Type::I32,
+        (Op::SubGroup(SubGroup::Shuffle), &[x, Type::I32]) => x == ty && x.lanes == 1 && x.bytes() > 0,
         (Op::Call(_), _) => true,
         (Op::CallHost, [_, ..]) => {
             args.len() <= 7 && args.iter().all(is_register) && (ty.is_void() || is_register(&ty))

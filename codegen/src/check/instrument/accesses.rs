@@ -104,7 +104,7 @@ impl Pass<'_, '_> {
             self.ask(editor, Hook::Read, Type::PTR, pointer, actor, shape)
         };
         let address = match access.space {
-            Space::Private | Space::Local => hooked(editor),
+            Space::Private | Space::Local | Space::Generic => hooked(editor),
             Space::Global | Space::Constant => {
                 let through_window = |editor: &mut Editor, otherwise| {
                     let is_inside = self.is_in_window(editor, pointer, shape);
