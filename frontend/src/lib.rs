@@ -6,6 +6,7 @@ mod builtins;
 mod diagnostic;
 mod limits;
 mod lower;
+mod numbers;
 mod options;
 mod preprocess;
 mod sema;

@@ -3,6 +3,7 @@
 use davit_ir::{self as ir, Binary, Builder, Cast, Compare, Op, Scalar, Unary, Value, Values};
 
 use super::Lowerer;
+use crate::numbers;
 use crate::sema::tree::{Kind, Node, Operation, Update};
 use crate::sema::types::Type;
 
@@ -81,7 +82,8 @@ impl<'t> Lowerer<'_, '_, 't> {
             }
             Kind::Compare { op, is_reversed, left, right } => {
                 let (x, y) = (self.value(left), self.value(right));
-                if is_reversed { self.cursor.compare(op, y, x) } else { self.cursor.compare(op, x, y) }
+                let (x, y) = if is_reversed { (y, x) } else { (x, y) };
+                numbers::compare(&mut self.cursor, op, x, y)
             }
             Kind::Conditional(test, yes, no) => self.conditional(node.ty, test, yes, no),
             Kind::Concat(parts) => self.concat(parts),
@@ -135,7 +137,9 @@ impl<'t> Lowerer<'_, '_, 't> {
                 }
                 self.cursor.emit(Op::MulAdd, self.cursor.ty(addend.value), &args)
             }
-            Operation::Plain(op) | Operation::Contracted(op) => self.cursor.binary(op, left.value, right.value),
+            Operation::Plain(op) | Operation::Contracted(op) => {
+                numbers::binary(&mut self.cursor, op, left.value, right.value)
+            }
             Operation::Offset(scale) => match self.cursor.function.as_constant(right.value) {
                 Some(index) => self.cursor.ptr_offset(left.value, scale.wrapping_mul(index as i64)),
                 None if scale == 1 => self.cursor.ptr_add(left.value, right.value),
@@ -153,9 +157,16 @@ impl<'t> Lowerer<'_, '_, 't> {
         let is_signed = from.is_signed() || source == Scalar::Bool && from.is_vector();
         let cursor = &mut self.cursor;
         let converted = match (source, target) {
+            _ if target != Scalar::Bool
+                && (from.is_float() || to.is_float())
+                && let Some((from, to)) = from.element().zip(to.element()) =>
+            {
+                numbers::convert(cursor, from, to, value)
+            }
             _ if source == target => value,
             (_, Scalar::Bool) => {
-                cursor.compare_const(if source.is_float() { Compare::FNe } else { Compare::Ne }, value, 0)
+                let zero = cursor.constant(cursor.ty(value), 0);
+                numbers::compare(cursor, if from.is_float() { Compare::FNe } else { Compare::Ne }, value, zero)
             }
             (Scalar::Ptr, _) => {
                 let address = cursor.cast(Cast::Bits, Scalar::I64, value);
@@ -165,12 +176,7 @@ impl<'t> Lowerer<'_, '_, 't> {
                 let address = cursor.resize(Scalar::I64, is_signed, value);
                 cursor.cast(Cast::Bits, target, address)
             }
-            _ => match (source.is_float(), target.is_float()) {
-                (true, true) => cursor.cast(Cast::FloatToFloat, target, value),
-                (true, false) => cursor.float_to_int(target, to.is_signed(), value),
-                (false, true) => cursor.int_to_float(target, is_signed, value),
-                (false, false) => cursor.resize(target, is_signed, value),
-            },
+            _ => cursor.resize(target, is_signed, value),
         };
         if from.is_vector() { converted } else { cursor.splat(to.lanes().into(), converted) }
     }

@@ -23,7 +23,9 @@ fn lookup<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
 
 fn mathematical(name: &str) -> Option<String> {
     let name = name.strip_prefix("M_")?;
-    let (name, suffix) = name.strip_suffix("_F").map_or((name, ""), |stem| (stem, "f"));
+    let (name, suffix) = [("_F", "f"), ("_H", "h"), ("", "")]
+        .iter()
+        .find_map(|(end, suffix)| Some((name.strip_suffix(end)?, suffix)))?;
     Some(format!("{:?}{suffix}", lookup(MATHEMATICAL, name)?))
 }
 
@@ -145,6 +147,17 @@ const CONSTANTS: &[(&str, &str)] = &[
     ("NAN", "(__builtin_nanf(\"\"))"),
     ("FP_ILOGB0", "(-2147483647-1)"),
     ("FP_ILOGBNAN", "2147483647"),
+    ("HALF_DIG", "3"),
+    ("HALF_MANT_DIG", "11"),
+    ("HALF_MAX_10_EXP", "+4"),
+    ("HALF_MAX_EXP", "+16"),
+    ("HALF_MIN_10_EXP", "-4"),
+    ("HALF_MIN_EXP", "-13"),
+    ("HALF_RADIX", "2"),
+    // Semantic analysis knows these three, so that a program can still give such a name to something of its own.
+    ("HALF_MAX", "HALF_MAX"),
+    ("HALF_MIN", "HALF_MIN"),
+    ("HALF_EPSILON", "HALF_EPSILON"),
     ("FLT_DIG", "6"),
     ("FLT_MANT_DIG", "24"),
     ("FLT_MAX_10_EXP", "+38"),

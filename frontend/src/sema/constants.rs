@@ -7,6 +7,7 @@ use super::tree::{Kind, Node, Operation, Part, Place};
 use super::types::{Element, Qualified, Qualifiers, Type};
 use super::{Checked, Checker};
 use crate::limits;
+use crate::numbers::{double_from_half, half_from_double};
 use crate::source::Span;
 use crate::syntax::ast;
 
@@ -108,7 +109,13 @@ impl<'t> Checker<'t> {
                 if x.base != y.base {
                     return None;
                 }
-                x.lanes.iter().zip(&y.lanes).map(|(&x, &y)| eval::compare(op, scalar, x, y).into()).collect()
+                let compare = |x, y| match scalar {
+                    Scalar::I16 if op.is_float() => {
+                        eval::compare(op, Scalar::F64, double_from_half(x), double_from_half(y))
+                    }
+                    _ => eval::compare(op, scalar, x, y),
+                };
+                x.lanes.iter().zip(&y.lanes).map(|(&x, &y)| compare(x, y).into()).collect()
             }
             Kind::Conditional(condition, yes, no) => match &*self.numbers(condition)? {
                 &[test] => return self.evaluate(if test != 0 { yes } else { no }),
@@ -280,7 +287,13 @@ fn binary(operation: Operation, scalar: Scalar, x: Constant, y: Constant) -> Opt
     if !bases_cancel || operation.divides() && !op.is_float() && y.lanes.contains(&0) {
         return None;
     }
-    Some(x.lanes.iter().zip(&y.lanes).map(|(&x, &y)| eval::binary(op, scalar, x, y)).collect::<Lanes>().into())
+    let operate = |x, y| match scalar {
+        Scalar::I16 if op.is_float() => {
+            half_from_double(eval::binary(op, Scalar::F64, double_from_half(x), double_from_half(y)))
+        }
+        _ => eval::binary(op, scalar, x, y),
+    };
+    Some(x.lanes.iter().zip(&y.lanes).map(|(&x, &y)| operate(x, y)).collect::<Lanes>().into())
 }
 
 fn convert(value: Constant, from: Type, to: Type) -> Option<Constant> {
@@ -297,6 +310,12 @@ fn convert(value: Constant, from: Type, to: Type) -> Option<Constant> {
 
 /// One lane of [`Kind::Convert`].
 pub fn convert_lane(bits: u64, from: Type, to: Type) -> u64 {
+    match [from.element(), to.element()].map(|element| element == Some(Element::Half)) {
+        [true, true] => return bits,
+        [true, false] => return convert_lane(double_from_half(bits), Type::DOUBLE, to),
+        [false, true] => return half_from_double(convert_lane(bits, from, Type::DOUBLE)),
+        [false, false] => {}
+    }
     let (source, target) = (from.lowered().scalar, to.lowered().scalar);
     let converted = match (source.is_float(), target.is_float()) {
         (true, _) if target == Scalar::Bool => (eval::to_f64(source, bits) != 0.0).into(),

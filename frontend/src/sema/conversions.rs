@@ -30,13 +30,7 @@ impl<'t> Checker<'t> {
     }
 
     pub(super) fn require_value_type(&mut self, ty: Type<'t>, span: Span) -> Checked<()> {
-        match ty {
-            Type::Number(Element::Half, _) => {
-                self.fail(span, "a 'half' value needs cl_khr_fp16; use vload_half and vstore_half")
-            }
-            _ if ty.size().is_none() => self.fail(span, format!("a value cannot have the incomplete type '{ty}'")),
-            _ => Ok(()),
-        }
+        ty.size().map(drop).ok_or_else(|| self.error(span, format!("a value cannot have the incomplete type '{ty}'")))
     }
 
     fn known_value(&self, address: Node<'t>, is_aggregate: bool) -> Option<Node<'t>> {
@@ -114,7 +108,6 @@ impl<'t> Checker<'t> {
         let from = value.ty;
         let warning = match (from, to) {
             _ if from == to => return Ok(value),
-            (_, Type::Number(Element::Half, _)) => return self.require_value_type(to, span).map(|()| value),
             // A true `bool` sets every bit of a vector.
             (Type::Number(Element::Bool, 1), Type::Number(_, 2..)) => {
                 let bit = self.converted(value, Type::INT);

@@ -141,8 +141,10 @@ impl<'t> Checker<'t> {
                 }
                 (Modifier::Space(space), _) => ty.qualifiers.space = Some(space),
                 (Modifier::Generic, _) => return self.fail(span, "the generic address space is not supported"),
-                (Modifier::Access(ImageAccess::ReadWrite), Type::Image(..)) => {
-                    return self.fail(span, "'read_write' images are not supported");
+                (Modifier::Access(ImageAccess::ReadWrite), Type::Image(..))
+                    if self.session.language.version < 200 && !self.in_library() =>
+                {
+                    return self.fail(span, "a 'read_write' image needs -cl-std=CL2.0 or later");
                 }
                 (Modifier::Access(access), Type::Image(kind, _)) => ty.ty = Type::Image(kind, access),
                 (Modifier::Access(_), _) => return self.fail(span, "only an image can have an access qualifier"),
@@ -195,7 +197,7 @@ impl<'t> Checker<'t> {
                 declared.ty.ty = self.array_of(inner.ty, length, span)?;
             }
             Declarator::Function { params, is_variadic, span, .. } => {
-                if matches!(inner.ty, Type::Function(_) | Type::Array(_) | Type::Number(Element::Half, _)) {
+                if matches!(inner.ty, Type::Function(_) | Type::Array(_)) {
                     return self.fail(span, format!("a function cannot return '{}'", inner.ty));
                 }
                 declared.params = self.params(params)?;
@@ -220,7 +222,7 @@ impl<'t> Checker<'t> {
         let Qualified { ty, qualifiers } = declared.ty;
         match ty {
             Type::Void if is_alone && declared.name.is_none() => {}
-            Type::Void | Type::Function(_) | Type::Number(Element::Half, _) => {
+            Type::Void | Type::Function(_) => {
                 return self.fail(declared.span, format!("a parameter cannot have type '{ty}'"));
             }
             Type::Array(array) => {

@@ -3,6 +3,7 @@
 use super::tree::{Node, Place};
 use super::types::{Element, Type};
 use super::{Checked, Checker};
+use crate::numbers::half_from_double;
 use crate::source::Span;
 use crate::syntax::ast::Name;
 use crate::token::unescape;
@@ -74,12 +75,13 @@ fn number(text: &str, plain: Element) -> Number {
     let (digits, element) = match digits.as_bytes()[digits.len() - 1] {
         b'f' | b'F' => (&digits[..digits.len() - 1], Element::Float),
         b'l' | b'L' => (&digits[..digits.len() - 1], Element::Double),
-        b'h' | b'H' => return Err("cl_khr_fp16 is needed for the constant"),
+        b'h' | b'H' => (&digits[..digits.len() - 1], Element::Half),
         _ => (digits, plain),
     };
     let bits = match (radix, element) {
         (16, _) => hexadecimal_float(digits, element),
         (_, Element::Float) => digits.parse().ok().map(|value: f32| value.to_bits().into()),
+        (_, Element::Half) => digits.parse().ok().map(f64::to_bits).map(half_from_double),
         _ => digits.parse().ok().map(f64::to_bits),
     };
     Ok((element, bits.ok_or("invalid floating constant")?))
@@ -107,7 +109,7 @@ fn integer(text: &str, radix: u32) -> Number {
     Ok((element.map_or(Element::ULong, |entry| entry.0), value))
 }
 
-/// The bits of the nearest `float` or `double` to text such as `1.8p-3`.
+/// The bits of the nearest `half`, `float` or `double` to text such as `1.8p-3`.
 fn hexadecimal_float(text: &str, element: Element) -> Option<u64> {
     let (digits, exponent) = text.split_once(['p', 'P'])?;
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
@@ -127,7 +129,11 @@ fn hexadecimal_float(text: &str, element: Element) -> Option<u64> {
     if significand == 0 {
         return Some(0);
     }
-    let (fraction_bits, bias) = if element == Element::Float { (23, 127) } else { (52, 1023) };
+    let (fraction_bits, bias) = match element {
+        Element::Half => (10, 15),
+        Element::Float => (23, 127),
+        _ => (52, 1023),
+    };
     let leading = (exponent + i64::from(significand.ilog2())).clamp(1 - bias, bias + 1);
     let dropped = leading - fraction_bits - exponent;
     let infinity = (2 * bias as u64 + 1) << fraction_bits;

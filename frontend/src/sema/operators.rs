@@ -50,6 +50,9 @@ impl<'t> Checker<'t> {
         let value = self.promoted(value);
         match (op, value.ty) {
             (Prefix::Plus, Type::Number(..)) => Ok(value),
+            (Prefix::Minus, ty @ Type::Number(Element::Half, _)) => {
+                Ok(self.plain(Binary::Xor, value, self.constant(ty, ty.lowered().scalar.sign_bit())))
+            }
             (Prefix::Minus, ty) if ty.is_float() => Ok(self.node(ty, Kind::Unary(Unary::FNeg, value))),
             (Prefix::Minus, ty @ Type::Number(..)) => self.binary(Operator::Sub, self.constant(ty, 0), value, span),
             (Prefix::Complement, ty @ Type::Number(..)) if !ty.is_float() => {
@@ -122,8 +125,9 @@ impl<'t> Checker<'t> {
         };
         let binary = via.element().and_then(|element| instruction(op, element));
         let binary = binary.ok_or_else(|| self.invalid_operands(left, right, span))?;
-        let contracts =
-            matches!(binary, Binary::FAdd | Binary::FSub) && self.frame.as_ref().is_some_and(|frame| frame.contract);
+        let contracts = matches!(binary, Binary::FAdd | Binary::FSub)
+            && via.element() != Some(Element::Half)
+            && self.frame.as_ref().is_some_and(|frame| frame.contract);
         let operation = if contracts { Operation::Contracted(binary) } else { Operation::Plain(binary) };
         if operation.divides() && !via.is_float() && matches!(right.kind, Kind::Const(0)) {
             self.warn(span, "division by zero is undefined");

@@ -4,7 +4,7 @@ use davit_ir::{ImageAccess, ImageKind};
 
 use super::types::{Element, Type};
 
-const NUMBERS: [(&str, Element); 10] = [
+const NUMBERS: [(&str, Element); 11] = [
     ("char", Element::Char),
     ("uchar", Element::UChar),
     ("short", Element::Short),
@@ -13,6 +13,7 @@ const NUMBERS: [(&str, Element); 10] = [
     ("uint", Element::UInt),
     ("long", Element::Long),
     ("ulong", Element::ULong),
+    ("half", Element::Half),
     ("float", Element::Float),
     ("double", Element::Double),
 ];
@@ -39,7 +40,6 @@ pub fn type_named<'t>(name: &str, version: u16) -> Option<Type<'t>> {
     let image = |kind| Type::Image(kind, ImageAccess::ReadOnly);
     Some(match name {
         "bool" => Type::BOOL,
-        "half" => Type::Number(Element::Half, 1),
         "size_t" | "uintptr_t" => Type::SIZE,
         "ptrdiff_t" | "intptr_t" => Type::LONG,
         "cl_mem_fence_flags" => Type::UINT,
@@ -50,6 +50,8 @@ pub fn type_named<'t>(name: &str, version: u16) -> Option<Type<'t>> {
         "image1d_array_t" => image(ImageKind::Image1dArray),
         "image2d_t" => image(ImageKind::Image2d),
         "image2d_array_t" => image(ImageKind::Image2dArray),
+        "image2d_depth_t" => image(ImageKind::Image2dDepth),
+        "image2d_array_depth_t" => image(ImageKind::Image2dArrayDepth),
         "image3d_t" => image(ImageKind::Image3d),
         "memory_order" | "memory_scope" if version >= ATOMICS => Type::UINT,
         _ => {
@@ -79,6 +81,9 @@ fn atomic_type<'t>(plain: &str) -> Option<Type<'t>> {
 pub fn constant_named<'t>(name: &str, version: u16) -> Option<(Type<'t>, u64)> {
     match name {
         "true" | "false" => Some((Type::BOOL, (name == "true").into())),
+        "HALF_MAX" => Some((Type::HALF, 0x7bff)),
+        "HALF_MIN" => Some((Type::HALF, 0x0400)),
+        "HALF_EPSILON" => Some((Type::HALF, 0x1400)),
         _ => {
             let name = name.strip_prefix("memory_").filter(|_| version >= ATOMICS)?;
             MEMORY_ENUMERATORS.iter().find(|entry| entry.0 == name).map(|entry| (Type::INT, entry.1))

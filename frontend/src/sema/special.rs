@@ -117,7 +117,7 @@ impl<'t> Checker<'t> {
         let text = self.text(name.symbol);
         if let Some(ty @ Type::Number(element, _)) =
             text.strip_prefix("as_").and_then(|ty| predefined::type_named(ty, self.session.language.version))
-            && !matches!(element, Element::Bool | Element::Half)
+            && element != Element::Bool
         {
             let [value] = self.values(name, arguments)?;
             return self.reinterpret(value, ty, name.span);
@@ -215,9 +215,8 @@ impl<'t> Checker<'t> {
     }
 
     fn reinterpret(&mut self, value: Node<'t>, ty: Type<'t>, span: Span) -> Checked<Node<'t>> {
-        let has_bits = |ty: Type| {
-            matches!(ty, Type::Pointer(_)) || ty.element().is_some_and(|e| !matches!(e, Element::Bool | Element::Half))
-        };
+        let has_bits =
+            |ty: Type| matches!(ty, Type::Pointer(_)) || ty.element().is_some_and(|element| element != Element::Bool);
         if !has_bits(value.ty) || !has_bits(ty) || value.ty.size() != ty.size() {
             return self
                 .fail(span, format!("cannot reinterpret '{}' as '{ty}': both must be numbers of one size", value.ty));

@@ -149,6 +149,7 @@ impl<'t> Type<'t> {
     pub const UINT: Self = Self::Number(Element::UInt, 1);
     pub const LONG: Self = Self::Number(Element::Long, 1);
     pub const SIZE: Self = Self::Number(Element::ULong, 1);
+    pub const HALF: Self = Self::Number(Element::Half, 1);
     pub const FLOAT: Self = Self::Number(Element::Float, 1);
     pub const DOUBLE: Self = Self::Number(Element::Double, 1);
     /// `void *`, which is also the type of an address that the program does not see.

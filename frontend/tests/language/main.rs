@@ -45,4 +45,4 @@ macro_rules! programs {
     )*};
 }
 
-programs!(aggregates, arithmetic, initializers, literals, names, statements, vectors);
+programs!(aggregates, arithmetic, halves, initializers, literals, names, statements, vectors);
