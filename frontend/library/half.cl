@@ -2,12 +2,7 @@
 
 //@ N=widths
 float$N __half_to_float(int$N bits) {
-    if (__ir_has_halves())
-        return __ir_from_half(__ir_to_ushort(bits));
-    int$N magnitude = bits & 0x7fff;
-    int$N normal = (magnitude << 13) + __ir_select(magnitude >= 0x7c00, 224 << 23, 112 << 23);
-    int$N denormal = as_int$N(__ir_to_float(magnitude) * 0x1p-24f);
-    return as_float$N(__ir_select(magnitude < 0x400, denormal, normal) | (bits & 0x8000) << 16);
+    return __ir_from_half(__ir_to_ushort(bits));
 }
 
 // Picks the encoding that fits `x`, and gives it its sign.
@@ -19,13 +14,7 @@ int$N __half_assemble(float$N x, int$N normal, int$N denormal) {
 
 //@ N=widths R=_,_rte
 int$N __half_from$R(float$N x) {
-    if (__ir_has_halves())
-        return __ir_to_int(__ir_to_half(x));
-    int$N magnitude = as_int$N(__ir_abs(x));
-    int$N normal = (magnitude - (112 << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
-    // The last place of 0.5f is worth as much as that of a denormal half.
-    int$N denormal = as_int$N(__ir_add(__ir_abs(x), 0.5f)) - as_int(0.5f);
-    return __half_assemble(x, __ir_min(normal, 0x7c00), denormal);
+    return __ir_to_int(__ir_to_half(x));
 }
 
 // `A` has every bit set where the mode rounds away from zero.

@@ -102,6 +102,23 @@ pub trait Builder {
         self.select(is_upper, upper, direct)
     }
 
+    /// The bits of the `half` that is nearest to an `f32` or an `f64`.
+    fn float_to_half(&mut self, mut x: Value) -> Value {
+        let ty = self.ty(x);
+        if ty.scalar == Scalar::F64 {
+            // The digits that an `f32` lacks only make it odd, so that the last rounding is the only one.
+            const EXTRA: u64 = (1 << 29) - 1;
+            let bits = self.bitcast(ty.as_int(), x);
+            let extra = self.binary_const(Binary::And, bits, EXTRA);
+            let carry = self.binary_const(Binary::Add, extra, EXTRA);
+            let odd = self.binary(Binary::Or, bits, carry);
+            let short = self.binary_const(Binary::And, odd, !EXTRA);
+            let short = self.bitcast(ty, short);
+            x = self.cast(Cast::FloatToFloat, Scalar::F32, short);
+        }
+        self.cast(Cast::FloatToHalf, Scalar::I16, x)
+    }
+
     fn ptr_add(&mut self, pointer: Value, bytes: Value) -> Value {
         self.emit(Op::PtrAdd, self.ty(pointer), &[pointer, bytes])
     }

@@ -23,8 +23,6 @@ pub enum Op {
     MulAdd,
     /// A `bool`: whether `Fma` is one instruction on this machine. Code generation folds it to a constant.
     HasFma,
-    /// Likewise for `HalfToFloat` and `FloatToHalf`, which may be used only where it is true.
-    HasHalves,
     /// `x, y` of one type; the result is a `bool` for each lane.
     Compare(Compare),
     /// `condition, if_true, if_false`. The condition is one `bool`, or one for each lane.
@@ -274,7 +272,7 @@ pub enum Cast {
     FloatToFloat,
     /// From the bits of a `half`, in an `i16`, to `f32`.
     HalfToFloat,
-    /// The reverse.
+    /// The reverse, rounded to nearest.
     FloatToHalf,
     /// The same bytes as another type. It alone may change the number of lanes, though not for pointers.
     Bits,

@@ -111,7 +111,6 @@ fn decide_instructions(function: &mut Function, target: Target) {
     let has_fma = target.has_fma();
     rewrite(function, |editor, inst| match (editor.function[inst].op, &editor.function[inst].args[..]) {
         (Op::HasFma, _) => Some(editor.constant(Type::BOOL, has_fma.into())),
-        (Op::HasHalves, _) => Some(editor.constant(Type::BOOL, target.is_wide().into())),
         (Op::MulAdd, &[x, y, z]) if has_fma => Some(editor.emit(Op::Fma, editor.ty(x), &[x, y, z])),
         (Op::MulAdd, &[x, y, z]) => {
             let product = editor.binary(Binary::FMul, x, y);

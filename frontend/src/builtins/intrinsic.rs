@@ -82,7 +82,6 @@ const INTRINSICS: &[(&str, Kind)] = &[
     ("fma", float(Op::Fma)),
     ("mad", float(Op::MulAdd)),
     ("has_fma", Kind::Has(Op::HasFma)),
-    ("has_halves", Kind::Has(Op::HasHalves)),
     ("from_half", Kind::Cast(Cast::HalfToFloat, Element::Float)),
     ("to_half", Kind::Cast(Cast::FloatToHalf, Element::UShort)),
     ("select", Kind::Select),

@@ -49,7 +49,6 @@ impl Interpreter<'_> {
             Op::GlobalAddr(global) => out.push(self.globals[global]),
             Op::WorkItem(query, dimension) => out.push(self.grid.query(query, dimension.into(), self.group, id)),
             Op::HasFma => out.push(self.fuse.into()),
-            Op::HasHalves => out.push(0),
             Op::Fence | Op::Prefetch => {}
             Op::CallHost => {
                 let mut operands = Vec::new();

@@ -77,7 +77,6 @@ pub(super) const PLAIN_OPS: &[(Op, &str)] = &[
     (Op::Fma, "fma"),
     (Op::MulAdd, "mul_add"),
     (Op::HasFma, "has_fma"),
-    (Op::HasHalves, "has_halves"),
     (Op::Select, "select"),
     (Op::PtrAdd, "ptr_add"),
     (Op::Splat, "splat"),

@@ -95,7 +95,7 @@ fn other(function: &Function, op: Op, ty: Type, args: &[Type]) -> Option<bool> {
     Some(match (op, args) {
         (Op::SlotAddr(slot), []) => ty == Type::PTR && function.slots.is_valid(slot),
         (Op::GlobalAddr(_), []) => ty == Type::PTR,
-        (Op::HasFma | Op::HasHalves, []) => ty == Type::BOOL,
+        (Op::HasFma, []) => ty == Type::BOOL,
         (Op::Fence | Op::Barrier | Op::SubGroup(SubGroup::Barrier), []) | (Op::Prefetch, [Type::PTR]) => ty.is_void(),
         (Op::IsIn(Space::Private | Space::Local | Space::Global), [Type::PTR]) => ty == Type::BOOL,
         (Op::SubGroup(SubGroup::Width | SubGroup::Id | SubGroup::Lane), [])

@@ -57,9 +57,10 @@ impl Emitter {
                 self.binary(FMul, to.into(), float, scale)
             }
             HalfToFloat | FloatToHalf => {
-                let x = self.first_lane(from, x);
-                let lanes = self.convert(op, vector(from, BLOCK_BYTES), vector(to, BLOCK_BYTES), x);
-                self.extract(to, lanes, 0)
+                let x = Data::one(self.first_lane(from, x));
+                let lanes = self.cast_vector(op, Type::new(from, 2), to, &x);
+                let bytes = self.bytes(Type::new(to, 2), &lanes);
+                self.scalar_from(to, &bytes[..to.bytes() as usize])
             }
             SIntToFloat | FloatToSInt | FloatToFloat => self.push(Op::Convert(from.into()), to.into(), &[x]),
         }
@@ -76,6 +77,8 @@ impl Emitter {
         let result = from.with_scalar(to);
         match (op, from.scalar, to) {
             (Bits, ..) => x.clone(),
+            (HalfToFloat, ..) if !self.target.is_wide() => self.halves_to_floats(from, x),
+            (FloatToHalf, ..) if !self.target.is_wide() => self.floats_to_halves(from, x),
             (Trunc, ..) => {
                 Data::Bytes(self.bytes(from, x).chunks(from_size).flat_map(|lane| &lane[..to_size]).copied().collect())
             }

@@ -4,6 +4,7 @@ mod cast;
 mod control;
 mod emit;
 mod float;
+mod half;
 mod instruction;
 mod integer;
 mod lanes;

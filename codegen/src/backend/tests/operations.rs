@@ -31,6 +31,7 @@ pub fn signatures() -> Vec<Signature> {
     add(&FLOATS, &[Op::Fma], 3);
     add(&INTEGERS, &[Eq, Ne, SLt, SLe, ULt, ULe].map(Op::Compare), 2);
     add(&FLOATS, &[FEq, FNe, FLt, FLe].map(Op::Compare), 2);
+    all.extend([(Op::Cast(Cast::HalfToFloat), vec![I16], F32), (Op::Cast(Cast::FloatToHalf), vec![F32], I16)]);
     let lanes = [Bool, I8, I16, I32, I64, F32, F64];
     for from in lanes {
         all.push((Op::Select, vec![Bool, from, from], from));
@@ -174,4 +175,18 @@ fn fma_rounds_once() {
             check(&(Op::Fma, vec![lane; 3], lane), lanes, Last::Lanes, rows.clone());
         }
     }
+}
+
+/// Every half, and the floats at and around the midpoint between it and the next.
+#[test]
+fn halves_convert_exactly() {
+    let halves = (0..=0xffff).step_by(if is_emulated() { 61 } else { 1 });
+    let floats = halves.clone().flat_map(|half| {
+        let [this, next] =
+            [half, half + 1].map(|half| eval::to_f64(F32, eval::cast(Cast::HalfToFloat, I16, F32, half)));
+        let middle = eval::from_f64(F32, this.midpoint(next.clamp(-65536.0, 65536.0)));
+        [middle - 1, middle, middle + 1].map(|bits| vec![bits & F32.ones()])
+    });
+    check(&(Op::Cast(Cast::FloatToHalf), vec![F32], I16), 16, Last::Lanes, floats.collect());
+    check(&(Op::Cast(Cast::HalfToFloat), vec![I16], F32), 16, Last::Lanes, halves.map(|half| vec![half]).collect());
 }

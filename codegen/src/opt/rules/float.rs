@@ -69,6 +69,12 @@ pub fn convert(editor: &mut Editor, op: Cast, to: Scalar, x: Value) -> Option<Va
             let args: Vec<_> = inst.args.iter().map(|&arg| editor.cast(op, to, arg)).collect();
             Some(editor.emit(inst.op, inst.ty.with_scalar(to), &args))
         }
+        (Cast::FloatToHalf, Op::Cast(Cast::HalfToFloat)) => Some(inst.args[0]),
+        (Cast::FloatToHalf, Op::Unary(change @ (Unary::FNeg | Unary::FAbs))) => {
+            let half = cast_operand(function, Cast::HalfToFloat, inst.args[0])?;
+            let (op, mask) = if change == Unary::FNeg { (Binary::Xor, 0x8000) } else { (Binary::And, 0x7fff) };
+            Some(editor.binary_const(op, half, mask))
+        }
         (Cast::FloatToSInt, _) if is_single(editor, x) => {
             let single = editor.cast(Cast::FloatToFloat, Scalar::F32, x);
             Some(editor.cast(op, to, single))
