@@ -42,18 +42,25 @@ pub struct Facts<'a> {
     offsets: &'a [usize],
 }
 
+/// The start and the size of all that a kernel may reach by adding to a pointer, or subtracting from it.
+fn reach(argument: &Argument) -> Option<(usize, usize)> {
+    match *argument {
+        Argument::Buffer { address: address @ 1.., bytes } => Some((address, bytes)),
+        Argument::Shared { address: 1.., allocation } => allocation.or(Some((0, usize::MAX))),
+        _ => None,
+    }
+}
+
 impl<'a> Facts<'a> {
     pub fn new(range: &NdRange, arguments: &[Argument], block: &'a [u8], offsets: &'a [usize]) -> Self {
         let mut is_small = (0..3).all(|at| range.offset[at].saturating_add(range.global[at]) < SMALL);
         let mut spans = SmallVec::<[(usize, usize); 16]>::new();
         for argument in arguments {
-            match *argument {
-                Argument::Buffer { address: address @ 1.., bytes } => {
-                    is_small &= (bytes as u64) < SMALL;
-                    spans.push((address, address + bytes));
-                }
-                Argument::Image(image) => is_small &= image.is_small != 0,
-                _ => {}
+            if let Some((start, bytes)) = reach(argument) {
+                is_small &= (bytes as u64) < SMALL;
+                spans.push((start, start + bytes));
+            } else if let Argument::Image(image) = argument {
+                is_small &= image.is_small != 0;
             }
         }
         spans.sort_unstable();

@@ -34,6 +34,12 @@ pub enum Argument<'a> {
         address: usize,
         bytes: usize,
     },
+    /// A pointer to anywhere in shared virtual memory.
+    Shared {
+        address: usize,
+        /// The start and the size of the allocation that it points into. Those of the host's own memory are unknown.
+        allocation: Option<(usize, usize)>,
+    },
     /// The size of a `local` pointer's memory.
     Local(u64),
     Image(abi::Image),
@@ -134,7 +140,7 @@ pub(crate) fn pack(layout: &Layout, arguments: &[Argument]) -> Result<(Aligned, 
         let mut put = |bytes: &[u8]| block[offset..][..bytes.len()].copy_from_slice(bytes);
         match *argument {
             Argument::Bytes(bytes) => put(bytes),
-            Argument::Buffer { address, .. } => put(&address.to_ne_bytes()),
+            Argument::Buffer { address, .. } | Argument::Shared { address, .. } => put(&address.to_ne_bytes()),
             Argument::Sampler(bits) => put(&bits.to_ne_bytes()),
             Argument::Local(bytes) => {
                 let start = local_bytes.next_multiple_of(TYPE_ALIGN);
@@ -212,6 +218,11 @@ impl Launch {
     /// How many independent pieces of work there are: work-groups, or rows where the kernel cannot tell.
     pub fn groups(&self) -> u64 {
         self.count.iter().product()
+    }
+
+    /// The size of a whole group.
+    pub fn group_size(&self) -> [u64; 3] {
+        self.size
     }
 
     /// Runs some of the groups on this thread, whatever its stack size and floating-point mode.
