@@ -43,19 +43,48 @@ pub(crate) fn device_memory() -> u64 {
         let physical = setting(libc::_SC_PHYS_PAGES) * setting(libc::_SC_PAGESIZE);
         let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
         let resident = physical.min(cgroup_memory(Path::new("/sys/fs/cgroup"), &groups));
-        // Stacks, libraries and the C heap's reservations also take address space.
-        (resident / 4 * 3).min(address_space() / 2) & !0xfffff
+        // The other half is for the host, the compiler and the threads.
+        (resident / 4 * 3).min(ROOM.addresses.min(ROOM.data) / 2) & !0xfffff
     });
     *BYTES
 }
 
-fn address_space() -> u64 {
-    limit(libc::RLIMIT_AS).min(limit(libc::RLIMIT_DATA))
+/// What `RLIMIT_AS` and `RLIMIT_DATA` left when the driver first looked, which was before it made a thread or a buffer.
+struct Room {
+    addresses: u64,
+    data: u64,
+}
+
+static ROOM: LazyLock<Room> = LazyLock::new(|| {
+    let usage = if is_limited() { fs::read_to_string("/proc/self/statm").unwrap_or_default() } else { String::new() };
+    let pages = |field| usage.split(' ').nth(field).and_then(|pages| pages.parse::<u64>().ok()).unwrap_or(0);
+    let left = |resource, field| limit(resource).saturating_sub(pages(field) * setting(libc::_SC_PAGESIZE));
+    Room { addresses: left(libc::RLIMIT_AS, 0), data: left(libc::RLIMIT_DATA, 5) }
+});
+
+/// How many threads fit in the process's limits beside the device's memory. One is always allowed.
+pub(crate) fn most_threads(stack_bytes: usize) -> usize {
+    /// The addresses that the C library reserves for each thread's heap, and never gives back.
+    const ARENA: u64 = 64 << 20;
+    /// For the compiler's stack, or the second half of the reservation from which an aligned arena is cut; and for
+    /// the room that a buffer must leave.
+    const SLACK: u64 = 96 << 20;
+
+    if !is_limited() {
+        return usize::MAX;
+    }
+    let fitting = |room: u64, each: u64| room.saturating_sub(device_memory() + SLACK) / each;
+    let stack = stack_bytes as u64;
+    fitting(ROOM.addresses, stack + ARENA).min(fitting(ROOM.data, stack)).max(1) as usize
+}
+
+fn is_limited() -> bool {
+    limit(libc::RLIMIT_AS).min(limit(libc::RLIMIT_DATA)) != libc::RLIM_INFINITY
 }
 
 /// Whether the process's limits leave it this much more memory.
 pub(crate) fn has_room_for(bytes: usize) -> bool {
-    if address_space() == libc::RLIM_INFINITY {
+    if !is_limited() {
         return true;
     }
     let kind = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;

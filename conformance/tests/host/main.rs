@@ -53,6 +53,11 @@ fn one_thread_is_enough() {
 }
 
 #[test]
+fn many_threads_leave_room_for_the_devices_memory() {
+    printed(scenario("runs_in_a_small_address_space").env("DAVIT_THREADS", "32"));
+}
+
+#[test]
 fn works_when_the_system_refuses_threads() {
     for allowed in ["0", "1", "2"] {
         printed(scenario("works_with_few_threads").arg(allowed));

@@ -27,7 +27,8 @@ pub(super) struct Pool {
 impl Pool {
     pub fn new(units: usize) -> Option<Self> {
         let mut unstarted = Vec::new();
-        let builder = ThreadPoolBuilder::new().num_threads(units + SPARE_THREADS).panic_handler(drop);
+        let threads = (units + SPARE_THREADS).min(host::most_threads(STACK_BYTES));
+        let builder = ThreadPoolBuilder::new().num_threads(threads).panic_handler(drop);
         let builder = builder.spawn_handler(|thread| {
             unstarted.push(thread);
             Ok(())

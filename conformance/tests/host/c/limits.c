@@ -75,7 +75,9 @@ void runs_in_a_small_address_space(void) {
     OK(clEnqueueFillBuffer(queue, buffer, &(cl_int){7}, 4, 0, largest, NO_EVENTS));
     EQUAL(read_int(buffer, largest / 4 - 1), 7);
     cl_int status;
-    for (int count = 0; clCreateBuffer(context, 0, 4 * MIB, NULL, &status); count++) EXPECT(count < 128);
+    cl_ulong total = largest;
+    for (; clCreateBuffer(context, 0, 4 * MIB, NULL, &status); total += 4 * MIB) EXPECT(total < global_memory());
+    EXPECT(total + 4 * MIB > global_memory());
     EQUAL(status, CL_MEM_OBJECT_ALLOCATION_FAILURE);
     OK(clReleaseMemObject(buffer));
     stir();
