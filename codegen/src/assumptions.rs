@@ -25,6 +25,8 @@ pub struct Assumptions {
     pub is_small: bool,
     /// No buffer overlaps another.
     pub distinct_buffers: bool,
+    /// The last group in some dimension is smaller than the others.
+    pub has_partial_groups: bool,
     pub local_size: Option<[u64; 3]>,
     /// An argument's position, an offset into it, and the bytes that are there.
     pub arguments: Vec<(u32, i64, Vec<u8>)>,
@@ -36,6 +38,7 @@ pub struct Assumptions {
 pub struct Facts<'a> {
     is_small: bool,
     distinct_buffers: bool,
+    has_partial_groups: bool,
     local_size: Option<[u64; 3]>,
     /// The packed arguments, and where each starts.
     block: &'a [u8],
@@ -65,7 +68,9 @@ impl<'a> Facts<'a> {
         }
         spans.sort_unstable();
         let distinct_buffers = spans.windows(2).all(|pair| pair[0].1 <= pair[1].0);
-        Self { is_small, distinct_buffers, local_size: range.local, block, offsets }
+        let has_partial_groups =
+            range.local.is_some_and(|local| (0..3).any(|at| !range.global[at].is_multiple_of(local[at])));
+        Self { is_small, distinct_buffers, has_partial_groups, local_size: range.local, block, offsets }
     }
 
     fn bytes(&self, position: u32, start: i64) -> &[u8] {
@@ -74,6 +79,7 @@ impl<'a> Facts<'a> {
 
     pub fn satisfy(&self, assumptions: &Assumptions) -> bool {
         (assumptions.is_small, assumptions.distinct_buffers) == (self.is_small, self.distinct_buffers)
+            && assumptions.has_partial_groups == self.has_partial_groups
             && assumptions.local_size.is_none_or(|size| Some(size) == self.local_size)
             && assumptions
                 .arguments
@@ -109,8 +115,8 @@ impl<'a> Facts<'a> {
                 _ => {}
             }
         }
-        let Self { is_small, distinct_buffers, local_size, .. } = *self;
-        Assumptions { is_small, distinct_buffers, local_size, arguments, is_specialised }
+        let Self { is_small, distinct_buffers, has_partial_groups, local_size, .. } = *self;
+        Assumptions { is_small, distinct_buffers, has_partial_groups, local_size, arguments, is_specialised }
     }
 }
 

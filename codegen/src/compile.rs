@@ -1,12 +1,12 @@
 //! The compiler's stages, in order.
 
 use cranelift_entity::PrimaryMap;
-use davit_ir::{Builder, Cast, Function, FunctionId, Kernel, Module, Op, ParamKind, Query, Scalar, Type, abi};
+use davit_ir::{Builder, Function, FunctionId, Kernel, Module, Op, ParamKind, Query, Type, abi};
 
 use crate::assumptions::Assumptions;
 use crate::backend::{self, MachineCode};
 use crate::dump::Dump;
-use crate::group::{self, Needs, Setting, bind, interchange, survey};
+use crate::group::{self, Needs, Setting, bind, interchange, sub_groups, survey};
 use crate::layout::Layout;
 use crate::opt::alias::MemoryFacts;
 use crate::opt::forward::constant_from_bytes;
@@ -30,10 +30,29 @@ pub struct Compiler<'a> {
     uses_local_size: bool,
     sees_groups: bool,
     wants_long_rows: bool,
+    /// Absent if the kernel cannot tell.
+    sub_group_size: Option<u16>,
 }
 
 impl<'a> Compiler<'a> {
     pub fn new(
+        module: &'a Module,
+        kernel: &'a Kernel,
+        settings: &'a Settings,
+        assumptions: &'a Assumptions,
+    ) -> Result<Self, Error> {
+        let mut compiler = Self::inlined(module, kernel, settings, assumptions)?;
+        compiler.optimise()?;
+        Ok(compiler)
+    }
+
+    /// The size of a whole sub-group, in every launch.
+    pub fn sub_group_size(module: &Module, kernel: &Kernel, settings: &Settings) -> Result<u16, Error> {
+        let size = Compiler::inlined(module, kernel, settings, &Assumptions::default())?.sub_group_size;
+        Ok(size.unwrap_or(if settings.vectorise { sub_groups::WIDTH } else { 1 }))
+    }
+
+    fn inlined(
         module: &'a Module,
         kernel: &'a Kernel,
         settings: &'a Settings,
@@ -61,22 +80,32 @@ impl<'a> Compiler<'a> {
             uses_local_size: true,
             sees_groups: true,
             wants_long_rows: false,
+            sub_group_size: None,
         };
-        let mut whole = compiler.unit.functions[FunctionId::from_u32(0)].clone();
-        compiler.dump.function("inlined", &whole)?;
-        compiler.uses_local_size = survey::sees_groups(module, kernel, &whole);
-        if compiler.uses_local_size && compiler.known_local_size() == Some([1; 3]) {
+        let whole = &compiler.unit.functions[FunctionId::from_u32(0)];
+        compiler.sub_group_size = sub_groups::size(whole, settings.vectorise, compiler.setting());
+        Ok(compiler)
+    }
+
+    fn optimise(&mut self) -> Result<(), Error> {
+        let Self { module, kernel, assumptions, .. } = *self;
+        let mut whole = self.unit.functions[FunctionId::from_u32(0)].clone();
+        self.dump.function("inlined", &whole)?;
+        self.uses_local_size = survey::sees_groups(module, kernel, &whole);
+        if let Some(size) = self.sub_group_size {
+            sub_groups::settle(&mut whole, size);
+        } else if self.uses_local_size && self.known_local_size() == Some([1; 3]) {
             survey::dissolve_groups(module, kernel, &mut whole);
         }
-        compiler.sees_groups = survey::sees_groups(module, kernel, &whole);
-        compiler.assume(&mut whole);
-        opt::flatten(&mut whole, &compiler.knowledge(true));
-        compiler.wants_long_rows = assumptions.is_small && interchange::run(&mut whole, &compiler.knowledge(true));
-        opt::tighten(&mut whole, &compiler.knowledge(true));
-        compiler.dump.function("optimised", &whole)?;
-        compiler.forms = compiler.forms_of(whole);
-        compiler.dump.function("split", &compiler.forms[0])?;
-        Ok(compiler)
+        self.sees_groups = survey::sees_groups(module, kernel, &whole);
+        self.assume(&mut whole);
+        opt::flatten(&mut whole, &self.knowledge(true));
+        self.wants_long_rows = assumptions.is_small && interchange::run(&mut whole, &self.knowledge(true));
+        opt::tighten(&mut whole, &self.knowledge(true));
+        self.dump.function("optimised", &whole)?;
+        self.forms = self.forms_of(whole);
+        self.dump.function("split", &self.forms[0])?;
+        Ok(())
     }
 
     fn knowledge(&self, is_kernel: bool) -> Knowledge<'_> {
@@ -95,6 +124,7 @@ impl<'a> Compiler<'a> {
             memory: self.knowledge(true).memory,
             is_small: self.assumptions.is_small,
             group_size: self.group_size(),
+            has_sub_groups: self.sub_group_size > Some(1),
             vector_bytes: self.settings.target.vector_bytes(),
             dump: &self.dump,
         }
@@ -105,7 +135,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn group_size(&self) -> Option<[u64; 3]> {
-        self.known_local_size().filter(|_| self.sees_groups)
+        self.known_local_size().filter(|_| self.sees_groups && !self.assumptions.has_partial_groups)
     }
 
     /// Writes the assumptions into the code.
@@ -120,15 +150,15 @@ impl<'a> Compiler<'a> {
         substitution.apply(function);
         let (size, is_small) = (self.group_size(), self.assumptions.is_small);
         rewrite(function, |editor, inst| match editor.function[inst].op {
-            Op::WorkItem(Query::LocalSize, dimension) if let Some(size) = size => {
-                Some(editor.constant(Type::I64, size[usize::from(dimension)]))
+            Op::WorkItem(Query::LocalSize | Query::EnqueuedLocalSize, dimension) if let Some(size) = size => {
+                Some(editor.constant(editor.ty(inst), size[usize::from(dimension)]))
             }
             Op::WorkItem(Query::LocalId, dimension) if size.is_some_and(|size| size[usize::from(dimension)] == 1) => {
-                Some(editor.constant(Type::I64, 0))
+                Some(editor.constant(editor.ty(inst), 0))
             }
             op @ Op::WorkItem(query, _) if is_small || matches!(query, Query::LocalId | Query::LocalSize) => {
                 let narrow = editor.emit(op, Type::I32, &[]);
-                Some(editor.cast(Cast::ZExt, Scalar::I64, narrow))
+                Some(editor.resize(editor.ty(inst).scalar, false, narrow))
             }
             // Small offsets wrap harmlessly, so promises about overflow would only hide equal values.
             Op::Binary(op) if is_small => {
@@ -153,9 +183,11 @@ impl<'a> Compiler<'a> {
     }
 
     pub fn survey(&self) -> Survey {
-        let (alone, along) = survey::run(&self.forms, self.settings.vectorise, self.setting());
+        // Sub-groups of one work-item run in turn, as wider ones do.
+        let (may_choose, setting) = (self.settings.vectorise && self.sub_group_size.is_none(), self.setting());
+        let (alone, along) = survey::run(&self.forms, may_choose, setting);
         let Self { uses_local_size, sees_groups, wants_long_rows, .. } = *self;
-        Survey { uses_local_size, sees_groups, wants_long_rows, alone, along }
+        Survey { uses_local_size, sees_groups, wants_long_rows, has_sub_groups: setting.has_sub_groups, alone, along }
     }
 
     pub fn machine_code(&self, plan: Plan, layout: &Layout) -> Result<(MachineCode, Needs), Error> {
@@ -204,8 +236,10 @@ impl<'a> Compiler<'a> {
             let costs = format!("estimated cost {:.0} alone", survey.alone.cost)
                 + &best.map_or(String::new(), |best| format!(", {best:.0} vectorised"));
             let how = match (plan.width, best) {
+                (2.., _) if survey.has_sub_groups => format!("a sub-group of {} work-items at a time", plan.width),
                 (2.., _) => format!("{} work-items at a time along dimension {}", plan.width, plan.axis),
                 _ if !self.settings.vectorise => "not vectorised: it is turned off".into(),
+                _ if self.sub_group_size.is_some() => "not vectorised: its sub-groups cannot run in step".into(),
                 (_, None) => "not vectorised: no dimension suits".into(),
                 (_, Some(best)) if best >= survey.alone.cost => "not vectorised: it would be slower".into(),
                 _ => "not vectorised: the rows of work-items are too short".into(),

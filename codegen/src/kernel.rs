@@ -24,6 +24,7 @@ pub struct Kernel {
     index: usize,
     settings: Settings,
     layout: OnceLock<Layout>,
+    sub_group_size: OnceLock<Result<u16, Error>>,
     state: Mutex<State>,
     /// Nanoseconds in unspecialised code since the last specialisation.
     spent: Arc<AtomicU64>,
@@ -69,7 +70,15 @@ struct Version {
 impl Kernel {
     /// The kernel at `index` in a fully linked module. This does no work yet.
     pub fn new(module: Arc<Module>, index: usize, settings: Settings) -> Self {
-        Self { module, index, settings, layout: OnceLock::new(), state: Mutex::default(), spent: Arc::default() }
+        Self {
+            module,
+            index,
+            settings,
+            layout: OnceLock::new(),
+            sub_group_size: OnceLock::new(),
+            state: Mutex::default(),
+            spent: Arc::default(),
+        }
     }
 
     fn source(&self) -> &davit_ir::Kernel {
@@ -97,6 +106,12 @@ impl Kernel {
     /// Local sizes that are a multiple of this run fastest.
     pub fn preferred_multiple(&self) -> u64 {
         self.settings.target.vector_bytes().into()
+    }
+
+    /// How many work-items a whole sub-group has, in every launch.
+    pub fn sub_group_size(&self) -> Result<u64, Error> {
+        let find = || Compiler::sub_group_size(&self.module, self.source(), &self.settings);
+        self.sub_group_size.get_or_init(find).clone().map(u64::from)
     }
 
     /// Chooses the groups and the code for a valid launch, and compiles the code if it is new.

@@ -1,5 +1,6 @@
 //! Chooses how a launch is cut into groups, and how their work-items share vectors.
 
+use crate::group::sub_groups;
 use crate::{MAX_GROUP_SIZE, NdRange};
 
 /// So many pieces for each thread even out their finishing times.
@@ -31,6 +32,8 @@ pub struct Survey {
     pub sees_groups: bool,
     /// Whether a group goes through memory faster the longer its rows are.
     pub wants_long_rows: bool,
+    /// Whether each chunk must be one sub-group, whatever that costs.
+    pub has_sub_groups: bool,
     pub alone: Way,
     /// With lanes along each dimension.
     pub along: [Option<Way>; 3],
@@ -48,7 +51,9 @@ pub struct Plan {
     pub has_remainder: bool,
     /// Whether the source's vectors stay whole.
     pub keeps_vectors: bool,
-    /// The dimensions in which a group surely has size 1.
+    /// Whether a group runs as one row, since its sub-groups go on from the end of one row to the next.
+    pub is_linear: bool,
+    /// The dimensions in which a group surely has size 1, as it runs.
     pub is_flat: [bool; 3],
 }
 
@@ -70,6 +75,9 @@ impl Survey {
             _ if self.sees_groups => chosen_row(range.global[axis], total / threads),
             _ => range.global[axis].min((total / threads).max(1)),
         };
+        if self.has_sub_groups {
+            return plan_for_sub_groups(range, range.local.unwrap_or_else(|| [longest_row(0), 1, 1]));
+        }
         let cost = |axis: usize| {
             let (way, row) = (self.along[axis]?, longest_row(axis));
             Some(way.cost * row.saturating_add(row.wrapping_neg() % u64::from(way.narrow_width)) as f32 / row as f32)
@@ -103,10 +111,19 @@ impl Survey {
             narrow_width: way.narrow_width,
             has_remainder: !(size[axis] | range.global[axis]).is_multiple_of(width.into()),
             keeps_vectors: way.keeps_vectors,
+            is_linear: false,
             is_flat: [0, 1, 2].map(|dimension| dimension >= range.dimensions),
         };
         (plan, size)
     }
+}
+
+fn plan_for_sub_groups(range: &NdRange, size: [u64; 3]) -> (Plan, [u64; 3]) {
+    let width = sub_groups::WIDTH;
+    let has_remainder = !(size[0] | range.global[0]).is_multiple_of(width.into());
+    let is_linear = has_remainder && size[1] * size[2] > 1;
+    let is_flat = [0, 1, 2].map(|dimension| dimension >= if is_linear { 1 } else { range.dimensions });
+    (Plan { axis: 0, width, narrow_width: width, has_remainder, keeps_vectors: false, is_linear, is_flat }, size)
 }
 
 /// A divisor of `global` for a group's length: a long one, best of all one that vectors divide.

@@ -19,14 +19,21 @@ pub fn encode_survey(survey: &Survey, compile_nanos: u64) -> Vec<u8> {
         [cost.to_bits().into(), keeps_vectors.into(), width.into(), narrow_width.into(), wants_columns.into()]
     };
     from_words(
-        [survey.uses_local_size.into(), survey.sees_groups.into(), survey.wants_long_rows.into(), compile_nanos]
-            .into_iter()
-            .chain(ways.flat_map(words)),
+        [
+            survey.uses_local_size.into(),
+            survey.sees_groups.into(),
+            survey.wants_long_rows.into(),
+            survey.has_sub_groups.into(),
+            compile_nanos,
+        ]
+        .into_iter()
+        .chain(ways.flat_map(words)),
     )
 }
 
 pub fn decode_survey(bytes: &[u8]) -> Option<(Survey, u64)> {
-    let ([uses_local_size, sees_groups, wants_long_rows, compile_nanos, ways @ ..], _) = take_words::<24>(bytes)?;
+    let ([uses_local_size, sees_groups, wants_long_rows, has_sub_groups, compile_nanos, ways @ ..], _) =
+        take_words::<25>(bytes)?;
     let way = |at: usize| {
         let [cost, keeps_vectors, width, narrow_width, wants_columns] = ways.as_chunks().0[at];
         let (width, narrow_width) = (width as u16, narrow_width as u16);
@@ -43,6 +50,7 @@ pub fn decode_survey(bytes: &[u8]) -> Option<(Survey, u64)> {
             uses_local_size: uses_local_size != 0,
             sees_groups: sees_groups != 0,
             wants_long_rows: wants_long_rows != 0,
+            has_sub_groups: has_sub_groups != 0,
             alone: way(0)?,
             along: [1, 2, 3].map(way),
         },

@@ -1,13 +1,10 @@
 // Work-item functions, barriers and fences.
 
-//@ Q=global_id,local_id,group_id,global_size,local_size,num_groups,global_offset
+//@ Q=global_id,local_id,group_id,global_size,local_size,num_groups,global_offset,enqueued_local_size
 size_t get_$Q(uint dimension) = __ir_$Q;
 
 //@
 uint get_work_dim(void) = __ir_work_dim;
-
-//@
-size_t get_enqueued_local_size(uint dimension) = __ir_local_size;
 
 //@
 size_t get_global_linear_id(void) {

@@ -7,6 +7,7 @@ use super::bind::Frame;
 use super::regions::{NEXT_REGION, Region, Regions};
 use super::tiers::Vectorisable;
 use super::{Needs, Setting};
+use crate::Error;
 use crate::launch::GroupField;
 use crate::opt::Editor;
 use crate::opt::copier::splice;
@@ -16,7 +17,7 @@ use crate::plan::Plan;
 use crate::vector::shapes::Shapes;
 use crate::vector::widen::{Site, widen};
 
-pub fn run(regions: Regions, plan: Plan, needs: Needs, setting: Setting) -> Function {
+pub fn run(regions: Regions, plan: Plan, needs: Needs, setting: Setting) -> Result<Function, Error> {
     let first = &regions.all[0].function;
     let types: Vec<Type> = first.params()[..regions.kernel_params].iter().map(|&param| first.ty(param)).collect();
     let mut function = Function::new(first.name.clone(), &types, Type::VOID);
@@ -30,9 +31,13 @@ pub fn run(regions: Regions, plan: Plan, needs: Needs, setting: Setting) -> Func
         Some(size) => editor.constant(Type::I32, size[usize::from(dimension)]),
         None => GroupField::Size(dimension).load(&mut editor, frame.group, Type::I32),
     });
+    let mut extents = sizes;
+    if plan.is_linear {
+        extents[0] = sizes[1..].iter().fold(sizes[0], |items, &size| editor.binary(Binary::Mul, items, size));
+    }
     editor.jump(labels[0], &[]);
     let mut variables = Variables::default();
-    let group = Group { plan, needs, frame, sizes };
+    let group = Group { plan, needs, frame, sizes, extents };
     for (region, &label) in regions.all.iter().zip(&labels) {
         editor.move_to(label);
         let mut args = kernel_args.clone();
@@ -43,15 +48,22 @@ pub fn run(regions: Regions, plan: Plan, needs: Needs, setting: Setting) -> Func
         }
         let vectorisable =
             || Vectorisable::new(region.function.clone(), regions.kernel_params, &regions.strides, setting);
-        let code = (plan.width > 1).then(vectorisable).and_then(|region| {
-            region.inspect_err(|reason| setting.dump.why(&|| format!("a region is not vectorised: {reason}"))).ok()
-        });
+        let code = match (plan.width > 1).then(vectorisable).transpose() {
+            Ok(code) => code,
+            Err(reason) if setting.has_sub_groups => {
+                return Err(Error::TooLarge(format!("its sub-groups cannot run in step: {reason}")));
+            }
+            Err(reason) => {
+                setting.dump.why(&|| format!("a region is not vectorised: {reason}"));
+                None
+            }
+        };
         let body = Body::new(region, code, plan, needs);
         let body = Runner { group: &group, body: &body, args, hidden_at: regions.kernel_params };
         go_on(&mut editor, region, frame.shared, &labels, end, |editor| body.for_each_row(editor, &mut variables));
     }
     variables.finish(&mut function);
-    function
+    Ok(function)
 }
 
 /// Runs a region, and goes to the next.
@@ -85,6 +97,8 @@ struct Group {
     needs: Needs,
     frame: Frame,
     sizes: [Value; 3],
+    /// How far the loops over work-items count.
+    extents: [Value; 3],
 }
 
 enum Body<'a> {
@@ -150,7 +164,7 @@ impl Runner<'_> {
         step: u16,
         body: impl FnOnce(&mut Editor, Position) -> Value,
     ) -> Value {
-        let size = self.group.sizes[dimension];
+        let size = self.group.extents[dimension];
         if self.group.plan.is_flat[dimension] || editor.function.as_constant(size).is_some_and(|it| it <= step.into()) {
             return body(editor, at);
         }
@@ -168,7 +182,7 @@ impl Runner<'_> {
 
     fn chunk(&self, editor: &mut Editor, variables: &mut Variables, at: Position) {
         let Plan { axis, width, narrow_width, has_remainder, .. } = self.group.plan;
-        let left = editor.binary(Binary::Sub, self.group.sizes[usize::from(axis)], at.ids[usize::from(axis)]);
+        let left = editor.binary(Binary::Sub, self.group.extents[usize::from(axis)], at.ids[usize::from(axis)]);
         let (code, fast, general) = match self.body {
             Body::Vector { code, fast, general } => (code, fast, general),
             Body::Scalar(function) => {

@@ -8,8 +8,10 @@ mod assemble;
 pub mod bind;
 pub mod interchange;
 mod liveness;
+mod reentry;
 mod regions;
 mod spinning;
+pub mod sub_groups;
 pub mod survey;
 mod tiers;
 
@@ -51,6 +53,8 @@ pub struct Setting<'a> {
     pub is_small: bool,
     /// The size of every group, if it is fixed.
     pub group_size: Option<[u64; 3]>,
+    /// Whether a chunk is a sub-group, so that the kernel must be vectorised.
+    pub has_sub_groups: bool,
     pub vector_bytes: u32,
     pub dump: &'a Dump<'a>,
 }
@@ -70,13 +74,16 @@ pub const MAX_FRAME_BYTES: u64 = 1 << 30;
 
 /// Returns a function of the kernel's arguments and those in [`bind`].
 pub fn form(mut function: Function, plan: Plan, setting: Setting) -> Result<(Function, Needs), Error> {
+    if setting.has_sub_groups {
+        sub_groups::number(&mut function, plan.is_linear);
+    }
     let (hidden, mut needs) = lay_out(&mut function, plan.width, setting);
     let regions = regions::split(function, hidden, plan, &mut needs, setting)?;
     needs.frame_bytes = needs.frame_bytes.next_multiple_of(needs.frame_align);
     if needs.frame_bytes > MAX_FRAME_BYTES {
         return Err(Error::TooLarge(format!("it needs more than {MAX_FRAME_BYTES} bytes of private memory")));
     }
-    Ok((assemble::run(regions, plan, needs, setting), needs))
+    Ok((assemble::run(regions, plan, needs, setting)?, needs))
 }
 
 /// Ends a block at each barrier, adds the hidden parameters, and puts addresses in their standard form.

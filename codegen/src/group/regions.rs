@@ -8,7 +8,7 @@ use davit_ir::{Block, Builder, Compare, Function, Op, Space, Terminator, Type, V
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::liveness::live_across;
-use super::{Hidden, Needs, Setting};
+use super::{Hidden, Needs, Setting, reentry};
 use crate::Error;
 use crate::dump::verify;
 use crate::opt::address::indexed_address;
@@ -107,13 +107,14 @@ pub fn split(
     let strides = strides.collect();
     let starts = cutter.cut(&mut function, &barriers, waiting_at);
     let mut budget = size(&function) + opt::inline::MAX_GROWTH;
-    let region = |&start: &Block| {
-        let region = extract(&function, start, kernel_params);
+    let region = |(&start, barrier): (&Block, Block)| {
+        let around = structure.iter().flat_map(|it| it.loops.around(barrier).map(|id| it.loops.all[id].header));
+        let region = extract(&function, start, around, kernel_params);
         setting.dump.stage("regions", &|| region.function.to_string());
         budget = budget.checked_sub(size(&region.function))?;
         Some(region)
     };
-    let all = starts.iter().map(region).collect::<Option<_>>();
+    let all = starts.iter().zip([Function::ENTRY].into_iter().chain(barriers)).map(region).collect::<Option<_>>();
     let all = all.ok_or_else(|| Error::TooLarge("too much code lies between its barriers".into()))?;
     Ok(Regions { all, kernel_params, strides })
 }
@@ -295,13 +296,16 @@ fn demote(
     demoted
 }
 
-/// Copies out the code that runs from `start` to the next barriers.
-fn extract(whole: &Function, start: Block, kernel_params: usize) -> Region {
+/// Copies out the code that runs from `start` to the next barriers. `headers` are those of the loops around it.
+fn extract(whole: &Function, start: Block, headers: impl Iterator<Item = Block>, kernel_params: usize) -> Region {
     let types: Vec<Type> = whole.params().iter().map(|&param| whole.ty(param)).collect();
     let mut function = Function::new(whole.name.clone(), &types, Type::VOID);
     let mut copier = Copier::from(whole);
     copier.bind(whole.params(), function.params());
-    copier.blocks(&mut Editor::new(&mut function, Function::ENTRY), &whole.reverse_postorder_from(start), |_, _| {});
+    let blocks = whole.reverse_postorder_from(start);
+    let copies = copier.blocks(&mut Editor::new(&mut function, Function::ENTRY), &blocks, |_, _| {});
+    let copy_of = |header: Block| Some(copies.iter().find(|pair| pair.0 == header)?.1);
+    reentry::run(&mut function, &headers.filter_map(copy_of).collect::<Vec<_>>());
     let hidden = Hidden::at(&function, kernel_params);
     let (mut successors, mut may_return) = (Vec::new(), false);
     let mut editor = Editor::new(&mut function, Function::ENTRY);

@@ -34,7 +34,12 @@ fn has_local_memory(module: &Module, kernel: &Kernel, function: &Function) -> bo
 pub fn sees_groups(module: &Module, kernel: &Kernel, function: &Function) -> bool {
     use Query::*;
     let tells = |inst: Value| {
-        matches!(function[inst].op, Op::Barrier | Op::WorkItem(LocalId | GroupId | LocalSize | GroupCount, _))
+        matches!(
+            function[inst].op,
+            Op::Barrier
+                | Op::SubGroup(_)
+                | Op::WorkItem(LocalId | GroupId | LocalSize | EnqueuedLocalSize | GroupCount, _)
+        )
     };
     has_local_memory(module, kernel, function) || function.insts().any(tells)
 }
@@ -55,7 +60,8 @@ pub fn dissolve_groups(module: &Module, kernel: &Kernel, function: &mut Function
                 let (id, offset) = (ask(Query::GlobalId), ask(Query::GlobalOffset));
                 Some(editor.binary(Binary::Sub, id, offset))
             }
-            Query::LocalId | Query::LocalSize => Some(editor.constant(Type::I64, (query == Query::LocalSize).into())),
+            Query::LocalId => Some(editor.constant(Type::I64, 0)),
+            Query::LocalSize | Query::EnqueuedLocalSize => Some(editor.constant(Type::I64, 1)),
             _ => None,
         }
     });

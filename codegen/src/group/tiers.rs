@@ -31,7 +31,7 @@ impl<'a> Vectorisable<'a> {
         setting: Setting<'a>,
     ) -> Result<Self, &'static str> {
         let structure = Structure::impose(&mut function)?;
-        if may_spin(&function, &structure, setting) {
+        if !setting.has_sub_groups && may_spin(&function, &structure, setting) {
             return Err("a loop waits on an atomic operation or on volatile memory");
         }
         Ok(Self { hidden: Hidden::at(&function, kernel_params), function, structure, strides, setting })
@@ -65,6 +65,7 @@ impl<'a> Vectorisable<'a> {
         let is_visible = |inst: Value| match self.function[inst].op {
             Op::Store(access) if access.space == Space::Private => !is_restartable,
             Op::Call(callee) if self.setting.memory.callees[callee].writes_private && !is_restartable => true,
+            Op::SubGroup(_) => false,
             op => is_observable(op, self.setting.memory.callees),
         };
         Speculation::new(&self.function, &self.structure, width, self.setting.is_small, is_visible)

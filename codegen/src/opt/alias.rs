@@ -155,7 +155,7 @@ impl<'a> Aliases<'a> {
     /// What may differ after an instruction. Where it synchronises, that includes what other work-items write.
     pub fn changes(&self, function: &Function, inst: Value) -> Places {
         match function[inst].op {
-            Op::Barrier | Op::Fence | Op::Atomic(_, Space::Global) => {
+            Op::Barrier | Op::SubGroup(davit_ir::SubGroup::Barrier) | Op::Fence | Op::Atomic(_, Space::Global) => {
                 [Space::Global, Space::Local].into_iter().map(Place::anywhere).collect()
             }
             _ => self.own_writes(function, inst),

@@ -63,10 +63,13 @@ type Functions = FxHashMap<FunctionId, Function>;
 
 pub fn run(module: &Module, kernel: FunctionId, target: Target) -> Result<Unit, Error> {
     let order = reachable(module, kernel);
-    let (mut functions, mut small) = (Functions::default(), EntitySet::new());
+    let (mut functions, mut small, mut in_step) = (Functions::default(), EntitySet::new(), EntitySet::new());
     for &id in &order {
         let mut function = module.functions[id].clone();
         decide_instructions(&mut function, target);
+        if super::rounds::mark(&mut function, |callee| in_step.contains(callee)) {
+            in_step.insert(id);
+        }
         expand(&mut function, &functions, |callee| small.contains(callee));
         super::promote_and_tidy(&mut function);
         if id != kernel && is_retry_loop(&function) {
@@ -150,7 +153,7 @@ fn choose_outlined<'f>(
         callees(function(id)).for_each(|callee| calls[callee] += 1);
         let retries = is_retry_loop(function(id));
         let needs = |inst: Value| match function(id)[inst].op {
-            Op::Barrier | Op::WorkItem(..) | Op::Print => true,
+            Op::Barrier | Op::SubGroup(_) | Op::WorkItem(..) | Op::Print => true,
             Op::GlobalAddr(global) => module.globals[global].space == Space::Local,
             // The vectoriser must see a loop that waits for other work-items.
             Op::Atomic(..) | Op::Load(davit_ir::Access { volatile: true, .. }) => !retries,

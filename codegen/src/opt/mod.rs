@@ -20,6 +20,7 @@ pub mod promote;
 mod read_only;
 mod retry;
 pub mod rewrite;
+mod rounds;
 mod row_loops;
 pub mod rules;
 pub mod scalarise;

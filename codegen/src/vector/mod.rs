@@ -6,6 +6,7 @@
 pub mod access;
 pub mod coalesce;
 pub mod cost;
+mod exchange;
 pub mod guards;
 mod joins;
 mod lanes;

@@ -31,8 +31,8 @@ impl Operand {
 
 /// A vector on the stack.
 #[derive(Clone, Copy)]
-struct Spill {
-    address: Value,
+pub struct Spill {
+    pub address: Value,
     ty: Type,
 }
 
@@ -42,7 +42,7 @@ impl Spill {
         Self { address: editor.slot_addr(slot), ty }
     }
 
-    fn of(editor: &mut Editor, lanes: Value) -> Self {
+    pub fn of(editor: &mut Editor, lanes: Value) -> Self {
         let spill = Self::new(editor, editor.ty(lanes));
         spill::write(editor, spill.address, lanes);
         spill
@@ -52,7 +52,7 @@ impl Spill {
         indexed_address(editor, self.address, lane, spill::stored(self.ty).scalar.bytes())
     }
 
-    fn lane(self, editor: &mut Editor, lane: Value) -> Value {
+    pub fn lane(self, editor: &mut Editor, lane: Value) -> Value {
         let address = self.lane_address(editor, lane);
         spill::read(editor, address, self.ty.lane())
     }

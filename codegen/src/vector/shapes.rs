@@ -1,7 +1,7 @@
 //! How each value differs from one lane to the next.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use davit_ir::{Binary, Block, Cast, Function, Op, Query, Scalar, Value};
+use davit_ir::{Binary, Block, Cast, Function, Op, Query, Scalar, SubGroup, Value};
 use smallvec::SmallVec;
 
 use super::guards::Speculation;
@@ -136,6 +136,9 @@ impl Shapes {
             return Some(Shape::UNIFORM);
         }
         let operands = inst.args.iter().map(|&arg| self.shapes[arg]).collect::<Option<SmallVec<[Shape; 4]>>>()?;
+        if let Op::SubGroup(op) = inst.op {
+            return Some(seeds.axis.map_or(Shape::Varying, |_| in_sub_group(op, &operands)));
+        }
         let Some(strides) = operands.iter().map(|shape| shape.stride()).collect::<Option<SmallVec<[i64; 4]>>>() else {
             return Some(Shape::Varying);
         };
@@ -152,6 +155,15 @@ impl Shapes {
             }),
         };
         Some(stride.map_or(Shape::Varying, |stride| Shape::Strided(inst.ty.scalar.signed(stride as u64))))
+    }
+}
+
+/// The shape of an operation across the lanes of one sub-group.
+fn in_sub_group(op: SubGroup, operands: &[Shape]) -> Shape {
+    match op {
+        SubGroup::Lane => Shape::Strided(1),
+        SubGroup::Shuffle if !operands.contains(&Shape::UNIFORM) => Shape::Varying,
+        _ => Shape::UNIFORM,
     }
 }
 

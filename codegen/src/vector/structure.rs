@@ -37,7 +37,8 @@ impl Structure {
         unify_returns(function);
         for depth in (1..=loops.all.values().map(|data| data.depth).max().unwrap_or(0)).rev() {
             for id in loops.all.keys().filter(|&id| loops.all[id].depth == depth) {
-                unify_exits(function, &loops, id);
+                let exit = through_one_block(function, &loops.exits(function, id));
+                function[exit].cold = function[loops.all[id].header].cold;
             }
             if depth > 1 {
                 loops = Loops::new(function);
@@ -116,21 +117,19 @@ fn unify_returns(function: &mut Function) {
     function[last].terminator = Terminator::Return(None);
 }
 
-/// Sends every edge out of a loop to one new block, which is told where to go on.
-fn unify_exits(function: &mut Function, loops: &Loops, id: Loop) {
-    let (edges, exit) = (loops.exits(function, id), function.add_block());
-    function[exit].cold = function[loops.all[id].header].cold;
-    let selector = function.add_param(exit, Type::I32);
+/// Sends edges, given by their source and position, to one new block, which is told where to go on.
+pub fn through_one_block(function: &mut Function, edges: &[(Block, usize)]) -> Block {
+    let hub = function.add_block();
+    let selector = function.add_param(hub, Type::I32);
     let mut onward: Vec<Edge> = Vec::new();
-    for &(from, position) in &edges {
+    for &(from, position) in edges {
         let to = function[from].terminator.edges()[position].to;
         if onward.iter().all(|edge| edge.to != to) {
             let params = function[to].params.clone();
-            onward
-                .push(Edge { to, args: params.iter().map(|&it| function.add_param(exit, function.ty(it))).collect() });
+            onward.push(Edge { to, args: params.iter().map(|&it| function.add_param(hub, function.ty(it))).collect() });
         }
     }
-    for (from, position) in edges {
+    for &(from, position) in edges {
         let old = function[from].terminator.edges()[position].clone();
         let mut args: Values = smallvec::smallvec![selector];
         for (number, edge) in (0..).zip(&onward) {
@@ -141,13 +140,14 @@ fn unify_exits(function: &mut Function, loops: &Loops, id: Loop) {
                 args.extend(edge.args.iter().map(|&param| function.undef(function.ty(param))));
             }
         }
-        function[from].terminator.edges_mut()[position] = Edge { to: exit, args };
+        function[from].terminator.edges_mut()[position] = Edge { to: hub, args };
     }
-    let mut cursor = Cursor::new(function, exit);
+    let mut cursor = Cursor::new(function, hub);
     let terminator = match <[Edge; 2]>::try_from(onward) {
         Ok(pair) => Terminator::Branch(cursor.compare_const(Compare::Eq, selector, 0), pair),
         Err(mut edges) if edges.len() == 1 => Terminator::Jump(edges.remove(0)),
         Err(edges) => Terminator::Switch { on: selector, cases: (0..edges.len() as u64 - 1).collect(), edges },
     };
     cursor.terminate(terminator);
+    hub
 }

@@ -147,6 +147,7 @@ impl Widener<'_, '_> {
         let (inst, shape) = (&self.lanes.source[value], self.lanes.shapes.of(value));
         Some(match inst.op {
             Op::Atomic(..) | Op::Call(_) | Op::CallHost | Op::Print => return self.lanes.one_by_one(value, mask),
+            Op::SubGroup(op) => return self.lanes.sub_group(op, &inst.args, mask),
             Op::Store(access) if shape == Shape::Varying => {
                 self.lanes.store(access, inst.args[0], inst.args[1], mask);
                 return None;

@@ -3,7 +3,9 @@
 use std::mem::offset_of;
 
 use davit_ir::abi::Image;
-use davit_ir::{Access, Atomic, Binary, Builder, Cast, Compare, Op, Query, Scalar, Space, Type, Unary, Value, Values};
+use davit_ir::{
+    Access, Atomic, Binary, Builder, Cast, Compare, Op, Query, Scalar, Space, SubGroup, Type, Unary, Value, Values,
+};
 
 use super::{Base, Element, Ty};
 
@@ -26,6 +28,7 @@ enum Kind {
     /// An instruction without operands or result, or none at all.
     Effect(Option<Op>),
     WorkItem(Query),
+    SubGroup(SubGroup),
     /// The argument, as another type.
     Reinterpret(Ty),
     ImageField(usize, Ty),
@@ -119,9 +122,16 @@ const INTRINSICS: &[(&str, Kind)] = &[
     ("group_id", Kind::WorkItem(Query::GroupId)),
     ("global_size", Kind::WorkItem(Query::GlobalSize)),
     ("local_size", Kind::WorkItem(Query::LocalSize)),
+    ("enqueued_local_size", Kind::WorkItem(Query::EnqueuedLocalSize)),
     ("num_groups", Kind::WorkItem(Query::GroupCount)),
     ("global_offset", Kind::WorkItem(Query::GlobalOffset)),
     ("work_dim", Kind::WorkItem(Query::Dimensions)),
+    ("sub_group_width", Kind::SubGroup(SubGroup::Width)),
+    ("sub_group_id", Kind::SubGroup(SubGroup::Id)),
+    ("sub_group_lane", Kind::SubGroup(SubGroup::Lane)),
+    ("sub_group_shuffle", Kind::SubGroup(SubGroup::Shuffle)),
+    ("sub_group_ballot", Kind::SubGroup(SubGroup::Ballot)),
+    ("sub_group_barrier", Kind::Effect(Some(Op::SubGroup(SubGroup::Barrier)))),
     ("descriptor", Kind::Reinterpret(Ty::pointer(Base::Void, Space::Constant))),
     ("sampler_bits", Kind::Reinterpret(UINT)),
     ("image_data", Kind::ImageField(offset_of!(Image, data), BYTES)),
@@ -171,6 +181,9 @@ impl Intrinsic {
             }
             (Kind::Effect(_), _) => Some(Ty::VOID),
             (Kind::WorkItem(Query::Dimensions), []) => Some(UINT),
+            (Kind::SubGroup(SubGroup::Shuffle), &[x, UINT]) => Some(x),
+            (Kind::SubGroup(SubGroup::Ballot), [INT])
+            | (Kind::SubGroup(SubGroup::Width | SubGroup::Id | SubGroup::Lane), []) => Some(UINT),
             (Kind::WorkItem(_), [INT | UINT]) => Some(ULONG),
             (Kind::Reinterpret(ty) | Kind::ImageField(_, ty), [_]) => Some(ty),
             _ => None,
@@ -216,6 +229,7 @@ impl Intrinsic {
                 return None;
             }
             Kind::WorkItem(query) => work_item(builder, query, args.first().copied()),
+            Kind::SubGroup(op) => sub_group(builder, op, result, args),
             Kind::Reinterpret(_) => args[0],
             Kind::ImageField(offset, _) => {
                 let field = builder.ptr_offset(args[0], offset as i64);
@@ -256,6 +270,20 @@ fn convert(builder: &mut impl Builder, from: Element, to: Element, x: Value) -> 
     }
 }
 
+fn sub_group(builder: &mut impl Builder, op: SubGroup, result: Type, args: &[Value]) -> Value {
+    let components = (0..result.lanes).map(|component| {
+        let mut args = Values::from_slice(args);
+        match op {
+            SubGroup::Shuffle => args[0] = builder.extract(args[0], component),
+            SubGroup::Ballot => args[0] = builder.compare_const(Compare::Ne, args[0], 0),
+            _ => {}
+        }
+        builder.emit(Op::SubGroup(op), result.lane(), &args)
+    });
+    let components: Values = components.collect();
+    builder.concat(&components)
+}
+
 fn work_item(builder: &mut impl Builder, query: Query, dimension: Option<Value>) -> Value {
     let Some(dimension) = dimension else {
         let dimensions = builder.emit(Op::WorkItem(query, 0), Type::I64, &[]);
@@ -264,7 +292,7 @@ fn work_item(builder: &mut impl Builder, query: Query, dimension: Option<Value>)
     if let Some(known @ 0..3) = builder.function().as_constant(dimension) {
         return builder.emit(Op::WorkItem(query, known as u8), Type::I64, &[]);
     }
-    let is_size = matches!(query, Query::GlobalSize | Query::LocalSize | Query::GroupCount);
+    let is_size = matches!(query, Query::GlobalSize | Query::LocalSize | Query::EnqueuedLocalSize | Query::GroupCount);
     let past_the_last = builder.constant(Type::I64, is_size.into());
     (0..3).fold(past_the_last, |otherwise, candidate| {
         let value = builder.emit(Op::WorkItem(query, candidate), Type::I64, &[]);

@@ -114,7 +114,9 @@ impl<'t> Checker<'t> {
             (_, Space::Private) => return self.private_variable(declared, name, initializer),
             (_, Space::Global) => "a function scope variable cannot be in the global address space".into(),
             (_, Space::Generic) => "a variable cannot be in the generic address space".into(),
-            (_, Space::Local) if !in_kernel => "only a kernel can declare a variable in the local address space".into(),
+            (_, Space::Local) if !in_kernel && !self.in_library() => {
+                "only a kernel can declare a variable in the local address space".into()
+            }
             (_, Space::Local) if initializer.is_some() => "a 'local' variable cannot have an initialiser".into(),
             (_, Space::Local) => {
                 let global = self.internal_global(

@@ -1,0 +1,202 @@
+// Sub-group functions. Code generation settles the width, and then unrolls the loops over it.
+
+//@
+uint get_max_sub_group_size(void) = __ir_sub_group_width;
+
+//@
+uint get_sub_group_id(void) = __ir_sub_group_id;
+
+//@
+uint get_sub_group_local_id(void) = __ir_sub_group_lane;
+
+//@ F=local_size,enqueued_local_size
+uint __$F(void) {
+    return (uint)get_$F(0) * (uint)get_$F(1) * (uint)get_$F(2);
+}
+
+//@ F/S=num_sub_groups/local_size,enqueued_num_sub_groups/enqueued_local_size
+uint get_$F(void) {
+    return (__$S() + get_max_sub_group_size() - 1) / get_max_sub_group_size();
+}
+
+//@
+uint get_sub_group_size(void) {
+    uint width = get_max_sub_group_size();
+    return __local_size() % width == 0 ? width : min(width, __local_size() - get_sub_group_id() * width);
+}
+
+// Other groups see the accesses in order if the scope is wider than this group.
+//@
+void sub_group_barrier(uint flags, uint scope) {
+    __ir_sub_group_barrier();
+    if (flags != CLK_LOCAL_MEM_FENCE && scope != memory_scope_sub_group && scope != memory_scope_work_group) {
+        __ir_fence();
+    }
+}
+
+//@
+void sub_group_barrier(uint flags) = __ir_sub_group_barrier;
+
+// Votes.
+
+//@
+uint __ballot(int predicate) = __ir_sub_group_ballot;
+
+//@ F=sub_group_any,sub_group_non_uniform_any
+int $F(int predicate) {
+    return __ballot(predicate) != 0;
+}
+
+//@ F=sub_group_all,sub_group_non_uniform_all
+int $F(int predicate) {
+    return __ballot(!predicate) == 0;
+}
+
+//@
+int sub_group_elect(void) {
+    return get_sub_group_local_id() == __ir_ctz(__ballot(1));
+}
+
+//@ T=numbers
+int sub_group_non_uniform_all_equal($T x) {
+    return sub_group_all(x == sub_group_broadcast_first(x));
+}
+
+// Ballots, whose bits are all in the first component.
+
+//@
+uint4 sub_group_ballot(int predicate) {
+    return (uint4)(__ballot(predicate), 0, 0, 0);
+}
+
+//@
+uint __lanes_below(uint lane) {
+    return (1u << lane) - 1;
+}
+
+//@
+uint __every_lane(void) {
+    return __lanes_below(get_max_sub_group_size());
+}
+
+//@ F/L/H=eq/lane/next,ge/lane/width,gt/next/width,le/0/next,lt/0/lane
+uint4 get_sub_group_$F_mask(void) {
+    uint lane = get_sub_group_local_id(), next = lane + 1, width = get_max_sub_group_size();
+    return (uint4)(__lanes_below($H) & ~__lanes_below($L), 0, 0, 0);
+}
+
+//@
+int sub_group_ballot_bit_extract(uint4 ballot, uint lane) {
+    return ballot.x >> lane & 1;
+}
+
+//@
+int sub_group_inverse_ballot(uint4 ballot) {
+    return (ballot.x & get_sub_group_eq_mask().x) != 0;
+}
+
+//@
+uint sub_group_ballot_bit_count(uint4 ballot) {
+    return popcount(ballot.x & __every_lane());
+}
+
+//@ F/M=inclusive/le,exclusive/lt
+uint sub_group_ballot_$F_scan(uint4 ballot) {
+    return popcount(ballot.x & get_sub_group_$M_mask().x);
+}
+
+//@
+uint sub_group_ballot_find_lsb(uint4 ballot) {
+    return __ir_ctz(ballot.x & __every_lane());
+}
+
+//@
+uint sub_group_ballot_find_msb(uint4 ballot) {
+    return 31 - clz(ballot.x & __every_lane());
+}
+
+// Exchanges.
+
+//@ F=broadcast,non_uniform_broadcast,shuffle T=numbers N=widths
+$T$N sub_group_$F($T$N x, uint lane) = __ir_sub_group_shuffle;
+
+//@ T=numbers N=widths
+$T$N sub_group_broadcast_first($T$N x) {
+    return sub_group_shuffle(x, __ir_ctz(__ballot(1)));
+}
+
+//@ F/O=xor/^,up/-,down/+ T=numbers N=widths
+$T$N sub_group_shuffle_$F($T$N x, uint by) {
+    return sub_group_shuffle(x, get_sub_group_local_id() $O by);
+}
+
+//@ T=numbers N=widths
+$T$N sub_group_rotate($T$N x, int by) {
+    return sub_group_shuffle_down(x, (uint)by);
+}
+
+//@ T=numbers N=widths
+$T$N sub_group_clustered_rotate($T$N x, int by, uint cluster) {
+    uint lane = get_sub_group_local_id();
+    return sub_group_shuffle(x, bitselect(lane, lane + by, cluster - 1));
+}
+
+// Arithmetic. Every work-item of the sub-group takes part, so the active lanes are the first ones.
+
+//@ T=numbers
+$T __combine_add($T x, $T y) {
+    return x + y;
+}
+
+//@ F=min,max T=integers
+$T __combine_$F($T x, $T y) = __ir_$F;
+
+//@ F=min,max T=floats
+$T __combine_$F($T x, $T y) {
+    return f$F(x, y);
+}
+
+//@ T=numbers
+$T __identity_add($T x) {
+    return 0;
+}
+
+//@ T=integers H=T.max
+$T __identity_min($T x) {
+    return $H;
+}
+
+//@ T=integers L=T.min
+$T __identity_max($T x) {
+    return $L;
+}
+
+//@ F/S=min/+,max/- T=floats
+$T __identity_$F($T x) {
+    return $S INFINITY;
+}
+
+//@ F=add,min,max T=numbers
+$T sub_group_reduce_$F($T x) {
+    uint size = popcount(__ballot(1));
+    for (uint step = get_max_sub_group_size() / 2; step > 0; step /= 2) {
+        $T both = __combine_$F(x, sub_group_shuffle_xor(x, step));
+        x = (get_sub_group_local_id() ^ step) < size ? both : x;
+    }
+    return sub_group_broadcast(x, 0u);
+}
+
+//@ F=add,min,max T=numbers
+$T sub_group_scan_inclusive_$F($T x) {
+    for (uint step = 1; step < get_max_sub_group_size(); step *= 2) {
+        $T both = __combine_$F(sub_group_shuffle_up(x, step), x);
+        x = get_sub_group_local_id() >= step ? both : x;
+    }
+    return x;
+}
+
+//@ F=add,min,max T=numbers
+$T sub_group_scan_exclusive_$F($T x) {
+    $T before = sub_group_shuffle_up(sub_group_scan_inclusive_$F(x), 1u);
+    return get_sub_group_local_id() == 0 ? __identity_$F(x) : before;
+}

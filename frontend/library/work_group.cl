@@ -1,0 +1,71 @@
+// Work-group collectives. Between two barriers a group's sub-groups run one after another, in order, so each can hand
+// a running total to the next.
+
+// Where this sub-group finds the total before it. Two cells take turns, or the compiler would take the total for one
+// that the whole group shares.
+//@
+local void *__running_total(uint sub_group) {
+    local ulong __running_totals[2];
+    return __running_totals + sub_group % 2;
+}
+
+// Gives what `x` comes to with the earlier sub-groups' total, and hands on what `total` comes to.
+//@ F=add,min,max T=numbers
+$T __carry_$F($T x, $T total) {
+    uint id = get_sub_group_id();
+    if (id != 0) {
+        $T before = *(local $T *)__running_total(id);
+        x = __combine_$F(before, x);
+        total = __combine_$F(before, total);
+    }
+    *(local $T *)__running_total(id + 1) = total;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return x;
+}
+
+//@ F=add,min,max T=numbers
+$T work_group_reduce_$F($T x) {
+    __carry_$F(x, sub_group_reduce_$F(x));
+    x = *(local $T *)__running_total(get_num_sub_groups());
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return x;
+}
+
+//@ F=add,min,max T=numbers
+$T work_group_scan_inclusive_$F($T x) {
+    x = sub_group_scan_inclusive_$F(x);
+    return __carry_$F(x, sub_group_broadcast(x, popcount(__ballot(1)) - 1));
+}
+
+//@ F=add,min,max T=numbers
+$T work_group_scan_exclusive_$F($T x) {
+    $T before = sub_group_scan_exclusive_$F(x);
+    return __carry_$F(before, sub_group_broadcast(__combine_$F(before, x), popcount(__ballot(1)) - 1));
+}
+
+//@ F/O=any/max,all/min
+int work_group_$F(int predicate) {
+    return work_group_reduce_$O((int)(predicate != 0));
+}
+
+//@ T=numbers
+$T work_group_broadcast($T value, size_t x, size_t y, size_t z) {
+    local $T __broadcast;
+    if (get_local_id(0) == x && get_local_id(1) == y && get_local_id(2) == z) {
+        __broadcast = value;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    value = __broadcast;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return value;
+}
+
+//@ T=numbers
+$T work_group_broadcast($T value, size_t x, size_t y) {
+    return work_group_broadcast(value, x, y, (size_t)0);
+}
+
+//@ T=numbers
+$T work_group_broadcast($T value, size_t x) {
+    return work_group_broadcast(value, x, (size_t)0, (size_t)0);
+}
