@@ -61,7 +61,7 @@ impl<'a> Compiler<'a> {
         let dump = Dump { stages: &settings.dump, kernel: &kernel.name };
         let reachable = || inline::reachable(module, kernel.function).into_iter();
         dump.stage("source", &|| reachable().map(|id| module.functions[id].to_string()).collect());
-        let unit = inline::run(module, kernel.function, settings.target)?;
+        let unit = inline::run(module, kernel, settings.target)?;
         let readable = kernel.params.iter().map(|param| match param.kind {
             ParamKind::Aggregate { bytes, .. } => bytes.into(),
             ParamKind::Image(..) => size_of::<abi::Image>() as u64,
@@ -113,6 +113,7 @@ impl<'a> Compiler<'a> {
         Knowledge {
             memory: MemoryFacts { is_kernel, distinct_buffers: *distinct_buffers, callees: &self.unit.callees },
             globals: &self.module.globals,
+            argument_spaces: &self.unit.argument_spaces,
             readable_bytes: &self.readable_bytes,
             argument_contents: arguments,
             hoists_eagerly: false,

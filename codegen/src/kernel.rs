@@ -14,6 +14,7 @@ use crate::launch::{Code, pack};
 use crate::layout::Layout;
 use crate::memory::{Aligned, Mapping};
 use crate::plan::{Plan, Survey};
+use crate::program::Variables;
 use crate::{Argument, Error, Launch, NdRange, Settings, stored};
 
 /// Code that is made faster than this is not worth a file.
@@ -21,6 +22,7 @@ const WORTH_STORING: Duration = Duration::from_millis(8);
 
 pub struct Kernel {
     module: Arc<Module>,
+    variables: Variables,
     index: usize,
     settings: Settings,
     layout: OnceLock<Layout>,
@@ -68,17 +70,15 @@ struct Version {
 }
 
 impl Kernel {
-    /// The kernel at `index` in a fully linked module. This does no work yet.
+    /// The kernel at `index` in a fully linked module. This does no work yet. It has its own copy of any
+    /// program-scope variables, unlike the kernels of a [`crate::Program`].
     pub fn new(module: Arc<Module>, index: usize, settings: Settings) -> Self {
-        Self {
-            module,
-            index,
-            settings,
-            layout: OnceLock::new(),
-            sub_group_size: OnceLock::new(),
-            state: Mutex::default(),
-            spent: Arc::default(),
-        }
+        Self::sharing(module, Variables::default(), index, settings)
+    }
+
+    pub(crate) fn sharing(module: Arc<Module>, variables: Variables, index: usize, settings: Settings) -> Self {
+        let (layout, sub_group_size, state, spent) = Default::default();
+        Self { module, variables, index, settings, layout, sub_group_size, state, spent }
     }
 
     fn source(&self) -> &davit_ir::Kernel {
@@ -259,7 +259,7 @@ impl Kernel {
         };
         let constants = match &state.constants {
             Some(constants) => constants.clone(),
-            None => state.constants.insert(self.layout().constants(&self.module)?.into()).clone(),
+            None => state.constants.insert(self.variables.memory(&self.module, self.layout())?).clone(),
         };
         let code = Arc::new(Code {
             machine: Mapping::executable(&machine.bytes)?,

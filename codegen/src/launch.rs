@@ -11,7 +11,7 @@ use crate::Error;
 use crate::check::{Monitor, Watch};
 use crate::group::Needs;
 use crate::layout::{Layout, TYPE_ALIGN};
-use crate::memory::{Aligned, Mapping, PAGE};
+use crate::memory::{Aligned, Block, Mapping, PAGE};
 use crate::plan::Plan;
 use crate::thread;
 
@@ -66,6 +66,8 @@ struct Group<'a> {
     dimensions: u64,
     arguments: *const u8,
     constants: *const u8,
+    /// Private memory starts where local memory ends. Each includes the address just past its last object.
+    private: [*const u8; 2],
     print: unsafe extern "C" fn(&Group, *const u8, *const u8, u32) -> i32,
     printer: &'a dyn Printer,
 }
@@ -83,6 +85,8 @@ pub(crate) enum GroupField {
     Dimensions,
     Arguments,
     Constants,
+    PrivateStart,
+    PrivateEnd,
     Print,
 }
 
@@ -101,6 +105,8 @@ impl GroupField {
             Self::Dimensions => (offset_of!(Group, dimensions), 0),
             Self::Arguments => (offset_of!(Group, arguments), 0),
             Self::Constants => (offset_of!(Group, constants), 0),
+            Self::PrivateStart => (offset_of!(Group, private), 0),
+            Self::PrivateEnd => (offset_of!(Group, private), 1),
             Self::Print => (offset_of!(Group, print), 0),
         };
         let address = editor.ptr_offset(group, start as i64 + 8 * i64::from(element));
@@ -127,15 +133,16 @@ pub(crate) struct Code {
     pub needs: Needs,
     /// The most that anything in local or private memory needs.
     pub align: u64,
+    /// With the program's variables, if it has any.
     pub constants: Arc<Aligned>,
     /// Where its running time is added up, unless it is specialised.
     pub spent: Option<Arc<AtomicU64>>,
 }
 
 /// Copies the arguments into one block. Also returns how much local memory a group needs.
-pub(crate) fn pack(layout: &Layout, arguments: &[Argument]) -> Result<(Aligned, u64), Error> {
+pub(crate) fn pack(layout: &Layout, arguments: &[Argument]) -> Result<(Block, u64), Error> {
     let (mut block, mut local_bytes) =
-        (Aligned::zeroed(layout.argument_bytes, layout.align as usize)?, layout.local_bytes);
+        (Block::zeroed(layout.argument_bytes, layout.argument_align)?, layout.local_bytes);
     for (argument, &offset) in arguments.iter().zip(&layout.argument_offsets) {
         let mut put = |bytes: &[u8]| block[offset..][..bytes.len()].copy_from_slice(bytes);
         match *argument {
@@ -159,7 +166,7 @@ pub(crate) fn pack(layout: &Layout, arguments: &[Argument]) -> Result<(Aligned, 
 /// It owns a copy of the arguments, and may be shared between threads.
 pub struct Launch {
     code: Arc<Code>,
-    arguments: Aligned,
+    arguments: Block,
     range: NdRange,
     size: [u64; 3],
     count: [u64; 3],
@@ -184,12 +191,12 @@ impl Launch {
         plan: Plan,
         range: &NdRange,
         size: [u64; 3],
-        arguments: Aligned,
+        arguments: Block,
         local_bytes: u64,
     ) -> Result<Self, Error> {
         let (needs, order) = (code.needs, [[0, 1, 2], [1, 0, 2], [2, 0, 1]][usize::from(plan.axis)]);
         let chunks = size[order[0]].div_ceil(plan.width.into()) * size[order[1]] * size[order[2]];
-        let shared = local_bytes.next_multiple_of(64);
+        let shared = (local_bytes + 1).next_multiple_of(64);
         let frames = (shared + needs.shared_bytes).next_multiple_of(code.align);
         let end = frames + needs.frame_bytes * if needs.has_frame_per_chunk { chunks } else { 1 };
         let count = [0, 1, 2].map(|at| range.global[at].div_ceil(size[at]));
@@ -209,10 +216,11 @@ impl Launch {
     }
 
     /// Makes it a checked launch. `watch` is given the packed arguments, and the address of constant memory.
-    pub(crate) fn watched(mut self, watch: impl FnOnce(Geometry, &[u8], u64) -> Watch) -> Self {
+    pub(crate) fn watched(mut self, watch: impl FnOnce(Geometry, &[u8], u64) -> Watch) -> Result<Self, Error> {
+        self.arguments.pin()?;
         let geometry = Geometry { range: self.range, size: self.size, count: self.count };
-        self.watch = Some(watch(geometry, &self.arguments, self.code.constants.as_ptr() as u64).into());
-        self
+        self.watch = Some(watch(geometry, &self.arguments, self.code.constants.start() as u64).into());
+        Ok(self)
     }
 
     /// How many independent pieces of work there are: work-groups, or rows where the kernel cannot tell.
@@ -242,7 +250,8 @@ impl Launch {
             offset,
             dimensions: dimensions.into(),
             arguments: self.arguments.as_ptr(),
-            constants: self.code.constants.as_ptr(),
+            constants: self.code.constants.start(),
+            private: [std::ptr::null(); 2],
             print,
             printer,
         };
@@ -260,6 +269,7 @@ impl Launch {
             self.code.flushes_denormals,
             &mut |memory| {
                 let local = memory.map_addr(|address| address.next_multiple_of(align));
+                group.private = [shared, end + 1].map(|offset| local.wrapping_add(offset).cast_const());
                 for _ in groups.clone() {
                     for at in 0..3 {
                         let first = group.id[at] * self.size[at];

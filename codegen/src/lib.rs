@@ -12,6 +12,7 @@ mod layout;
 mod memory;
 mod opt;
 mod plan;
+mod program;
 mod settings;
 mod stored;
 mod target;
@@ -24,6 +25,7 @@ pub use kernel::Kernel;
 #[doc(hidden)]
 pub use kernel::{Listing, NewCode};
 pub use launch::{Argument, Launch, NdRange, Printer};
+pub use program::{MAX_VARIABLE_BYTES, Program};
 pub use settings::{CodeStore, Settings};
 pub use target::{Isa, Target};
 
@@ -32,6 +34,7 @@ pub const MAX_GROUP_SIZE: u64 = 4096;
 
 /// Refuses a fully linked module if one of its kernels is past a limit, so that the build fails rather than a launch.
 pub fn check_limits(module: &davit_ir::Module) -> Result<(), Error> {
+    layout::check_variables(module)?;
     opt::inline::check_growth(module)
 }
 

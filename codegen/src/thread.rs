@@ -2,6 +2,7 @@
 
 use std::arch::asm;
 use std::ffi::c_void;
+use std::marker::PhantomData;
 use std::ptr::NonNull;
 use std::sync::LazyLock;
 
@@ -21,34 +22,49 @@ const DEFAULT_MXCSR: u32 = 0x1f80;
 const FLUSH_TO_ZERO: u32 = 0x8000;
 const MXCSR_FLAGS: u32 = 0x3f;
 
-/// Where a thread keeps its workspace. A `thread_local!` would abort if there were no memory to register its destructor.
-static WORKSPACE: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
-    unsafe extern "C" fn release(kept: *mut c_void) {
-        // SAFETY: the key only ever holds what `keep_workspace` gave up.
-        drop(unsafe { Box::from_raw(kept.cast::<Mapping>()) });
-    }
-    let mut key = 0;
-    // SAFETY: this library is never unloaded, so `release` outlives every thread.
-    (unsafe { libc::pthread_key_create(&mut key, Some(release)) } == 0).then_some(key)
-});
+static WORKSPACE: Kept<Mapping> = Kept::new();
 
-fn take_workspace() -> Option<Box<Mapping>> {
-    let key = (*WORKSPACE)?;
-    // SAFETY: the key only ever holds what `keep_workspace` gave up, and forgets it here.
-    unsafe {
-        let kept = NonNull::new(libc::pthread_getspecific(key))?;
-        libc::pthread_setspecific(key, std::ptr::null());
-        Some(Box::from_raw(kept.cast().as_ptr()))
-    }
+/// Where each thread keeps something between launches. A `thread_local!` would abort if there were no memory to
+/// register its destructor.
+pub struct Kept<T> {
+    key: LazyLock<Option<libc::pthread_key_t>>,
+    content: PhantomData<fn(T) -> T>,
 }
 
-fn keep_workspace(mapping: Box<Mapping>) {
-    let Some(key) = *WORKSPACE else { return };
-    let kept = Box::into_raw(mapping);
-    // SAFETY: the box is the key's, or is made again if the key cannot take it.
-    unsafe {
-        if libc::pthread_setspecific(key, kept.cast()) != 0 {
-            drop(Box::from_raw(kept));
+impl<T> Kept<T> {
+    pub const fn new() -> Self {
+        Self { key: LazyLock::new(Self::make_key), content: PhantomData }
+    }
+
+    fn make_key() -> Option<libc::pthread_key_t> {
+        unsafe extern "C" fn release<T>(kept: *mut c_void) {
+            // SAFETY: the key only ever holds what `keep` gave up.
+            drop(unsafe { Box::from_raw(kept.cast::<T>()) });
+        }
+        let mut key = 0;
+        // SAFETY: this library is never unloaded, so `release` outlives every thread.
+        (unsafe { libc::pthread_key_create(&mut key, Some(release::<T>)) } == 0).then_some(key)
+    }
+
+    pub fn take(&self) -> Option<Box<T>> {
+        let key = (*self.key)?;
+        // SAFETY: the key only ever holds what `keep` gave up, and forgets it here.
+        unsafe {
+            let kept = NonNull::new(libc::pthread_getspecific(key))?;
+            libc::pthread_setspecific(key, std::ptr::null());
+            Some(Box::from_raw(kept.cast().as_ptr()))
+        }
+    }
+
+    /// It follows a `take`.
+    pub fn keep(&self, content: Box<T>) {
+        let Some(key) = *self.key else { return };
+        let kept = Box::into_raw(content);
+        // SAFETY: the box is the key's, or is made again if the key cannot take it.
+        unsafe {
+            if libc::pthread_setspecific(key, kept.cast()) != 0 {
+                drop(Box::from_raw(kept));
+            }
         }
     }
 }
@@ -61,7 +77,7 @@ pub fn with_workspace(bytes: usize, stack_bytes: usize, flushes_denormals: bool,
     // A page on each side forgives the stray reads that kernels get away with on GPUs.
     let start = own_stack.next_multiple_of(PAGE) + PAGE;
     let total = start + bytes + PAGE;
-    let kept = take_workspace().filter(|kept| kept.bytes() >= total);
+    let kept = WORKSPACE.take().filter(|kept| kept.bytes() >= total);
     let mapping = kept.map_or_else(|| Mapping::new(total.max(MIN_WORKSPACE_BYTES)).map(Box::new), Ok)?;
     let memory = mapping.start().wrapping_add(start);
     let (mode, wanted) = (mxcsr(), DEFAULT_MXCSR | if flushes_denormals { FLUSH_TO_ZERO } else { 0 });
@@ -78,7 +94,7 @@ pub fn with_workspace(bytes: usize, stack_bytes: usize, flushes_denormals: bool,
         set_mxcsr(mode);
     }
     if total <= MAX_KEPT_BYTES {
-        keep_workspace(mapping);
+        WORKSPACE.keep(mapping);
     }
     Ok(())
 }

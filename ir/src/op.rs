@@ -31,7 +31,8 @@ pub enum Op {
     Cast(Cast),
     /// `pointer, bytes`, where `bytes` is an `i64` for each lane.
     PtrAdd,
-    /// `pointer`: a `bool`, whether it points into this space, which is `Private`, `Local` or `Global`.
+    /// `pointer`: a `bool`, whether it points into this space, which is `Private`, `Local` or `Global`. For a null
+    /// pointer, it may be either.
     IsIn(Space),
 
     /// `scalar`, copied to every lane.

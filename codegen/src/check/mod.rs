@@ -23,12 +23,14 @@ pub(crate) use watch::Watch;
 use crate::layout::Layout;
 use crate::opt::alias::{Aliases, MemoryFacts};
 use crate::opt::inline;
+use crate::program::Variables;
 use crate::{Argument, CodeStore, Error, Kernel, Launch, NdRange, NewCode, Settings, Target};
 use instrument::{Instrumented, Object};
 
 /// As [`Kernel`], for a module with annotations. A launch with a fault ends in [`Error::Faults`].
 pub struct CheckedKernel {
     module: Arc<Module>,
+    variables: Variables,
     index: usize,
     settings: Settings,
     checked: OnceLock<Result<Arc<Checked>, Error>>,
@@ -48,7 +50,11 @@ struct Checked {
 
 impl CheckedKernel {
     pub fn new(module: Arc<Module>, index: usize, settings: Settings) -> Self {
-        Self { module, index, settings, checked: OnceLock::new() }
+        Self::sharing(module, Variables::default(), index, settings)
+    }
+
+    pub(crate) fn sharing(module: Arc<Module>, variables: Variables, index: usize, settings: Settings) -> Self {
+        Self { module, variables, index, settings, checked: OnceLock::new() }
     }
 
     /// `permissions` says for each argument what its flags let a kernel do. `tell` hears of new code.
@@ -63,9 +69,9 @@ impl CheckedKernel {
         let with_port = [arguments, &[Argument::Local(size_of::<usize>() as u64)]].concat();
         // Groups are chosen as for one thread: they show more races, and the same ones on every machine.
         let launch = checked.code.prepare_and_tell(range, &with_port, 1, tell)?;
-        Ok(launch.watched(|geometry, block, constants| {
+        launch.watched(|geometry, block, constants| {
             Watch::new(checked, geometry, (arguments, permissions), block, constants)
-        }))
+        })
     }
 
     fn instrument(&self) -> Result<Checked, Error> {
@@ -74,7 +80,7 @@ impl CheckedKernel {
         let store = self.settings.store.clone().map(|store| Arc::new(Shelf { store, kernel: self.index }) as _);
         let (module, settings) = (Arc::new(module), Settings { vectorise: false, store, ..self.settings.clone() });
         Ok(Checked {
-            code: Kernel::new(module.clone(), 0, settings),
+            code: Kernel::sharing(module.clone(), self.variables.clone(), 0, settings),
             layout: Layout::new(&module, &module.kernels[0]),
             module,
             objects,
@@ -93,7 +99,7 @@ impl Checked {
 }
 
 fn written_buffers(module: &Module, kernel: &davit_ir::Kernel, target: Target) -> Result<Vec<usize>, Error> {
-    let unit = inline::run(module, kernel.function, target)?;
+    let unit = inline::run(module, kernel, target)?;
     let function = &unit.functions[FunctionId::from_u32(0)];
     let aliases =
         Aliases::new(function, MemoryFacts { is_kernel: true, distinct_buffers: true, callees: &unit.callees });

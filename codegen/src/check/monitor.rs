@@ -1,6 +1,5 @@
 //! Follows the groups that one thread runs: their barriers, and the faults that they make.
 
-use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -13,15 +12,14 @@ use super::protocol::{Actor, GLOBAL_FENCE, IMAGE_FLOATS, IMAGE_WRITE, LOCAL_FENC
 use super::races::History;
 use super::watch::{Region, Watch};
 use crate::Error;
+use crate::thread::Kept;
 
 /// How long a group may run on once the launch has a fault.
 const PATIENCE: Duration = Duration::from_secs(1);
 /// The fence of each of a monitor's histories.
 pub const FENCES: [u32; 2] = [GLOBAL_FENCE, LOCAL_FENCE];
 
-thread_local! {
-    static HISTORIES: Cell<Option<[History; 2]>> = const { Cell::new(None) };
-}
+static HISTORIES: Kept<[History; 2]> = Kept::new();
 
 #[repr(C)]
 pub struct Monitor<'w> {
@@ -34,7 +32,7 @@ pub struct Monitor<'w> {
     /// For each byte of local memory, 1 once it has been written.
     pub(super) local_marks: Vec<u8>,
     /// Of global and of local memory.
-    pub(super) histories: [History; 2],
+    pub(super) histories: Box<[History; 2]>,
     /// How many work-items a group has.
     items: u32,
     pub(super) group: Group,
@@ -68,7 +66,7 @@ impl<'w> Monitor<'w> {
             regions: &watch.regions,
             local: std::ptr::null_mut(),
             local_marks: vec![0; watch.port_offset],
-            histories: HISTORIES.try_with(Cell::take).ok().flatten().unwrap_or_default(),
+            histories: HISTORIES.take().unwrap_or_default(),
             items: watch.geometry.size.iter().product::<u64>() as u32,
             group: Group::default(),
             faults: Vec::new(),
@@ -99,8 +97,7 @@ impl<'w> Monitor<'w> {
     /// Ends the watch of so many groups.
     pub fn finish(mut self, groups: u64) -> Result<(), Error> {
         self.histories.iter_mut().for_each(History::shrink);
-        // A thread that is exiting keeps nothing.
-        let _ = HISTORIES.try_with(|kept| kept.set(Some(self.histories)));
+        HISTORIES.keep(self.histories);
         self.watch.conclude(groups, self.faults)
     }
 

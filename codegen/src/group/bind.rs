@@ -1,7 +1,7 @@
-//! The last step before the back end: arguments, globals and `printf` become plain memory accesses and calls.
+//! The last step before the back end: arguments, globals, spaces and `printf` become plain memory accesses and calls.
 
 use cranelift_entity::PrimaryMap;
-use davit_ir::{Builder, Function, FunctionId, Op, ParamKind, Space, Type, Value, Values};
+use davit_ir::{Binary, Builder, Compare, Function, FunctionId, Op, ParamKind, Scalar, Space, Type, Value, Values};
 
 use crate::launch::GroupField;
 use crate::layout::Layout;
@@ -28,7 +28,7 @@ impl Frame {
     }
 }
 
-/// The kernel is left with the parameters of a [`Frame`]. Other functions gain the address of constant memory.
+/// The kernel is left with the parameters of a [`Frame`]. Other functions gain the address of the globals.
 pub fn run(functions: &mut PrimaryMap<FunctionId, Function>, kinds: impl Iterator<Item = ParamKind>, layout: &Layout) {
     let mut functions = functions.values_mut();
     let Some(kernel) = functions.next() else { return };
@@ -68,6 +68,7 @@ fn resolve(function: &mut Function, layout: &Layout, constants: Value, kernel: O
             let base = if space == Space::Local { kernel?.1 } else { constants };
             Some(editor.ptr_offset(base, offset as i64))
         }
+        Op::IsIn(space) => Some(is_in(editor, space, editor.function[inst].args[0], kernel?)),
         Op::Call(_) => {
             editor.function[inst].args.push(constants);
             None
@@ -80,4 +81,21 @@ fn resolve(function: &mut Function, layout: &Layout, constants: Value, kernel: O
         }
         _ => None,
     });
+}
+
+/// The group's local memory is followed by its private memory, and all else is global.
+fn is_in(editor: &mut Editor, space: Space, pointer: Value, (group, local): (Value, Value)) -> Value {
+    let [private, end] = [GroupField::PrivateStart, GroupField::PrivateEnd].map(|it| it.load(editor, group, Type::I64));
+    let local = editor.bitcast(Type::I64, local);
+    let (start, end) = match space {
+        Space::Local => (local, private),
+        Space::Private => (private, end),
+        _ => (local, end),
+    };
+    let (ty, bytes) = (editor.ty(pointer).with_scalar(Scalar::I64), editor.binary(Binary::Sub, end, start));
+    let [start, bytes] = [start, bytes].map(|bound| editor.splat(ty.lanes, bound));
+    let address = editor.bitcast(ty, pointer);
+    let offset = editor.binary(Binary::Sub, address, start);
+    let is_inside = editor.compare(Compare::ULt, offset, bytes);
+    if space == Space::Global { editor.not(is_inside) } else { is_inside }
 }

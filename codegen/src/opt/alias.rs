@@ -1,7 +1,7 @@
 //! Which memory accesses can touch the same bytes.
 
 use cranelift_entity::SecondaryMap;
-use davit_ir::{Function, FunctionId, GlobalId, Op, Scalar, Slot, Space, Value};
+use davit_ir::{Access, Function, FunctionId, GlobalId, Op, Scalar, Slot, Space, SubGroup, Value};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -39,10 +39,23 @@ impl Root {
 }
 
 pub fn roots(function: &Function, is_kernel: bool) -> SecondaryMap<Value, Root> {
+    trace(
+        function,
+        |root| if is_kernel || !matches!(root, Root::Argument(_)) { root } else { Root::Opaque },
+        Root::join,
+    )
+}
+
+/// For each pointer, joins what `describe` says of all that it may come from.
+pub fn trace<T: Copy + Default + PartialEq>(
+    function: &Function,
+    describe: impl Fn(Root) -> T,
+    join: impl Fn(T, T) -> T,
+) -> SecondaryMap<Value, T> {
     let incoming = incoming_values(function);
-    let mut roots = SecondaryMap::new();
+    let mut found = SecondaryMap::new();
     for (&param, position) in function.params().iter().zip(0..) {
-        roots[param] = if is_kernel { Root::Argument(position) } else { Root::Opaque };
+        found[param] = describe(Root::Argument(position));
     }
     let order = function.reverse_postorder();
     let values = order.iter().flat_map(|&block| function[block].params.iter().chain(&function[block].insts));
@@ -53,22 +66,21 @@ pub fn roots(function: &Function, is_kernel: bool) -> SecondaryMap<Value, Root> 
         for &pointer in &pointers {
             let inst = &function[pointer];
             let of = |value: &Value| match function[*value].op {
-                Op::Const(1..) => Root::Opaque,
-                _ => roots[*value],
+                Op::Const(1..) => describe(Root::Opaque),
+                _ => found[*value],
             };
-            let root = match inst.op {
-                Op::SlotAddr(slot) => Root::Slot(slot),
-                Op::GlobalAddr(global) => Root::Global(global),
-                Op::PtrAdd if function[inst.args[0]].op == Op::Const(0) => Root::Opaque,
-                Op::PtrAdd => of(&inst.args[0]),
-                Op::Select => of(&inst.args[1]).join(of(&inst.args[2])),
-                Op::Param => incoming[pointer].iter().map(of).fold(Root::None, Root::join),
-                _ => Root::Opaque,
+            let new = match inst.op {
+                Op::SlotAddr(slot) => describe(Root::Slot(slot)),
+                Op::GlobalAddr(global) => describe(Root::Global(global)),
+                Op::PtrAdd if function[inst.args[0]].op != Op::Const(0) => of(&inst.args[0]),
+                Op::Select => join(of(&inst.args[1]), of(&inst.args[2])),
+                Op::Param => incoming[pointer].iter().map(of).fold(T::default(), &join),
+                _ => describe(Root::Opaque),
             };
-            changed |= std::mem::replace(&mut roots[pointer], root) != root;
+            changed |= std::mem::replace(&mut found[pointer], new) != new;
         }
         if !changed {
-            return roots;
+            return found;
         }
     }
 }
@@ -120,18 +132,48 @@ pub type Places = SmallVec<[Place; 2]>;
 pub struct Aliases<'a> {
     facts: MemoryFacts<'a>,
     roots: SecondaryMap<Value, Root>,
+    acquiring: FxHashSet<Value>,
     written: FxHashSet<(Space, Root)>,
     written_spaces: FxHashSet<Space>,
 }
 
+/// The spaces that an access may really be to.
+fn named(space: Space) -> impl Iterator<Item = Space> {
+    let all = [Space::Private, Space::Local, Space::Global, Space::Constant].into_iter();
+    all.filter(move |&named| named == space || space == Space::Generic && named != Space::Constant)
+}
+
+/// The space of an atomic access to shared memory. An atomic load is a volatile one.
+fn atomic_space(op: Op) -> Option<Space> {
+    let (Op::Atomic(_, space) | Op::Load(Access { space, volatile: true })) = op else { return None };
+    Some(space).filter(|space| !matches!(space, Space::Private | Space::Constant))
+}
+
+/// The atomic accesses whose results are used. No other can tell a work-item that something has happened.
+fn acquiring_atomics(function: &Function) -> FxHashSet<Value> {
+    let is_atomic = |value: &Value| atomic_space(function[*value].op).is_some();
+    if !function.insts().any(|inst| is_atomic(&inst)) {
+        return FxHashSet::default();
+    }
+    let operands = function.insts().flat_map(|inst| function[inst].args.iter().copied());
+    operands.chain(function.blocks.values().flat_map(|block| block.terminator.uses())).filter(is_atomic).collect()
+}
+
 impl<'a> Aliases<'a> {
     pub fn new(function: &Function, facts: MemoryFacts<'a>) -> Self {
-        let roots = roots(function, facts.is_kernel);
-        let mut aliases = Self { facts, roots, written: FxHashSet::default(), written_spaces: FxHashSet::default() };
+        let (roots, acquiring) = (roots(function, facts.is_kernel), acquiring_atomics(function));
+        let (written, written_spaces) = Default::default();
+        let mut aliases = Self { facts, roots, acquiring, written, written_spaces };
         for inst in function.insts() {
-            for place in aliases.own_writes(function, inst) {
-                aliases.written.insert((place.space, aliases.identity(&place).unwrap_or(Root::Opaque)));
-                aliases.written_spaces.insert(place.space);
+            // The host, or another kernel, may hand over shared virtual memory while this one runs.
+            let op = function[inst].op;
+            let acquires = atomic_space(op).is_some_and(|it| it != Space::Local && aliases.acquiring.contains(&inst));
+            let receives = acquires || op == Op::Fence;
+            let received = receives.then_some(Place::anywhere(Space::Global));
+            for place in aliases.own_writes(function, inst).into_iter().chain(received) {
+                let root = aliases.identity(&place).unwrap_or(Root::Opaque);
+                aliases.written.extend(named(place.space).map(|space| (space, root)));
+                aliases.written_spaces.extend(named(place.space));
             }
         }
         aliases
@@ -154,10 +196,11 @@ impl<'a> Aliases<'a> {
 
     /// What may differ after an instruction. Where it synchronises, that includes what other work-items write.
     pub fn changes(&self, function: &Function, inst: Value) -> Places {
+        let shared = || [Space::Global, Space::Local].into_iter().map(Place::anywhere).collect();
         match function[inst].op {
-            Op::Barrier | Op::SubGroup(davit_ir::SubGroup::Barrier) | Op::Fence | Op::Atomic(_, Space::Global) => {
-                [Space::Global, Space::Local].into_iter().map(Place::anywhere).collect()
-            }
+            Op::Atomic(_, Space::Generic) => smallvec::smallvec![Place::anywhere(Space::Generic)],
+            Op::Barrier | Op::SubGroup(SubGroup::Barrier) | Op::Fence | Op::Atomic(_, Space::Global) => shared(),
+            Op::Atomic(..) | Op::Load(_) if self.acquiring.contains(&inst) => shared(),
             _ => self.own_writes(function, inst),
         }
     }
@@ -181,22 +224,22 @@ impl<'a> Aliases<'a> {
 
     /// The object, if it is known to overlap no other.
     fn identity(&self, place: &Place) -> Option<Root> {
-        Some(place.root)
-            .filter(|root| root.is_object() && (place.space != Space::Global || self.facts.distinct_buffers))
+        let may_be_buffer = matches!(place.space, Space::Global | Space::Generic);
+        Some(place.root).filter(|root| root.is_object() && (!may_be_buffer || self.facts.distinct_buffers))
     }
 
     pub fn is_read_only(&self, place: &Place) -> bool {
-        match self.identity(place) {
-            _ if place.space == Space::Constant => true,
+        named(place.space).all(|space| match self.identity(place) {
+            _ if space == Space::Constant => true,
             _ if !self.facts.is_kernel => false,
-            Some(root) => [root, Root::Opaque].iter().all(|&root| !self.written.contains(&(place.space, root))),
-            None => !self.written_spaces.contains(&place.space),
-        }
+            Some(root) => [root, Root::Opaque].iter().all(|&root| !self.written.contains(&(space, root))),
+            None => !self.written_spaces.contains(&space),
+        })
     }
 
     pub fn may_overlap(&self, a: &Place, b: &Place) -> bool {
         match (a.range, b.range) {
-            _ if a.space != b.space => false,
+            _ if a.space != b.space && ![a.space, b.space].contains(&Space::Generic) => false,
             (Some((base, start, bytes)), Some((other, other_start, other_bytes))) if base == other => {
                 (-i64::from(other_bytes) + 1..i64::from(bytes)).contains(&other_start.wrapping_sub(start))
             }

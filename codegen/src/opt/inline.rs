@@ -3,7 +3,9 @@
 use std::collections::VecDeque;
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
-use davit_ir::{Binary, Builder, Function, FunctionId, Inlining, Module, Op, Space, Terminator, Type, Value, Values};
+use davit_ir::{
+    Binary, Builder, Function, FunctionId, Inlining, Kernel, Module, Op, Space, Terminator, Type, Value, Values,
+};
 use rustc_hash::FxHashMap;
 
 use super::alias::Callee;
@@ -11,6 +13,7 @@ use super::copier::splice;
 use super::retry::is_retry_loop;
 use super::rewrite::{rewrite, size};
 use super::scalarise::{components, split_block_params};
+use super::spaces::{self, Inference, Origins, Spaces};
 use super::{Editor, Substitution};
 use crate::{Error, Target};
 
@@ -27,6 +30,7 @@ pub struct Unit {
     /// The kernel is the first, and calls refer to these.
     pub functions: PrimaryMap<FunctionId, Function>,
     pub callees: SecondaryMap<FunctionId, Callee>,
+    pub argument_spaces: Vec<Spaces>,
 }
 
 /// The functions that `root` can reach, callees first.
@@ -61,7 +65,8 @@ fn callees(function: &Function) -> impl Iterator<Item = FunctionId> {
 
 type Functions = FxHashMap<FunctionId, Function>;
 
-pub fn run(module: &Module, kernel: FunctionId, target: Target) -> Result<Unit, Error> {
+pub fn run(module: &Module, kernel: &Kernel, target: Target) -> Result<Unit, Error> {
+    let (argument_spaces, kernel) = (Spaces::of_arguments(kernel), kernel.function);
     let order = reachable(module, kernel);
     let (mut functions, mut small, mut in_step) = (Functions::default(), EntitySet::new(), EntitySet::new());
     for &id in &order {
@@ -82,7 +87,7 @@ pub fn run(module: &Module, kernel: FunctionId, target: Target) -> Result<Unit, 
         functions.insert(id, function);
     }
     let outlined = choose_outlined(module, &order, |id| &functions[&id])?;
-    let mut unit = Unit { functions: PrimaryMap::new(), callees: SecondaryMap::new() };
+    let mut unit = Unit { functions: PrimaryMap::new(), callees: SecondaryMap::new(), argument_spaces };
     let (mut pending, mut numbers) = (VecDeque::from([kernel]), FxHashMap::default());
     while let Some(id) = pending.pop_front() {
         let mut function = functions[&id].clone();
@@ -103,10 +108,33 @@ pub fn run(module: &Module, kernel: FunctionId, target: Target) -> Result<Unit, 
         }
         unit.functions.push(function);
     }
-    for id in order.iter().filter_map(|id| numbers.get(id).copied()) {
+    let out_of_line: Vec<_> = order.iter().filter_map(|id| numbers.get(id).copied()).collect();
+    if unit.functions.values().any(spaces::has_generic) {
+        name_spaces(module, &mut unit, &out_of_line);
+    }
+    for id in out_of_line {
         unit.callees[id] = describe(&unit.functions[id], &unit.callees);
     }
     Ok(unit)
+}
+
+/// A function's argument may be in any space that one of its calls passes. `out_of_line` has callees first.
+fn name_spaces(module: &Module, unit: &mut Unit, out_of_line: &[FunctionId]) {
+    let (kernel, mut passed) = (FunctionId::from_u32(0), SecondaryMap::<FunctionId, Vec<Spaces>>::new());
+    passed[kernel] = unit.argument_spaces.clone();
+    for &id in out_of_line.iter().chain([&kernel]).rev() {
+        let (function, is_kernel) = (&mut unit.functions[id], id == kernel);
+        let inference =
+            Inference::new(function, Origins { is_kernel, arguments: &passed[id], globals: &module.globals });
+        for inst in function.insts().map(|inst| &function[inst]) {
+            let Op::Call(callee) = inst.op else { continue };
+            passed[callee].resize(inst.args.len(), Spaces::default());
+            for (spaces, &arg) in passed[callee].iter_mut().zip(&inst.args) {
+                *spaces = *spaces | inference.of(function, arg);
+            }
+        }
+        inference.apply(function);
+    }
 }
 
 /// It is done first, so that nothing that is learned later can change a result's bits.
@@ -155,6 +183,8 @@ fn choose_outlined<'f>(
         let needs = |inst: Value| match function(id)[inst].op {
             Op::Barrier | Op::SubGroup(_) | Op::WorkItem(..) | Op::Print => true,
             Op::GlobalAddr(global) => module.globals[global].space == Space::Local,
+            // With its callers inlined too, it never meets a variable on the stack.
+            Op::IsIn(_) => true,
             // The vectoriser must see a loop that waits for other work-items.
             Op::Atomic(..) | Op::Load(davit_ir::Access { volatile: true, .. }) => !retries,
             Op::Call(callee) => needs_group.contains(callee),
@@ -268,8 +298,17 @@ fn describe(function: &Function, callees: &SecondaryMap<FunctionId, Callee>) -> 
         }
         op => super::alias::is_observable(op, callees),
     };
+    // A generic pointer to the caller's variable may arrive through any memory.
+    let may_be_private = |inst: Value| match function[inst].op {
+        Op::Store(davit_ir::Access { space, .. })
+        | Op::Copy { to: space, .. }
+        | Op::Zero { space, .. }
+        | Op::Atomic(_, space) => space == Space::Generic,
+        op => matches!(op, Op::Call(callee) if callees[callee].writes_private),
+    };
+    let takes_pointer = function.params().iter().any(|&param| function.ty(param) == Type::PTR);
     Callee {
-        writes_private: function.params().iter().any(|&param| function.ty(param) == Type::PTR),
+        writes_private: takes_pointer || function.insts().any(may_be_private),
         writes_shared: function.insts().any(is_shared),
         is_cold: function.inlining == Inlining::Cold,
     }

@@ -26,6 +26,7 @@ pub mod rules;
 pub mod scalarise;
 mod simplify;
 pub mod sink;
+pub mod spaces;
 pub mod spill;
 mod substitution;
 #[cfg(test)]
@@ -52,6 +53,8 @@ const MERGE_ROUNDS: usize = 4;
 pub struct Knowledge<'a> {
     pub memory: alias::MemoryFacts<'a>,
     pub globals: &'a PrimaryMap<GlobalId, Global>,
+    /// Where each of the kernel's arguments points.
+    pub argument_spaces: &'a [spaces::Spaces],
     /// For each argument, how many bytes it surely points to.
     pub readable_bytes: &'a [u64],
     /// An argument's position, an offset from it, and the bytes that are there.
@@ -82,13 +85,26 @@ fn promote_and_tidy(function: &mut Function) {
     flow::run(function);
 }
 
+/// As [`promote_and_tidy`]. A pointer that leaves memory shows its space, and a variable that is no longer asked for its
+/// space may leave memory in turn.
+fn promote_and_name_spaces(function: &mut Function, knowledge: &Knowledge) {
+    let is_kernel = knowledge.memory.is_kernel;
+    let arguments = if is_kernel { knowledge.argument_spaces } else { &[] };
+    for _ in 0..PROMOTION_ROUNDS {
+        promote_and_tidy(function);
+        if !spaces::run(function, spaces::Origins { is_kernel, arguments, globals: knowledge.globals }) {
+            break;
+        }
+    }
+}
+
 /// The first part of what is done to one work-item's code: values leave memory, and short loops are unrolled.
 pub fn flatten(function: &mut Function, knowledge: &Knowledge) {
     let mut budget = UNROLL_BUDGET;
     for _ in 0..UNROLL_ROUNDS {
         read_only::run(function, knowledge);
         forward::run(function, knowledge);
-        promote_and_tidy(function);
+        promote_and_name_spaces(function, knowledge);
         if !unroll::unroll(function, &mut budget) {
             break;
         }
@@ -104,7 +120,7 @@ pub fn tighten(function: &mut Function, knowledge: &Knowledge) {
         if !merge_stores::run(function) {
             break;
         }
-        promote_and_tidy(function);
+        promote_and_name_spaces(function, knowledge);
     }
     unroll::rotate(function);
     tidy(function);

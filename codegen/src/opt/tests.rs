@@ -10,7 +10,8 @@ use super::{Knowledge, divide, flatten, induction, sink, tidy, tighten};
 fn with_knowledge(distinct_buffers: bool, pass: impl FnOnce(&Knowledge)) {
     let memory = MemoryFacts { is_kernel: true, distinct_buffers, callees: &SecondaryMap::new() };
     let globals = &PrimaryMap::new();
-    pass(&Knowledge { memory, globals, readable_bytes: &[], argument_contents: &[], hoists_eagerly: false });
+    let (argument_spaces, readable_bytes, argument_contents) = Default::default();
+    pass(&Knowledge { memory, globals, argument_spaces, readable_bytes, argument_contents, hoists_eagerly: false });
 }
 
 fn optimise(distinct_buffers: bool) -> impl Fn(&mut Function) {

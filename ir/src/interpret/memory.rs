@@ -27,6 +27,11 @@ fn index_of(address: u64) -> usize {
     ((address >> OFFSET_BITS) as usize).wrapping_sub(1)
 }
 
+/// An address just below an object counts as part of it.
+fn nearest_index(address: u64) -> usize {
+    index_of(address.wrapping_add(1 << (OFFSET_BITS - 1)))
+}
+
 impl Memory {
     pub fn add(&mut self, space: Option<Space>, bytes: Vec<u8>) -> u64 {
         let index = self.free.pop().unwrap_or_else(|| {
@@ -69,9 +74,15 @@ impl Memory {
         &self.objects[index_of(address)].bytes
     }
 
+    /// A pointer to nothing counts as global.
+    pub fn space_of(&self, address: u64) -> Space {
+        self.objects.get(nearest_index(address)).map_or(Space::Global, |object| object.space.unwrap_or(Space::Private))
+    }
+
     pub fn read(&mut self, space: Space, address: u64, length: usize) -> Checked<&[u8]> {
         match self.find(address, length)? {
             (Some(Space::Global), bytes) if space == Space::Constant => Ok(bytes),
+            (Some(Space::Private | Space::Local | Space::Global), bytes) if space == Space::Generic => Ok(bytes),
             (Some(actual), _) if actual != space => Err(format!("{actual:?} memory is read as {space:?}")),
             (_, bytes) => Ok(bytes),
         }
@@ -80,14 +91,14 @@ impl Memory {
     pub fn write(&mut self, space: Space, address: u64, length: usize) -> Checked<&mut [u8]> {
         match self.find(address, length)? {
             (None | Some(Space::Constant), _) => Err("read-only memory is written".into()),
+            (_, bytes) if space == Space::Generic => Ok(bytes),
             (Some(actual), _) if actual != space => Err(format!("{actual:?} memory is written as {space:?}")),
             (_, bytes) => Ok(bytes),
         }
     }
 
     fn find(&mut self, address: u64, length: usize) -> Checked<(Option<Space>, &mut [u8])> {
-        // An address just below an object is reported as part of it.
-        let object = self.objects.get_mut(index_of(address.wrapping_add(1 << (OFFSET_BITS - 1))));
+        let object = self.objects.get_mut(nearest_index(address));
         let Object { space, bytes } = object.ok_or_else(|| format!("{address:#x} is the address of nothing"))?;
         let (offset, size) = ((address << (64 - OFFSET_BITS)) as i64 >> (64 - OFFSET_BITS), bytes.len());
         let part = bytes.get_mut(offset as usize..).and_then(|rest| rest.get_mut(..length));

@@ -49,6 +49,7 @@ impl Interpreter<'_> {
             Op::GlobalAddr(global) => out.push(self.globals[global]),
             Op::WorkItem(query, dimension) => out.push(self.grid.query(query, dimension.into(), self.group, id)),
             Op::HasFma => out.push(self.fuse.into()),
+            Op::IsIn(space) => out.extend(args.lanes(0).iter().map(|&at| u64::from(self.memory.space_of(at) == space))),
             Op::Fence | Op::Prefetch => {}
             Op::CallHost => {
                 let mut operands = Vec::new();

@@ -97,7 +97,7 @@ fn other(function: &Function, op: Op, ty: Type, args: &[Type]) -> Option<bool> {
         (Op::GlobalAddr(_), []) => ty == Type::PTR,
         (Op::HasFma, []) => ty == Type::BOOL,
         (Op::Fence | Op::Barrier | Op::SubGroup(SubGroup::Barrier), []) | (Op::Prefetch, [Type::PTR]) => ty.is_void(),
-        (Op::IsIn(Space::Private | Space::Local | Space::Global), [Type::PTR]) => ty == Type::BOOL,
+        (Op::IsIn(Space::Private | Space::Local | Space::Global), &[x]) => x.scalar == Scalar::Ptr && ty == mask_of(x),
         (Op::SubGroup(SubGroup::Width | SubGroup::Id | SubGroup::Lane), [])
         | (Op::SubGroup(SubGroup::Ballot), [Type::BOOL]) => ty == Type::I32,
         (Op::SubGroup(SubGroup::Shuffle), &[x, Type::I32]) => x == ty && x.lanes == 1 && x.bytes() > 0,

@@ -1,6 +1,6 @@
 //! What the device reports.
 
-use davit_codegen::MAX_GROUP_SIZE;
+use davit_codegen::{MAX_GROUP_SIZE, MAX_VARIABLE_BYTES};
 use davit_frontend::{Capability, EXTENSIONS, FEATURES, LANGUAGE_VERSIONS};
 use opencl_sys::*;
 
@@ -74,6 +74,9 @@ fn execution(name: u32) -> Option<Info> {
     Some(match name {
         CL_DEVICE_MAX_CLOCK_FREQUENCY => host::megahertz().into(),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => 3u32.into(),
+        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
+            MAX_VARIABLE_BYTES.into()
+        }
         CL_DEVICE_MAX_WORK_GROUP_SIZE => MAX_GROUP_SIZE.into(),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => Info::list([MAX_GROUP_SIZE; 3]),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => (environment().settings.target.vector_bytes() as usize).into(),
@@ -152,9 +155,7 @@ fn absent_feature(name: u32) -> Option<Info> {
         CL_DEVICE_HALF_FP_CONFIG
         | CL_DEVICE_SVM_CAPABILITIES
         | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
-        | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
-        | CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE
-        | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => 0u64.into(),
+        | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => 0u64.into(),
         CL_DEVICE_IL_VERSION | CL_DEVICE_BUILT_IN_KERNELS => "".into(),
         CL_DEVICE_ILS_WITH_VERSION | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Info::default(),
         _ => return None,

@@ -36,10 +36,10 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-    pub fn new(module: &Arc<Module>, index: usize, settings: Settings) -> Self {
-        let checked = environment().check.then(|| CheckedKernel::new(module.clone(), index, settings.clone()).into());
-        let code = davit_codegen::Kernel::new(module.clone(), index, settings);
-        Self { module: module.clone(), index, code, checked, pace: OnceLock::new(), row: OnceLock::new() }
+    pub fn new(program: &davit_codegen::Program, index: usize, settings: Settings) -> Self {
+        let checked = environment().check.then(|| program.checked_kernel(index, settings.clone()).into());
+        let (module, code) = (program.module().clone(), program.kernel(index, settings));
+        Self { module, index, code, checked, pace: OnceLock::new(), row: OnceLock::new() }
     }
 
     fn announce(&self, code: NewCode) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use davit_codegen::Settings;
+use davit_codegen::{Program, Settings};
 use davit_frontend::{self as frontend, Detail, Header, OptionSet, Options};
 use davit_ir::Module;
 use opencl_sys::*;
@@ -32,12 +32,22 @@ pub(super) struct Build {
     pub keeps_argument_info: bool,
     pub binary: Option<Arc<Binary>>,
     pub executable: Option<Executable>,
+    /// The size of the executable's program-scope variables.
+    pub variable_bytes: u64,
 }
 
 impl Build {
     pub fn unbuilt(binary: Option<Arc<Binary>>) -> Self {
         let (options, log) = Default::default();
-        Self { status: CL_BUILD_NONE, options, log, keeps_argument_info: true, binary, executable: None }
+        Self {
+            status: CL_BUILD_NONE,
+            options,
+            log,
+            keeps_argument_info: true,
+            binary,
+            executable: None,
+            variable_bytes: 0,
+        }
     }
 
     /// Builds, compiles or links, as `step` says.
@@ -88,7 +98,9 @@ impl Build {
         if options.creates_library() {
             self.keep(CL_PROGRAM_BINARY_TYPE_LIBRARY, units);
         } else {
-            self.executable = Some(executable(module, self.keep(CL_PROGRAM_BINARY_TYPE_EXECUTABLE, units)));
+            let program = Program::new(module.into());
+            self.variable_bytes = program.variable_bytes();
+            self.executable = Some(executable(&program, self.keep(CL_PROGRAM_BINARY_TYPE_EXECUTABLE, units)));
         }
         Ok(())
     }
@@ -124,8 +136,8 @@ fn detail() -> Detail {
     if environment().check { Detail::Annotated } else { Detail::Plain }
 }
 
-fn executable(module: Module, binary: Arc<Binary>) -> Executable {
+fn executable(program: &Program, binary: Arc<Binary>) -> Executable {
     let store = environment().cache.as_deref().map(|root| Arc::new(Cache::new(root, binary)) as _);
-    let (module, settings) = (Arc::new(module), Settings { store, ..environment().settings.clone() });
-    (0..module.kernels.len()).map(|index| Arc::new(Entry::new(&module, index, settings.clone()))).collect()
+    let settings = Settings { store, ..environment().settings.clone() };
+    (0..program.module().kernels.len()).map(|index| Arc::new(Entry::new(program, index, settings.clone()))).collect()
 }

@@ -191,8 +191,8 @@ impl Program {
             });
             if let Origin::Binaries(binaries) = &self.origin {
                 build.binary.get_or_insert_with(|| binaries[index].clone());
-            } else {
-                // The devices are all the same processor, so one build of the source serves them all.
+            } else if build.variable_bytes == 0 {
+                // The devices are all the same processor, so one build serves them all, unless each needs its variables.
                 shared = Some(build.clone());
             }
             lock(&self.builds)[index] = build;
@@ -263,7 +263,7 @@ impl Program {
             CL_PROGRAM_BUILD_OPTIONS => build.options.as_str().into(),
             CL_PROGRAM_BUILD_LOG => build.log.as_str().into(),
             CL_PROGRAM_BINARY_TYPE => build.binary.as_ref().map_or(CL_PROGRAM_BINARY_TYPE_NONE, |it| it.kind).into(),
-            CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => 0usize.into(),
+            CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => build.variable_bytes.into(),
             _ => return Err(Error::unknown_query(name)),
         })
     }

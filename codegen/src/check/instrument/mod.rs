@@ -124,16 +124,17 @@ impl Instrumenter<'_> {
         (self.add_object(name, Home::Frame { offset, bytes }), offset)
     }
 
-    /// Pointers in constant data get their tags too.
+    /// Pointers in constant data get their tags too, unless other kernels share it.
     fn add_globals(&mut self, kernel: &Kernel) {
-        let mut used: Vec<_> = Layout::new(self.source, kernel).globals.into_keys().collect();
+        let layout = Layout::new(self.source, kernel);
+        let mut used: Vec<_> = layout.globals.keys().copied().collect();
         used.sort_unstable();
         for &id in &used {
             // A number follows the source's name, and a literal is named after its space.
             let name = self.source.globals[id].name.split('.').next().filter(|&name| name != "constant");
             self.global_objects[id] = self.add_object(name.unwrap_or_default(), Home::Global(id));
         }
-        for id in used {
+        for id in used.into_iter().filter(|_| !layout.shares_data) {
             for relocation in &mut self.out.module.globals[id].relocations {
                 relocation.addend =
                     relocation.addend.wrapping_add_unsigned(tag(self.global_objects[relocation.target]));
