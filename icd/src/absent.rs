@@ -28,21 +28,9 @@ macro_rules! refused_constructors {
 }
 
 refusals! {
-    "shared virtual memory":
-        clEnqueueSVMFree(Queue) CL_INVALID_OPERATION,
-        clEnqueueSVMMemcpy(Queue) CL_INVALID_OPERATION,
-        clEnqueueSVMMemFill(Queue) CL_INVALID_OPERATION,
-        clEnqueueSVMMap(Queue) CL_INVALID_OPERATION,
-        clEnqueueSVMUnmap(Queue) CL_INVALID_OPERATION,
-        clEnqueueSVMMigrateMem(Queue) CL_INVALID_OPERATION,
-        clSetKernelArgSVMPointer(Kernel) CL_INVALID_OPERATION,
-        clSetKernelExecInfo(Kernel) CL_INVALID_OPERATION;
     "pipes": clGetPipeInfo(Memory) CL_INVALID_MEM_OBJECT;
     "sub-groups": clGetKernelSubGroupInfo(Kernel) CL_INVALID_OPERATION;
     "on-device queues": clSetDefaultDeviceCommandQueue(Context) CL_INVALID_OPERATION;
-    "timer synchronisation":
-        clGetDeviceAndHostTimer(Device) CL_INVALID_OPERATION,
-        clGetHostTimer(Device) CL_INVALID_OPERATION;
     "an intermediate language": clSetProgramSpecializationConstant(Program) CL_INVALID_OPERATION;
     "program clean-up kernels": clSetProgramReleaseCallback(Program) CL_INVALID_OPERATION;
     "OpenGL sharing":
@@ -76,13 +64,6 @@ entry_points!(
         refuse(context, CL_INVALID_VALUE, "built-in kernels")
     }
 );
-
-pub extern "C" fn clSVMAlloc(context: Handle<Context>) -> usize {
-    call("clSVMAlloc", context, || refuse(context, CL_INVALID_OPERATION, "shared virtual memory"));
-    0
-}
-
-pub extern "C" fn clSVMFree() {}
 
 /// Fills the slots of other extensions, all of which return a status.
 pub extern "C" fn unsupported() -> i32 {

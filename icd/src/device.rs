@@ -3,6 +3,13 @@
 use crate::platform::{check_platform, list_one};
 use crate::prelude::*;
 
+fn tell_time(device: Handle<Device>, places: &[Out<u64>]) -> Result<()> {
+    let time = device.get()?.time();
+    ensure!(!places.iter().any(Out::is_null), CL_INVALID_VALUE, "the place for a timestamp is null");
+    places.iter().for_each(|place| place.set(time));
+    Ok(())
+}
+
 entry_points!(
     #[call]
     fn clGetDeviceIDs(platform: usize, types: u64, room: u32, devices: Out<usize>, total: Out<u32>) -> Result<()> {
@@ -36,6 +43,16 @@ entry_points!(
         let parts = device.partition(list)?;
         // SAFETY: the API's contract.
         unsafe { devices.enumerate_all(room, total, parts.into_iter().map(Handle::new)) }
+    }
+
+    #[call]
+    fn clGetDeviceAndHostTimer(device: Handle<Device>, on_device: Out<u64>, on_host: Out<u64>) -> Result<()> {
+        tell_time(device, &[on_device, on_host])
+    }
+
+    #[call]
+    fn clGetHostTimer(device: Handle<Device>, on_host: Out<u64>) -> Result<()> {
+        tell_time(device, &[on_host])
     }
 
     #[call]

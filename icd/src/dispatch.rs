@@ -33,7 +33,8 @@ macro_rules! table {
 table! {
     platform: clGetPlatformInfo clUnloadPlatformCompiler clUnloadCompiler clGetExtensionFunctionAddress
         clGetExtensionFunctionAddressForPlatform;
-    device: clGetDeviceIDs clGetDeviceInfo clCreateSubDevices clRetainDevice clReleaseDevice;
+    device: clGetDeviceIDs clGetDeviceInfo clCreateSubDevices clRetainDevice clReleaseDevice clGetHostTimer
+        clGetDeviceAndHostTimer;
     context: clCreateContext clCreateContextFromType clGetContextInfo clSetContextDestructorCallback clRetainContext
         clReleaseContext;
     queue: clCreateCommandQueue clCreateCommandQueueWithProperties clGetCommandQueueInfo clSetCommandQueueProperty
@@ -53,11 +54,11 @@ table! {
         clGetProgramBuildInfo clLinkProgram clRetainProgram clReleaseProgram;
     kernel: clCreateKernel clCreateKernelsInProgram clCloneKernel clSetKernelArg clGetKernelInfo clGetKernelArgInfo
         clGetKernelWorkGroupInfo clEnqueueNDRangeKernel clEnqueueTask clEnqueueNativeKernel clRetainKernel
-        clReleaseKernel;
-    absent: clCreateProgramWithBuiltInKernels clSVMAlloc clSVMFree clEnqueueSVMFree clEnqueueSVMMemcpy
-        clEnqueueSVMMemFill clEnqueueSVMMap clEnqueueSVMUnmap clEnqueueSVMMigrateMem clSetKernelArgSVMPointer
-        clSetKernelExecInfo clGetPipeInfo clGetKernelSubGroupInfo clSetDefaultDeviceCommandQueue
-        clGetDeviceAndHostTimer clGetHostTimer clSetProgramSpecializationConstant clSetProgramReleaseCallback
+        clReleaseKernel clGetKernelSuggestedLocalWorkSize;
+    shared: clSVMAlloc clSVMFree clEnqueueSVMFree clEnqueueSVMMemcpy clEnqueueSVMMemFill clEnqueueSVMMap
+        clEnqueueSVMUnmap clEnqueueSVMMigrateMem clSetKernelArgSVMPointer clSetKernelExecInfo;
+    absent: clCreateProgramWithBuiltInKernels clGetPipeInfo clGetKernelSubGroupInfo clSetDefaultDeviceCommandQueue
+        clSetProgramSpecializationConstant clSetProgramReleaseCallback
         clGetGLObjectInfo clGetGLTextureInfo clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects clCreatePipe
         clCreateProgramWithIL clCreateEventFromGLsyncKHR clCreateFromGLBuffer clCreateFromD3D10Texture2DKHR
         clCreateFromGLTexture;

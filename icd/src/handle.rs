@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::dispatch;
 use crate::prelude::*;
 
-/// Null, or an object of some driver, as the API's contract has it. Only C code and [`Handle::new`] make one.
+/// Null, or an object of some driver, as the API's contract has it. Only C code and this module make one.
 #[repr(transparent)]
 pub struct Handle<T>(*const T);
 
@@ -43,6 +43,11 @@ impl<T: Object> Handle<T> {
         header.tag.store(T::TAG, Relaxed);
         header.references.store(1, Relaxed);
         Self(Arc::into_raw(object))
+    }
+
+    /// The handle that the application already has for an object.
+    pub fn of(object: &Arc<T>) -> Self {
+        Self(Arc::as_ptr(object))
     }
 
     fn is_valid(self) -> bool {

@@ -45,6 +45,17 @@ unsafe fn read_sizes(sizes: In<u64>, dimensions: u32, unused: u64) -> Option<[u6
     (!sizes.is_null()).then(|| std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(unused)))
 }
 
+/// A range with no local size.
+///
+/// # Safety
+/// As for [`read_sizes`].
+unsafe fn read_range(dimensions: u32, offset: In<u64>, global: In<u64>) -> Result<NdRange> {
+    ensure!((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION, "work_dim {dimensions} is not 1, 2 or 3");
+    // SAFETY: as the caller promises.
+    let (offset, global) = unsafe { (read_sizes(offset, dimensions, 0), read_sizes(global, dimensions, 1)) };
+    Ok(NdRange { dimensions, offset: offset.unwrap_or_default(), global: global.unwrap_or_default(), local: None })
+}
+
 reference_counting!(Kernel, clRetainKernel, clReleaseKernel);
 
 entry_points!(
@@ -104,17 +115,30 @@ entry_points!(
         local: In<u64>,
     ) -> Enqueued {
         let kernel = kernel.get()?;
-        ensure!((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION, "work_dim {dimensions} is not 1, 2 or 3");
         // SAFETY: the API's contract, which also holds the kernel to its memory.
         unsafe {
-            let offset = read_sizes(offset, dimensions, 0).unwrap_or_default();
-            let global = read_sizes(global, dimensions, 1).unwrap_or_default();
-            queue.launch(
-                &kernel,
-                &NdRange { dimensions, offset, global, local: read_sizes(local, dimensions, 1) },
-                order,
-            )
+            let range = read_range(dimensions, offset, global)?;
+            queue.launch(&kernel, &NdRange { local: read_sizes(local, dimensions, 1), ..range }, order)
         }
+    }
+
+    #[call]
+    fn clGetKernelSuggestedLocalWorkSize(
+        queue: Handle<Queue>,
+        kernel: Handle<Kernel>,
+        dimensions: u32,
+        offset: In<u64>,
+        global: In<u64>,
+        local: Out<u64>,
+    ) -> Result<()> {
+        let (queue, kernel) = (queue.get()?, kernel.get()?);
+        // SAFETY: the API's contract.
+        let range = unsafe { read_range(dimensions, offset, global) }?;
+        ensure!(!local.is_null(), CL_INVALID_VALUE, "suggested_local_work_size is null");
+        let size = queue.suggest_local_size(&kernel, &range)?;
+        // SAFETY: the API's contract.
+        unsafe { local.fill(size.into_iter().take(dimensions as usize)) };
+        Ok(())
     }
 
     #[command]

@@ -24,6 +24,7 @@ mod pointer;
 mod program;
 mod queue;
 mod sampler;
+mod shared;
 
 /// What every module of entry points uses.
 mod prelude {

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use davit_runtime::platform;
 
 use crate::prelude::*;
-use crate::{device, dispatch};
+use crate::{device, dispatch, kernel, shared};
 
 /// Null means the only platform there is.
 pub fn check_platform(handle: usize) -> Result<()> {
@@ -67,6 +67,8 @@ pub extern "C" fn clGetExtensionFunctionAddress(name: In<c_char>) -> *const () {
         Some(b"clCreateSubDevicesEXT") => device::clCreateSubDevices as _,
         Some(b"clRetainDeviceEXT") => device::clRetainDevice as _,
         Some(b"clReleaseDeviceEXT") => device::clReleaseDevice as _,
+        Some(b"clGetKernelSuggestedLocalWorkSizeKHR") => kernel::clGetKernelSuggestedLocalWorkSize as _,
+        Some(b"clSetKernelArgDevicePointerEXT") => shared::clSetKernelArgDevicePointerEXT as _,
         _ => std::ptr::null(),
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use opencl_sys::*;
 
-use crate::memory::Spares;
+use crate::memory::{Directory, Spares};
 use crate::object::{self, Destructors};
 use crate::{Device, Error, Header, Info, Result, platform, scheduler};
 
@@ -19,6 +19,7 @@ pub struct Context {
     listener: Option<Listener>,
     destructors: Destructors,
     pub(crate) spares: Spares,
+    pub(crate) directory: Directory,
     _threads: scheduler::Lease,
 }
 object!(Context, "context", CL_INVALID_CONTEXT);
@@ -52,6 +53,7 @@ impl Context {
             listener,
             destructors: Destructors::default(),
             spares: Spares::default(),
+            directory: Directory::default(),
             _threads: scheduler::Lease::new(),
         })
     }

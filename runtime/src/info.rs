@@ -28,6 +28,13 @@ impl Info {
         Self::text(capabilities.into_iter().map(|each| each.name).collect::<Vec<_>>().join(" ").as_bytes())
     }
 
+    /// A UUID of version 8, which depends only on `name`.
+    pub(crate) fn uuid(name: &str) -> Self {
+        let mut bytes = xxhash_rust::xxh3::xxh3_128(name.as_bytes()).to_be_bytes();
+        (bytes[6], bytes[8]) = (bytes[6] & 0x0f | 0x80, bytes[8] & 0x3f | 0x80);
+        Self(bytes.into())
+    }
+
     /// A `cl_version`.
     pub(crate) fn version((major, minor, patch): (u32, u32, u32)) -> Self {
         (major << 22 | minor << 12 | patch).into()

@@ -43,6 +43,19 @@ scenarios! {
         a_guarded_kernel_stops_at_the_end_of_its_buffer large_kernels_compile_together_and_run_in_order;
     programs: objects_libraries_and_executables_survive_as_binaries a_damaged_binary_is_refused failed_builds_say_why
         kernels_describe_and_copy_their_arguments sub_devices_share_a_context;
+    queries: timers_and_profiling_share_a_clock the_suggested_local_size_is_the_one_that_a_launch_gets;
+    shared: kernels_follow_the_hosts_pointers pointers_reach_back_into_their_allocation
+        a_system_pointer_reaches_past_four_gibibytes the_host_and_a_kernel_take_turns_through_atomics
+        shared_memory_commands_run_in_order freed_shared_memory_returns_to_the_device buffers_may_lie_in_shared_memory
+        bad_shared_memory_arguments_are_refused buffers_have_device_addresses;
+}
+
+#[test]
+fn uuids_are_the_same_in_every_process() {
+    let uuids = printed(&mut scenario("prints_the_uuids"));
+    assert_eq!(printed(scenario("prints_the_uuids").env("DAVIT_THREADS", "1").env("DAVIT_ISA", "sse2")), uuids);
+    let (device, driver) = uuids.split_at(uuids.len() / 2);
+    assert_ne!(device, driver);
 }
 
 #[test]

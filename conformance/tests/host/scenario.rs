@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 
 use davit_conformance::command;
 
-const SOURCES: &[&str] = &["host.c", "errors.c", "events.c", "limits.c", "memory.c", "process.c", "programs.c"];
+const SOURCES: &[&str] =
+    &["host.c", "errors.c", "events.c", "limits.c", "memory.c", "process.c", "programs.c", "queries.c", "shared.c"];
 
 /// A file in the folder of these tests.
 pub fn file(name: &str) -> PathBuf {

@@ -9,10 +9,19 @@ use crate::environment::environment;
 use crate::{Error, Info, Result, host, platform, queue};
 
 /// The extensions that the compiler knows nothing of.
-const API_EXTENSIONS: &[Capability] =
-    &[platform::ICD, Capability { name: "cl_ext_device_fission", version: (1, 0, 0) }];
+const API_EXTENSIONS: &[Capability] = &[
+    platform::ICD,
+    Capability { name: "cl_khr_device_uuid", version: (1, 0, 0) },
+    Capability { name: "cl_khr_suggested_local_work_size", version: (1, 0, 0) },
+    Capability { name: "cl_ext_buffer_device_address", version: (1, 0, 2) },
+    Capability { name: "cl_ext_device_fission", version: (1, 0, 0) },
+];
 
 const FLOAT_CONFIG: u64 = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
+const SHARED_MEMORY: u64 = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER
+    | CL_DEVICE_SVM_FINE_GRAIN_BUFFER
+    | CL_DEVICE_SVM_FINE_GRAIN_SYSTEM
+    | CL_DEVICE_SVM_ATOMICS;
 const DIRECTED_ROUNDING: u64 = CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
 
 impl Device {
@@ -34,6 +43,12 @@ impl Device {
             CL_DEVICE_VERSION => platform::VERSION.into(),
             CL_DEVICE_NUMERIC_VERSION => Info::version(platform::NUMERIC_VERSION),
             CL_DRIVER_VERSION => env!("CARGO_PKG_VERSION").into(),
+            CL_DEVICE_UUID => Info::uuid(&self.name()),
+            CL_DRIVER_UUID => Info::uuid(platform::VERSION),
+            // Only Windows has these.
+            CL_DEVICE_LUID_VALID => false.into(),
+            CL_DEVICE_LUID => 0u64.into(),
+            CL_DEVICE_NODE_MASK => 0u32.into(),
             // The query must be answered in this form. A date of zero says that none was passed.
             CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => "v0000-01-01-00".into(),
             CL_DEVICE_AVAILABLE | CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => true.into(),
@@ -118,6 +133,7 @@ fn memory(name: u32) -> Option<Info> {
         CL_DEVICE_ADDRESS_BITS => usize::BITS.into(),
         CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_HOST_UNIFIED_MEMORY | CL_DEVICE_IMAGE_SUPPORT => true.into(),
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => false.into(),
+        CL_DEVICE_SVM_CAPABILITIES => SHARED_MEMORY.into(),
         CL_DEVICE_GLOBAL_MEM_SIZE => host::device_memory().into(),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => limits::allocation_bytes().into(),
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => limits::allocation_bytes().min(4 << 20).into(),
@@ -152,10 +168,9 @@ fn absent_feature(name: u32) -> Option<Info> {
         | CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
         | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
         | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => 0u32.into(),
-        CL_DEVICE_HALF_FP_CONFIG
-        | CL_DEVICE_SVM_CAPABILITIES
-        | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
-        | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => 0u64.into(),
+        CL_DEVICE_HALF_FP_CONFIG | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
+            0u64.into()
+        }
         CL_DEVICE_IL_VERSION | CL_DEVICE_BUILT_IN_KERNELS => "".into(),
         CL_DEVICE_ILS_WITH_VERSION | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Info::default(),
         _ => return None,

@@ -53,6 +53,11 @@ impl Device {
         self.units
     }
 
+    /// Nanoseconds on the clock that times its commands, which is also the host's.
+    pub fn time(&self) -> u64 {
+        host::now()
+    }
+
     pub fn is_root(&self) -> bool {
         self.parent.is_none()
     }

@@ -12,7 +12,7 @@ use crate::{Context, Memory, tally};
 /// What a kernel may do to each argument. `objects` are the memory objects among them, in order.
 pub(super) fn permissions(values: &[Option<Value>], objects: &[Arc<Memory>]) -> Vec<ImageAccess> {
     let mut flags = objects.iter().map(|object| object.flags() & (CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY));
-    let permission = |value: &Option<Value>| match matches!(value, Some(Value::Memory(..))).then(|| flags.next()) {
+    let permission = |value: &Option<Value>| match value.as_ref().is_some_and(Value::has_object).then(|| flags.next()) {
         Some(Some(CL_MEM_READ_ONLY)) => ImageAccess::ReadOnly,
         Some(Some(CL_MEM_WRITE_ONLY)) => ImageAccess::WriteOnly,
         _ => ImageAccess::ReadWrite,

@@ -6,6 +6,7 @@ mod info;
 mod pace;
 mod perf_map;
 mod run;
+mod suggestion;
 
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
@@ -20,6 +21,7 @@ use crate::program::Attachment;
 use crate::tally::Row;
 use crate::{Context, Header, Memory, Program, Result, Sampler};
 use pace::Pace;
+use suggestion::Suggestion;
 
 pub(crate) type Executable = Arc<[Arc<Entry>]>;
 
@@ -80,6 +82,10 @@ impl Value {
             Self::Plain(argument) | Self::Memory(_, argument) => *argument,
         }
     }
+
+    fn has_object(&self) -> bool {
+        matches!(self, Self::Memory(..) | Self::Plain(Argument::Shared { allocation: Some(_), .. }))
+    }
 }
 
 /// Which of a kernel's `set_` methods an argument takes.
@@ -99,6 +105,7 @@ pub struct Kernel {
     entries: Vec<Option<Arc<Entry>>>,
     first: Arc<Entry>,
     arguments: Mutex<Vec<Option<Value>>>,
+    suggestion: Suggestion,
     program: Attachment,
 }
 object!(Kernel, "kernel", CL_INVALID_KERNEL);
@@ -118,7 +125,8 @@ impl Kernel {
         let is_uniform = executables.iter().zip(&entries).all(|(all, own)| all.is_none() || own.iter().any(agrees));
         ensure!(is_uniform, CL_INVALID_KERNEL_DEFINITION, "'{name}' is not the same on all the program's devices");
         let arguments = Mutex::new(vec![None; first.signature().params.len()]);
-        Ok(Arc::new(Self { header: Header::default(), entries, first, arguments, program: attachment }))
+        let (header, suggestion) = Default::default();
+        Ok(Arc::new(Self { header, entries, first, arguments, suggestion, program: attachment }))
     }
 
     /// Another kernel object, with the arguments that this one has now.
@@ -128,6 +136,7 @@ impl Kernel {
             entries: self.entries.clone(),
             first: self.first.clone(),
             arguments: Mutex::new(lock(&self.arguments).clone()),
+            suggestion: Suggestion::default(),
             program: Attachment::new(self.program()),
         })
     }
@@ -192,6 +201,22 @@ impl Kernel {
             ensure!(bytes > 0, CL_INVALID_ARG_SIZE, "{} is given no local memory", self.describe(index));
             Ok(Value::Plain(Argument::Local(bytes as u64)))
         })
+    }
+
+    /// Sets a pointer into shared virtual memory, which is all of the host's. It may be null.
+    pub fn set_shared(&self, index: usize, address: usize) -> Result<()> {
+        self.set_pointer(index, address, &[Space::Global, Space::Constant], CL_INVALID_ARG_VALUE)
+    }
+
+    /// Sets a pointer into a buffer that has a device address.
+    pub fn set_device_address(&self, index: usize, address: usize) -> Result<()> {
+        self.set_pointer(index, address, &[Space::Global], CL_INVALID_ARG_INDEX)
+    }
+
+    fn set_pointer(&self, index: usize, address: usize, spaces: &[Space], code: i32) -> Result<()> {
+        let is_pointer = matches!(self.param(index)?.kind, ParamKind::Pointer(space) if spaces.contains(&space));
+        ensure!(is_pointer, code, "{} is not a pointer to global memory", self.describe(index));
+        self.set(index, Expected::Memory, || Ok(Value::Plain(Argument::Shared { address, allocation: None })))
     }
 
     pub fn set_sampler(&self, index: usize, sampler: &Sampler) -> Result<()> {

@@ -39,17 +39,24 @@ impl Kernel {
             entry.ok_or_else(|| error!(CL_INVALID_PROGRAM_EXECUTABLE, "the program is not built for the device"))?;
         // The objects outlive the lock, since dropping one may run a callback.
         let mut objects = Objects::new();
-        let values = lock(&self.arguments);
-        let mut arguments = SmallVec::<[Argument; 12]>::new();
-        for (index, value) in values.iter().enumerate() {
+        let mut values = lock(&self.arguments);
+        for (index, value) in values.iter_mut().enumerate() {
             let refuse = |why| error!(CL_INVALID_KERNEL_ARGS, "{} {why}", self.describe(index));
-            let value = value.as_ref().ok_or_else(|| refuse("is not set"))?;
-            if let Value::Memory(object, _) = value {
-                objects.push(object.upgrade().ok_or_else(|| refuse("has been released"))?);
+            let value = value.as_mut().ok_or_else(|| refuse("is not set"))?;
+            match value {
+                Value::Memory(object, _) => objects.push(object.upgrade().ok_or_else(|| refuse("has been released"))?),
+                // What is at an address may have changed since the argument was set.
+                Value::Plain(Argument::Shared { address, allocation }) => {
+                    let object = self.context().directory.object_at(*address);
+                    *allocation = object.as_ref().map(|object| (object.address(), object.bytes()));
+                    objects.extend(object);
+                }
+                _ => {}
             }
-            arguments.push(value.argument());
         }
-        let range = NdRange { local: range.local.or(entry.signature().required_group_size), ..*range };
+        let arguments: SmallVec<[Argument; 12]> = values.iter().flatten().map(Value::argument).collect();
+        let local = range.local.or(entry.signature().required_group_size);
+        let range = NdRange { local: local.or_else(|| self.suggestion.given_for(device, range)), ..*range };
         let items = check_range(&range, entry.signature().required_group_size)?;
         let local = entry.local_bytes(&values);
         ensure!(local <= LOCAL_BYTES, CL_OUT_OF_RESOURCES, "the kernel needs {local} local bytes, of {LOCAL_BYTES}");
@@ -135,6 +142,16 @@ impl Run {
     /// What the command must wait for, besides what its queue orders.
     pub(crate) fn blocker(&self) -> Option<Arc<Event>> {
         self.launch.blocker().cloned()
+    }
+
+    pub(super) fn signature(&self) -> &davit_ir::Kernel {
+        self.entry.signature()
+    }
+
+    /// Waits for the code, if a worker is making it.
+    pub(super) fn group_size(&self) -> Result<[u64; 3]> {
+        self.blocker().map_or(Ok(()), |blocker| Event::wait(&[blocker]))?;
+        self.launch.launch().map(Launch::group_size)
     }
 }
 

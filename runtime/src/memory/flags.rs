@@ -18,6 +18,15 @@ pub(super) fn check(flags: u64) -> Result<()> {
     Ok(())
 }
 
+/// The `cl_mem_flags` among valid `cl_svm_mem_flags`.
+pub(super) fn of_shared(flags: u64) -> Result<u64> {
+    let grain = flags & (CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS);
+    let unknown = flags & !(KERNEL_ACCESS | grain);
+    ensure!(unknown == 0, CL_INVALID_VALUE, "flags has the bits {unknown:#x}, which are not for shared memory");
+    ensure!(grain != CL_MEM_SVM_ATOMICS, CL_INVALID_VALUE, "CL_MEM_SVM_ATOMICS needs CL_MEM_SVM_FINE_GRAIN_BUFFER");
+    Ok(flags & KERNEL_ACCESS)
+}
+
 pub(super) fn check_host_pointer(flags: u64, host: usize) -> Result<()> {
     let wants_pointer = flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR) != 0;
     ensure!(host != 0 || !wants_pointer, CL_INVALID_HOST_PTR, "host_ptr is null, but flags asks to use or copy it");

@@ -3,6 +3,7 @@
 mod flags;
 mod format;
 mod image;
+mod shared;
 mod storage;
 pub(crate) mod transfer;
 
@@ -16,6 +17,7 @@ use crate::{Context, Error, Header, Info, Result, scheduler};
 pub use format::image_formats;
 pub(crate) use image::Image;
 pub use image::ImageShape;
+pub(crate) use shared::Directory;
 pub(crate) use storage::Spares;
 use storage::Storage;
 use transfer::{Place, Transfer};
@@ -38,7 +40,8 @@ object!(Memory, "memory object", CL_INVALID_MEM_OBJECT);
 
 enum Backing {
     Own(Storage),
-    Host(usize),
+    /// An address, and the allocation of shared virtual memory that it is in.
+    Host(usize, Option<Arc<Memory>>),
     /// A buffer, and an offset in it.
     Parent(Arc<Memory>, usize),
 }
@@ -59,13 +62,18 @@ impl Memory {
         bytes: usize,
         host: usize,
     ) -> Result<Arc<Self>> {
-        object::properties(properties, [], CL_INVALID_PROPERTY)?;
+        let [has_address] = object::properties(properties, [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT], CL_INVALID_PROPERTY)?;
+        ensure!(has_address <= Some(1), CL_INVALID_PROPERTY, "CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT is not true or false");
         flags::check(flags)?;
         let most = limits::allocation_bytes();
         ensure!((1..=most).contains(&(bytes as u64)), CL_INVALID_BUFFER_SIZE, "size {bytes} is not from 1 to {most}");
         flags::check_host_pointer(flags, host)?;
+        context.directory.allocation_of(host, bytes, CL_INVALID_BUFFER_SIZE)?;
         let backing = Backing::new(context, flags, bytes, host)?;
         let buffer = Self::assemble(context, properties, flags, bytes, backing, None);
+        if buffer.is_listed() {
+            context.directory.add(&buffer, false);
+        }
         let to = buffer.place(0, [0; 2]);
         // SAFETY: the caller vouches for `host`.
         unsafe { buffer.initialise(to, Place::host(host, [0; 2]), [bytes, 1, 1]) }
@@ -143,7 +151,29 @@ impl Memory {
 
     /// The object whose memory this one is part of, or else itself.
     pub(crate) fn owner(&self) -> &Self {
-        self.parent().map_or(self, |parent| parent.owner())
+        match &self.backing {
+            Backing::Parent(whole, _) | Backing::Host(_, Some(whole)) => whole.owner(),
+            _ => self,
+        }
+    }
+
+    fn has_device_address(&self) -> bool {
+        self.properties.starts_with(&[CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, CL_TRUE.into()])
+    }
+
+    /// Whether it is a buffer in its context's directory. One in the host's memory is not, since those may overlap.
+    fn is_listed(&self) -> bool {
+        self.has_device_address() && matches!(self.backing, Backing::Own(_))
+    }
+
+    fn device_addresses(&self) -> Result<Info> {
+        let has_address = self.image.is_none() && self.parent().map_or(self, |parent| parent).has_device_address();
+        ensure!(has_address, CL_INVALID_OPERATION, "the object was not made with CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT");
+        Ok(Info::list(self.context.devices().iter().map(|_| self.address)))
+    }
+
+    fn uses_shared_memory(&self) -> bool {
+        self.image.is_none() && matches!(self.parent().map_or(self, |parent| parent).backing, Backing::Host(_, Some(_)))
     }
 
     pub(crate) fn place(self: &Arc<Self>, offset: usize, pitches: [usize; 2]) -> Place {
@@ -204,7 +234,8 @@ impl Memory {
             CL_MEM_CONTEXT => self.context().into(),
             CL_MEM_ASSOCIATED_MEMOBJECT => self.parent().into(),
             CL_MEM_OFFSET => self.parent().map_or(0, |parent| self.address - parent.address).into(),
-            CL_MEM_USES_SVM_POINTER => false.into(),
+            CL_MEM_USES_SVM_POINTER => self.uses_shared_memory().into(),
+            CL_MEM_DEVICE_ADDRESS_EXT => self.device_addresses()?,
             CL_MEM_PROPERTIES => Info::list(self.properties.iter().copied()),
             _ => return Err(Error::unknown_query(name)),
         })
@@ -214,6 +245,9 @@ impl Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         self.destructors.run();
+        if self.is_listed() {
+            self.context.directory.remove(self.address, false);
+        }
         if let Backing::Own(storage) = &mut self.backing {
             self.context.spares.give(std::mem::take(storage));
         }
@@ -222,13 +256,16 @@ impl Drop for Memory {
 
 impl Backing {
     fn new(context: &Context, flags: u64, bytes: usize, host: usize) -> Result<Self> {
-        Ok(if flags & CL_MEM_USE_HOST_PTR != 0 { Self::Host(host) } else { Self::Own(context.spares.take(bytes)?) })
+        if flags & CL_MEM_USE_HOST_PTR != 0 {
+            return Ok(Self::Host(host, context.directory.allocation_at(host)));
+        }
+        Ok(Self::Own(context.spares.take(bytes)?))
     }
 
     fn address(&self) -> usize {
         match self {
             Self::Own(storage) => storage.address(),
-            Self::Host(address) => *address,
+            Self::Host(address, _) => *address,
             Self::Parent(parent, offset) => parent.address + offset,
         }
     }

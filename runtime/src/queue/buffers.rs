@@ -46,6 +46,15 @@ pub(super) fn check_pointer(host: usize) -> Result<usize> {
     Ok(host)
 }
 
+/// Checks that a pattern tiles the `bytes` from `start`, which comes with its parameter's name.
+pub(super) fn check_pattern(pattern: &[u8], (name, start): (&str, usize), bytes: usize) -> Result<()> {
+    let size = pattern.len();
+    ensure!(size.is_power_of_two() && size <= 128, CL_INVALID_VALUE, "pattern is not 1, 2, 4, ... or 128 bytes");
+    let is_whole = (start | bytes).is_multiple_of(size);
+    ensure!(is_whole, CL_INVALID_VALUE, "{name} {start} or size {bytes} is not a multiple of pattern_size {size}");
+    Ok(())
+}
+
 /// Refuses a copy between places that share memory.
 pub(super) fn check_overlap(to: (&Memory, &Place), from: (&Memory, &Place), region: [usize; 3]) -> Result<()> {
     let overlaps = std::ptr::eq(to.0.owner(), from.0.owner()) && to.1.overlaps(from.1, region);
@@ -196,10 +205,8 @@ impl Queue {
         bytes: usize,
         order: Order,
     ) -> Enqueued {
-        let (to, size) = (self.range(buffer, offset, bytes)?, pattern.len());
-        ensure!(size.is_power_of_two() && size <= 128, CL_INVALID_VALUE, "pattern is not 1, 2, 4, ... or 128 bytes");
-        let is_whole = (offset | bytes).is_multiple_of(size);
-        ensure!(is_whole, CL_INVALID_VALUE, "offset {offset} or size {bytes} is not a multiple of pattern_size {size}");
+        let to = self.range(buffer, offset, bytes)?;
+        check_pattern(pattern, ("offset", offset), bytes)?;
         // SAFETY: the range is checked.
         self.submit(CL_COMMAND_FILL_BUFFER, Some(unsafe { Transfer::fill(to, pattern, [bytes, 1, 1]) }), order)
     }

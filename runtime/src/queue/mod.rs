@@ -4,6 +4,7 @@ mod backlog;
 mod buffers;
 mod images;
 mod native;
+mod shared;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -58,6 +59,18 @@ fn check_properties(properties: u64) -> Result<()> {
     let needed = CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
     ensure!(properties & needed == needed, CL_INVALID_VALUE, "properties {properties:#x} is not a valid combination");
     Err(error!(CL_INVALID_QUEUE_PROPERTIES, "the device has no on-device queues"))
+}
+
+fn check_map_flags(access: u64) -> Result<()> {
+    let is_valid = access & !(CL_MAP_READ | CL_MAP_WRITE) == 0 || access == CL_MAP_WRITE_INVALIDATE_REGION;
+    ensure!(is_valid, CL_INVALID_VALUE, "map_flags {access:#x} is not valid");
+    Ok(())
+}
+
+fn check_migration_flags(flags: u64) -> Result<()> {
+    let unknown = flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
+    ensure!(unknown == 0, CL_INVALID_VALUE, "flags has the unknown bits {unknown:#x}");
+    Ok(())
 }
 
 impl Queue {
@@ -185,15 +198,13 @@ impl Queue {
     pub fn migrate(self: &Arc<Self>, objects: &[Arc<Memory>], flags: u64, order: Order) -> Enqueued {
         ensure!(!objects.is_empty(), CL_INVALID_VALUE, "mem_objects is empty");
         objects.iter().try_for_each(|memory| self.check_memory(memory))?;
-        let unknown = flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
-        ensure!(unknown == 0, CL_INVALID_VALUE, "flags has the unknown bits {unknown:#x}");
+        check_migration_flags(flags)?;
         self.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, NO_WORK, order)
     }
 
     /// Maps the checked place at `address`.
     fn map(self: &Arc<Self>, command: u32, memory: &Memory, address: usize, access: u64, order: Order) -> Enqueued {
-        let is_valid = access & !(CL_MAP_READ | CL_MAP_WRITE) == 0 || access == CL_MAP_WRITE_INVALIDATE_REGION;
-        ensure!(is_valid, CL_INVALID_VALUE, "map_flags {access:#x} is not valid");
+        check_map_flags(access)?;
         memory.check_host_access(access)?;
         self.submit(command, NO_WORK, order).inspect(|_| memory.add_mapping(address))
     }
@@ -228,6 +239,12 @@ impl Queue {
             Some(blocker) => self.submit(command, run, Order { after: &[order.after, &[blocker]].concat(), ..order }),
             None => self.submit(command, run, order),
         }
+    }
+
+    /// The local size that a launch of `range` gets if it gives none.
+    pub fn suggest_local_size(&self, kernel: &Kernel, range: &NdRange) -> Result<[u64; 3]> {
+        self.context.check_same(kernel.context(), "the kernel")?;
+        kernel.suggest_local_size(&self.device, range)
     }
 
     pub fn info(&self, name: u32) -> Result<Info> {

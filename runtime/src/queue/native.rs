@@ -10,9 +10,16 @@ use crate::object::lock;
 use crate::scheduler::{Cost, Work};
 use crate::{Memory, Result};
 
-struct Native<F> {
+pub(super) struct Native<F> {
     function: Mutex<Option<F>>,
+    cost: Cost,
     _buffers: Vec<Arc<Memory>>,
+}
+
+impl<F> Native<F> {
+    pub fn new(function: F, cost: Cost, buffers: &[Arc<Memory>]) -> Self {
+        Self { function: Mutex::new(Some(function)), cost, _buffers: buffers.into() }
+    }
 }
 
 impl<F: FnOnce() + Send + 'static> Work for Native<F> {
@@ -21,7 +28,7 @@ impl<F: FnOnce() + Send + 'static> Work for Native<F> {
     }
 
     fn cost(&self) -> Cost {
-        Cost::Unknown
+        self.cost
     }
 
     fn run(&self, _: Range<u64>) -> Result<()> {
@@ -41,7 +48,7 @@ impl Queue {
     ) -> Enqueued {
         let addresses =
             buffers.iter().map(|buffer| Ok(self.range(buffer, 0, 0)?.address)).collect::<Result<Vec<_>>>()?;
-        let native = Native { function: Mutex::new(Some(move || function(&addresses))), _buffers: buffers.into() };
+        let native = Native::new(move || function(&addresses), Cost::Unknown, buffers);
         self.submit(CL_COMMAND_NATIVE_KERNEL, Some(native), order)
     }
 }
