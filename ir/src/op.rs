@@ -72,8 +72,8 @@ pub enum Op {
         bytes: u32,
         space: Space,
     },
-    /// `pointer, operand` (`pointer, expected, new` for `CompareExchange`), on an `i32` or `i64`. The result is the old
-    /// value. It is sequentially consistent.
+    /// `pointer, operand` (`pointer, expected, new` for `CompareExchange`), on an `i32` or `i64`. The exchanges also
+    /// take an `i16`. The result is the old value. It is sequentially consistent.
     Atomic(Atomic, Space),
     /// Orders this work-item's memory accesses as other work-groups see them.
     Fence,

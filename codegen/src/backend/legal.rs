@@ -114,7 +114,7 @@ pub enum Op {
     MaskedLoad(Memory),
     /// `base, index, value, mask`.
     MaskedStore(Memory),
-    /// `Add` or one of the exchanges, with the operands that it has in the IR.
+    /// `Add` or one of the exchanges, with the operands and the type, even `i16`, that it has in the IR.
     Atomic(Atomic),
     Fence,
     Call(FunctionId),

@@ -80,7 +80,8 @@ fn memory(_: &Function, op: Op, ty: Type, args: &[Type]) -> Option<bool> {
         (Op::Copy { .. }, [Type::PTR]) | (Op::Zero { .. }, []) => ty.is_void(),
         (Op::Atomic(op, _), operands) => {
             let count = 1 + usize::from(op == Atomic::CompareExchange);
-            [Type::I32, Type::I64].contains(&ty) && operands == &[ty; 2][..count]
+            let is_narrow_exchange = ty == Scalar::I16.into() && op.binary().is_none();
+            ([Type::I32, Type::I64].contains(&ty) || is_narrow_exchange) && operands == &[ty; 2][..count]
         }
         (Op::MaskedLoad(_), &[mask]) => is_data(ty) && mask == mask_of(ty),
         (Op::MaskedStore(_), &[value, mask]) => ty.is_void() && is_data(value) && mask == mask_of(value),

@@ -17,6 +17,10 @@ const fn on_bytes(number: u32) -> Opcode {
     Opcode { has_bytes: true, ..Opcode::plain(number) }
 }
 
+pub const fn on_words(opcode: Opcode) -> Opcode {
+    Opcode { prefix: Prefix::P66, ..opcode }
+}
+
 const fn locked(number: u32) -> Opcode {
     Opcode { is_locked: true, ..Opcode::plain(number) }
 }

@@ -479,6 +479,7 @@ impl<'c> Selector<'c> {
                 (opcodes::CMPXCHG, Arg::Use(args[2]))
             }
         };
+        let opcode = if node.ty.scalar == Scalar::I16 { opcodes::on_words(opcode) } else { opcode };
         self.emit(opcode.wide(node.ty == Type::I64), [value, UNUSED, place], Immediate::None);
         old
     }
