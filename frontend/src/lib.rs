@@ -21,7 +21,7 @@ use davit_ir::Module;
 
 use diagnostic::Diagnostics;
 pub use options::{Capability, EXTENSIONS, FEATURES, LANGUAGE_VERSIONS, Language, OptionError, OptionSet, Options};
-use source::{SourceMap, Span};
+use source::SourceMap;
 use token::{Symbols, Token};
 
 /// A file that `#include` finds by name, before it looks on disk.
@@ -96,18 +96,12 @@ struct Session {
 
 impl Session {
     fn new(options: &Options) -> Self {
-        let language = options.language();
-        let mut diagnostics = Diagnostics::new(options.warnings);
-        if !language.is_supported() {
-            let (major, minor) = (language.version / 100, language.version / 10 % 10);
-            diagnostics.fatal(Span::NONE, format!("this device does not support OpenCL C {major}.{minor}"));
-        }
         Self {
-            language,
+            language: options.language(),
             detail: Detail::Plain,
             symbols: Symbols::default(),
             sources: SourceMap::default(),
-            diagnostics,
+            diagnostics: Diagnostics::new(options.warnings),
         }
     }
 
@@ -117,18 +111,37 @@ impl Session {
             let Some(preprocessed) = store(&self, &tokens) else {
                 return failure(&format!("the preprocessed program is larger than {} MiB", limits::STORED_BYTES >> 20));
             };
-            let module = translate(&mut self, tokens).filter(|_| !self.diagnostics.has_errors());
+            let before = self.diagnostics.clone();
+            let module = translate(&mut self, &tokens).or_else(|| self.translate_as_minimal(&tokens, before));
             unit = module.map(|module| Unit { module, preprocessed, language: self.language });
         }
         Output { log: self.diagnostics.render(&self.sources, &self.symbols), unit }
     }
+
+    /// The generic address space is optional in OpenCL C 3.0, and a program written without it may take `int *` for
+    /// `private int *`. If this fails too, the log stays that of the first attempt.
+    fn translate_as_minimal(&mut self, tokens: &[Token], diagnostics: Diagnostics) -> Option<Module> {
+        if self.language.version != 300 || self.language.is_minimal {
+            return None;
+        }
+        let first = std::mem::replace(&mut self.diagnostics, diagnostics);
+        self.language.is_minimal = true;
+        let module = translate(self, tokens);
+        if module.is_none() {
+            self.diagnostics = first;
+        }
+        module
+    }
 }
 
-fn translate(session: &mut Session, tokens: Vec<Token>) -> Option<Module> {
+fn translate(session: &mut Session, tokens: &[Token]) -> Option<Module> {
     let arena = bumpalo::Bump::new();
-    let (program, session) = sema::check(session, &tokens, &arena)?;
+    let (program, session) = sema::check(session, tokens, &arena)?;
     let mut module = lower::lower(program, session);
-    module.kernels.iter_mut().for_each(|kernel| kernel.flushes_denormals = session.language.denorms_are_zero);
+    for kernel in &mut module.kernels {
+        kernel.flushes_denormals = session.language.denorms_are_zero;
+        kernel.allows_partial_groups = session.language.allows_partial_groups();
+    }
     Some(module)
 }
 

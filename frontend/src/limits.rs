@@ -48,6 +48,9 @@ pub const ALIGNMENT: u16 = 1 << 15;
 /// Constant data in one program.
 pub const CONSTANT_BYTES: u64 = 256 << 20;
 
+/// Program-scope and static variables in global memory, in one program.
+pub const VARIABLE_BYTES: u64 = 256 << 20;
+
 /// Cases and elements that `first ... last` ranges stand for, in one program.
 pub const RANGE_ELEMENTS: u64 = 1 << 20;
 

@@ -31,6 +31,7 @@ const TYPES: &[(&str, [&str; 5])] = &[
     ("uint", ["int", "uint", "32", "0", "UINT_MAX"]),
     ("long", ["long", "ulong", "64", "LONG_MIN", "LONG_MAX"]),
     ("ulong", ["long", "ulong", "64", "0", "ULONG_MAX"]),
+    ("half", ["short", "ushort", "16", "HALF_MIN", "HALF_MAX"]),
     ("float", ["int", "uint", "32", "FLT_MIN", "FLT_MAX"]),
     ("double", ["long", "ulong", "64", "DBL_MIN", "DBL_MAX"]),
 ];

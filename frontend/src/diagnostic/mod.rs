@@ -14,13 +14,14 @@ enum Severity {
     Fatal,
 }
 
+#[derive(Clone)]
 struct Message {
     severity: Severity,
     span: Span,
     text: String,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Diagnostics {
     policy: Warnings,
     messages: Vec<Message>,

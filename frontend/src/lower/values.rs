@@ -85,6 +85,10 @@ impl<'t> Lowerer<'_, '_, 't> {
                 let (x, y) = if is_reversed { (y, x) } else { (x, y) };
                 numbers::compare(&mut self.cursor, op, x, y)
             }
+            Kind::IsIn(space, pointer) => {
+                let pointer = self.value(pointer);
+                self.cursor.emit(Op::IsIn(space), ty, &[pointer])
+            }
             Kind::Conditional(test, yes, no) => self.conditional(node.ty, test, yes, no),
             Kind::Concat(parts) => self.concat(parts),
             Kind::Swizzle(vector, picks) => {

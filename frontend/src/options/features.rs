@@ -27,6 +27,7 @@ pub const EXTENSIONS: &[Capability] = &[
     extension("cl_khr_int64_extended_atomics"),
     extension("cl_khr_3d_image_writes"),
     extension("cl_khr_fp64"),
+    extension("cl_ext_float_atomics"),
     extension("cl_amd_fp64"),
     extension("cl_amd_vec3"),
     extension("cl_amd_printf"),
@@ -35,13 +36,33 @@ pub const EXTENSIONS: &[Capability] = &[
     extension("cl_amd_media_ops2"),
 ];
 
-/// The optional features of OpenCL C 3.0.
+/// The optional features of OpenCL C 3.0 and later.
 pub const FEATURES: &[Capability] = &[
     feature("__opencl_c_3d_image_writes"),
+    feature("__opencl_c_atomic_order_acq_rel"),
+    feature("__opencl_c_atomic_order_seq_cst"),
+    feature("__opencl_c_atomic_scope_device"),
+    feature("__opencl_c_atomic_scope_all_devices"),
+    feature("__opencl_c_program_scope_global_variables"),
+    feature("__opencl_c_generic_address_space"),
     feature("__opencl_c_fp64"),
     feature("__opencl_c_images"),
     feature("__opencl_c_int64"),
+    feature("__opencl_c_ext_fp16_global_atomic_load_store"),
+    feature("__opencl_c_ext_fp16_local_atomic_load_store"),
+    feature("__opencl_c_ext_fp16_global_atomic_add"),
+    feature("__opencl_c_ext_fp16_local_atomic_add"),
+    feature("__opencl_c_ext_fp16_global_atomic_min_max"),
+    feature("__opencl_c_ext_fp16_local_atomic_min_max"),
+    feature("__opencl_c_ext_fp32_global_atomic_add"),
+    feature("__opencl_c_ext_fp32_local_atomic_add"),
+    feature("__opencl_c_ext_fp32_global_atomic_min_max"),
+    feature("__opencl_c_ext_fp32_local_atomic_min_max"),
+    feature("__opencl_c_ext_fp64_global_atomic_add"),
+    feature("__opencl_c_ext_fp64_local_atomic_add"),
+    feature("__opencl_c_ext_fp64_global_atomic_min_max"),
+    feature("__opencl_c_ext_fp64_local_atomic_min_max"),
 ];
 
-/// The versions of OpenCL C that `-cl-std` can choose.
-pub const LANGUAGE_VERSIONS: &[(u32, u32, u32)] = &[(1, 0, 0), (1, 1, 0), (1, 2, 0), (3, 0, 0)];
+/// The versions of OpenCL C that are supported in full. `-cl-std` also takes 2.0, which lacks pipes and blocks.
+pub const LANGUAGE_VERSIONS: &[(u32, u32, u32)] = &[(1, 0, 0), (1, 1, 0), (1, 2, 0), (3, 0, 0), (3, 1, 0)];

@@ -33,6 +33,10 @@ pub struct Language {
     pub correctly_rounded_divide_sqrt: bool,
     pub opt_disable: bool,
     pub kernel_arg_info: bool,
+    pub uniform_work_group_size: bool,
+    /// Whether the program is read as a minimal OpenCL 3.0 device would read it: with no generic address space, and
+    /// with the names of optional built-ins free for its own use.
+    pub(crate) is_minimal: bool,
 }
 
 impl Default for Language {
@@ -49,6 +53,8 @@ impl Default for Language {
             correctly_rounded_divide_sqrt: false,
             opt_disable: false,
             kernel_arg_info: false,
+            uniform_work_group_size: false,
+            is_minimal: false,
         }
     }
 }
@@ -56,7 +62,7 @@ impl Default for Language {
 /// An option that turns on one field of [`Language`], and whether `clLinkProgram` takes it too.
 type Switch = (&'static str, fn(&mut Language) -> &mut bool, bool);
 
-const SWITCHES: [Switch; 10] = [
+const SWITCHES: [Switch; 11] = [
     ("-cl-single-precision-constant", |language| &mut language.single_precision_constant, false),
     ("-cl-fast-relaxed-math", |language| &mut language.fast_relaxed_math, true),
     ("-cl-finite-math-only", |language| &mut language.finite_math_only, true),
@@ -67,12 +73,12 @@ const SWITCHES: [Switch; 10] = [
     ("-cl-fp32-correctly-rounded-divide-sqrt", |language| &mut language.correctly_rounded_divide_sqrt, false),
     ("-cl-opt-disable", |language| &mut language.opt_disable, false),
     ("-cl-kernel-arg-info", |language| &mut language.kernel_arg_info, false),
+    ("-cl-uniform-work-group-size", |language| &mut language.uniform_work_group_size, false),
 ];
 
 /// Options that ask for nothing Davit would not do anyway, or that tune another vendor's compiler.
 const IGNORED: &[&str] = &[
     "-cl-strict-aliasing",
-    "-cl-uniform-work-group-size",
     "-cl-no-subgroup-ifp",
     "-g",
     "-O",
@@ -97,8 +103,16 @@ impl Language {
         switches.fold(version, |text, (name, ..)| text + " " + name)
     }
 
-    pub(crate) fn is_supported(self) -> bool {
-        LANGUAGE_VERSIONS.iter().any(|&(major, minor, _)| major * 100 + minor * 10 == u32::from(self.version))
+    pub(crate) fn is_2_or_later(self) -> bool {
+        self.version >= 200
+    }
+
+    pub(crate) fn has_generic_space(self) -> bool {
+        self.is_2_or_later() && !self.is_minimal
+    }
+
+    pub(crate) fn allows_partial_groups(self) -> bool {
+        self.is_2_or_later() && !self.uniform_work_group_size
     }
 
     fn add_implied(&mut self) {
@@ -124,7 +138,7 @@ pub struct OptionError(String);
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    language: Language,
+    pub(crate) language: Language,
     pub(crate) warnings: Warnings,
     /// `-D`, `-U` and `-include`, in order, as directives.
     pub(crate) prelude: String,

@@ -51,9 +51,3 @@ fn bad_options_are_named() {
     assert_eq!(error("-cl-std=CL9.9", OptionSet::Build), "'CL9.9' is not a version of OpenCL C");
     assert_eq!(error("-I \"a", OptionSet::Build), "a quote in the options is not closed");
 }
-
-#[test]
-fn a_version_that_the_device_lacks_fails_the_build() {
-    let output = crate::compile(b"", &[], &Options::parse("-cl-std=CL2.0", OptionSet::Build).unwrap());
-    assert!(output.unit.is_none() && output.log.contains("does not support OpenCL C 2.0"));
-}

@@ -57,7 +57,9 @@ impl Preprocessor<'_> {
             }
             ["OPENCL", "EXTENSION", name, ":", behaviour @ ("enable" | "disable"), ..] => {
                 let enables = behaviour == "enable";
-                if !EXTENSIONS.iter().any(|extension| extension.name == name) && (name != "all" || enables) {
+                // Sub-groups are there, though not with the independent progress that their extension promises.
+                let is_known = name == "cl_khr_subgroups" || EXTENSIONS.iter().any(|extension| extension.name == name);
+                if !is_known && (name != "all" || enables) {
                     return fault(tokens[2].span, format!("unsupported OpenCL extension '{name}'; ignoring"));
                 }
                 self.emit_pragma(if enables { Pragma::EnableExtension } else { Pragma::DisableExtension }, tokens[2]);

@@ -12,6 +12,9 @@ pub fn definition(name: &str, language: Language) -> Option<String> {
     if matches!(name, "kernel_exec" | "__kernel_exec") {
         return Some(KERNEL_EXEC.into());
     }
+    if language.is_2_or_later() && name == "ATOMIC_VAR_INIT" {
+        return Some("(value) (value)".into());
+    }
     let body = lookup(CONSTANTS, name).map(str::to_owned);
     let body = body.or_else(|| mathematical(name)).or_else(|| Some(number(name, language)?.to_string()));
     Some(format!(" {}", body?))
@@ -38,8 +41,11 @@ fn number(name: &str, language: Language) -> Option<u32> {
         "__OPENCL_C_VERSION__" => Some(language.version.into()),
         "__FAST_RELAXED_MATH__" => language.fast_relaxed_math.then_some(1),
         "__FINITE_MATH_ONLY__" => Some(language.finite_math_only.into()),
+        "ATOMIC_FLAG_INIT" => language.is_2_or_later().then_some(0),
+        // Its types are missing from earlier versions.
+        "cl_ext_float_atomics" => language.is_2_or_later().then_some(1),
         _ => {
-            let features = FEATURES.iter().filter(|_| language.version >= 300);
+            let features = FEATURES.iter().filter(|_| language.is_2_or_later());
             EXTENSIONS.iter().chain(features).any(|capability| capability.name == name).then_some(1)
         }
     }
@@ -99,12 +105,13 @@ const CHANNEL_TYPES: &[&str] = &[
 
 const CONSTANTS: &[(&str, &str)] = &[
     ("__DAVIT__", "1"),
-    ("__OPENCL_VERSION__", "300"),
+    ("__OPENCL_VERSION__", "310"),
     ("CL_VERSION_1_0", "100"),
     ("CL_VERSION_1_1", "110"),
     ("CL_VERSION_1_2", "120"),
     ("CL_VERSION_2_0", "200"),
     ("CL_VERSION_3_0", "300"),
+    ("CL_VERSION_3_1", "310"),
     ("__ENDIAN_LITTLE__", "1"),
     ("__IMAGE_SUPPORT__", "1"),
     ("__ROUNDING_MODE__", "rte"),

@@ -9,12 +9,15 @@
 //!  int x = 1 ;                              tokens, each after a space
 //! ```
 //!
-//! Version 2 is written for checked mode. After the tokens, it quotes the line that each run of them came from:
+//! Version 2 is for checked mode. After the tokens, it quotes the line that each run of them came from:
 //!
 //! ```text
 //! #12 lib/util.h                            the line's number, and its file when that changes
 //! #from 1,5,7,9,12 int x = ONE;             the column of each token in turn, then the line
 //! ```
+//!
+//! Versions 3 and 4 have the same form as 1 and 2, and are the ones written. A program of version 1 or 2 was built for
+//! a minimal OpenCL 3.0 device with uniform work-groups, and keeps the meaning that it had there.
 
 use std::fmt::Write;
 use std::rc::Rc;
@@ -26,7 +29,9 @@ use crate::source::{Origin, Position, Span};
 use crate::token::{Pragma, Punct, Token, TokenKind};
 use crate::{Detail, OptionSet, Options, Session, limits};
 
-const HEADINGS: [&str; 2] = ["#davit 1 ", "#davit 2 "];
+/// Without and with quotations.
+const HEADINGS: [&str; 2] = ["#davit 3 ", "#davit 4 "];
+const MINIMAL_HEADINGS: [&str; 2] = ["#davit 1 ", "#davit 2 "];
 
 /// Characters of a file's name that are kept. `#line` can give any name, and it may be written once for each token.
 const NAME_CHARS: usize = 256;
@@ -105,13 +110,13 @@ fn write_quotations(text: &mut String, session: &Session, tokens: &[Token]) -> O
 
 /// `None` if the text is not a stored program of a version that this release knows.
 pub fn options(stored: &str) -> Option<Options> {
-    let options = HEADINGS
-        .iter()
-        .find_map(|heading| stored.strip_prefix(heading))?
-        .lines()
-        .next()
-        .filter(|_| stored.len() <= limits::STORED_BYTES)?;
-    Options::parse(&format!("{options} -w"), OptionSet::Build).ok()
+    let after = |headings: [&str; 2]| headings.iter().find_map(|heading| stored.strip_prefix(heading));
+    let minimal = after(MINIMAL_HEADINGS);
+    let words = minimal.or(after(HEADINGS))?.lines().next().filter(|_| stored.len() <= limits::STORED_BYTES)?;
+    let mut options = Options::parse(&format!("{words} -w"), OptionSet::Build).ok()?;
+    options.language.is_minimal = minimal.is_some();
+    options.language.uniform_work_group_size |= minimal.is_some();
+    Some(options)
 }
 
 pub fn read(session: &mut Session, stored: &str) -> Vec<Token> {

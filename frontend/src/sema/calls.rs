@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::library::intrinsic_type;
+use super::library::{Instance, intrinsic_type, yields_to_programs};
 use super::scope::Binding;
 use super::tree::{FunctionId, IntrinsicCall, Kind, Node};
 use super::types::{Element, Qualified, Type, listed};
@@ -25,8 +25,11 @@ enum Candidate {
 enum Rank {
     Exact,
     AddsQualifier,
+    BecomesGeneric,
     Promotion,
     Conversion,
+    /// To or from `void *`, and into the generic address space too.
+    GenericConversion,
     /// A scalar fills a vector of its own type, or of another.
     Splat,
     ConvertedSplat,
@@ -84,16 +87,30 @@ impl<'t> Checker<'t> {
     ) -> Checked<Node<'t>> {
         // A program's own plain function is meant unless another is clearly better.
         let plain = declared.iter().copied().find(|&id| !self.program.functions[id].is_overloadable);
-        let builtins = overloads.into_iter().flatten().map(Candidate::Builtin);
+        let is_hidden = self.hides_builtins(name, declared, plain, args);
+        let builtins = overloads.filter(|_| !is_hidden).into_iter().flatten().map(Candidate::Builtin);
         let candidates = declared.iter().copied().map(Candidate::Declared).chain(builtins);
         match (self.best(candidates.clone(), args), plain) {
-            (Ok(Candidate::Builtin(overload)), _) => self.call_overload(overload, args, spans),
+            (Ok(Candidate::Builtin(overload)), _) => {
+                let is_generic = args.iter().any(|arg| arg.ty.is_generic_pointer());
+                self.call_overload(Instance { overload, is_generic }, args, spans)
+            }
             (Ok(Candidate::Declared(id)), _) | (Err(_), Some(id)) => self.call_function(id, args, spans),
             (Err(tied), None) if tied.is_empty() => {
                 Err(self.no_choice("no matching function for the call", name, args, candidates.collect()))
             }
             (Err(tied), None) => Err(self.no_choice("ambiguous call", name, args, tied)),
         }
+    }
+
+    /// Whether the program's own function is meant, however well an optional built-in of the same name fits.
+    /// Overloadable ones are there to add to the built-ins.
+    fn hides_builtins(&mut self, name: Name, own: &[FunctionId], plain: Option<FunctionId>, args: &[Node<'t>]) -> bool {
+        if own.is_empty() || !yields_to_programs(self.text(name.symbol)) {
+            return false;
+        }
+        let ranks = plain.and_then(|id| self.ranks(Candidate::Declared(id), args));
+        self.session.language.is_minimal || ranks.is_some_and(|ranks| ranks.iter().all(|&rank| rank < Rank::Splat))
     }
 
     /// The candidate that fits at least as well as every other in every argument, or else those that none beats.
@@ -132,7 +149,7 @@ impl<'t> Checker<'t> {
                 let params = Some(overload.params()).filter(|params| params.len() == args.len())?;
                 let mut rank = |(arg, param): (&Node<'t>, Ty)| match param {
                     Ty::Pointer { .. } => {
-                        let pointee = self.library_pointee(param)?;
+                        let pointee = self.library_pointee(param, arg.ty.is_generic_pointer())?;
                         self.pointer_rank(arg, pointee)
                     }
                     Ty::Value(base) => {
@@ -169,13 +186,17 @@ impl<'t> Checker<'t> {
     fn pointer_rank(&self, arg: Node<'t>, to: Qualified<'t>) -> Option<Rank> {
         Some(match arg.ty.pointee() {
             Some(from) if from == to => Rank::Exact,
-            Some(from) if from.qualifiers.space == to.qualifiers.space => match to.qualifiers.includes(from.qualifiers)
-            {
-                true if from.ty == to.ty => Rank::AddsQualifier,
-                true if from.ty == Type::Void || to.ty == Type::Void => Rank::Conversion,
-                false if from.ty == to.ty => Rank::LosesQualifier,
-                _ => Rank::IncompatiblePointer,
-            },
+            Some(from) if to.qualifiers.encloses(from.qualifiers) => {
+                let widens = from.qualifiers.space != to.qualifiers.space;
+                match to.qualifiers.includes(from.qualifiers) {
+                    true if from.ty == to.ty => [Rank::AddsQualifier, Rank::BecomesGeneric][usize::from(widens)],
+                    true if from.ty == Type::Void || to.ty == Type::Void => {
+                        [Rank::Conversion, Rank::GenericConversion][usize::from(widens)]
+                    }
+                    false if from.ty == to.ty => Rank::LosesQualifier,
+                    _ => Rank::IncompatiblePointer,
+                }
+            }
             _ => self.is_null(arg).then_some(Rank::Conversion)?,
         })
     }
@@ -187,7 +208,7 @@ impl<'t> Checker<'t> {
             .drain(..)
             .map(|candidate| match candidate {
                 Candidate::Declared(id) => (self.program.functions[id].span, self.program.functions[id].signature),
-                Candidate::Builtin(overload) => (Span::NONE, self.signature_of(overload)),
+                Candidate::Builtin(overload) => (Span::NONE, self.signature_of(overload.into())),
             })
             .collect();
         described.sort_by_cached_key(|(_, signature)| {
@@ -234,15 +255,15 @@ impl<'t> Checker<'t> {
         Ok(self.node(signature.result, Kind::Call(id, self.slice(&args), spans[0])))
     }
 
-    pub(super) fn call_overload(&mut self, overload: Overload, args: &[Node<'t>], spans: &[Span]) -> Checked<Node<'t>> {
-        if self.known_library_function(overload).is_none()
-            && let Body::Intrinsic(intrinsic) = overload.body()
+    pub(super) fn call_overload(&mut self, instance: Instance, args: &[Node<'t>], spans: &[Span]) -> Checked<Node<'t>> {
+        if self.known_library_function(instance).is_none()
+            && let Body::Intrinsic(intrinsic) = instance.overload.body()
         {
-            let signature = self.signature_of(overload);
+            let signature = self.signature_of(instance);
             let args = self.passed(args, signature.params, spans)?;
             return self.intrinsic(intrinsic, Some(signature.result), &args, spans[0]);
         }
-        let id = self.library_function(overload);
+        let id = self.library_function(instance);
         self.call_function(id, args, spans)
     }
 
@@ -257,7 +278,7 @@ impl<'t> Checker<'t> {
         let Some(natural) = intrinsic.result(types) else {
             return self.fail(span, format!("this intrinsic cannot take ({})", listed(types.iter())));
         };
-        let natural = self.library_type(natural);
+        let natural = self.library_type(natural, false);
         let call = self.node(
             natural,
             Kind::Intrinsic(self.arena.alloc(IntrinsicCall { intrinsic, types, args: self.slice(args), span })),

@@ -64,7 +64,12 @@ impl<'t> Checker<'t> {
 
     /// Whether it is a zero, or one cast to `void *`.
     pub(super) fn is_null(&self, node: Node<'t>) -> bool {
-        (node.ty.is_integer() || node.ty == Type::ADDRESS) && self.numbers(node).is_some_and(|lanes| lanes[0] == 0)
+        let is_void = |pointee: Qualified| {
+            let plain = [Space::Private, Space::Generic].map(Qualifiers::in_space);
+            matches!(pointee.ty, Type::Void) && plain.contains(&pointee.qualifiers)
+        };
+        (node.ty.is_integer() || node.ty.pointee().is_some_and(is_void))
+            && self.numbers(node).is_some_and(|lanes| lanes[0] == 0)
     }
 
     /// The same value with nothing left to compute, if it is constant.
@@ -89,7 +94,7 @@ impl<'t> Checker<'t> {
             _ if node.ty.is_aggregate() || node.ty == Type::Void => return None,
             Kind::Const(bits) => smallvec![bits; node.ty.lanes().into()],
             Kind::ConstLanes(lanes) => lanes.into(),
-            Kind::Global(global) if self.program.globals[global].space == Space::Constant => {
+            Kind::Global(global) if self.program.globals[global].space != Space::Local => {
                 return Some(Constant { lanes: smallvec![0], base: Some(global) });
             }
             Kind::Load(place) => return self.read(place),
@@ -139,7 +144,10 @@ impl<'t> Checker<'t> {
         let address = self.evaluate(place.address).filter(|_| !place.object.qualifiers.is_volatile)?;
         let (global, offset) = (&self.program.globals[address.base?], address.lanes[0]);
         let is_inside = offset.checked_add(place.object.ty.bytes())? <= global.bytes;
-        (is_inside && global.linkage != Linkage::Imported).then_some((global, offset))
+        // Outside functions, nothing has yet changed a variable.
+        let is_known = |&is_read_only: &bool| is_read_only || self.frame.is_none();
+        let is_fixed = global.space == Space::Constant || self.initialised.get(&address.base?).is_some_and(is_known);
+        (is_inside && is_fixed && global.linkage != Linkage::Imported).then_some((global, offset))
     }
 
     fn read(&self, place: &Place<'t>) -> Option<Constant> {
@@ -201,46 +209,59 @@ impl<'t> Checker<'t> {
         Some(data)
     }
 
-    fn has_room_for(&self, ty: Type) -> bool {
-        self.constant_bytes + ty.bytes() <= limits::CONSTANT_BYTES
+    /// Takes from the program's allowance for constant data or for variables, or else gives that allowance.
+    fn reserve(&mut self, space: Space, ty: Type) -> Result<(), u64> {
+        let (used, limit) = match space {
+            Space::Constant => (&mut self.constant_bytes, limits::CONSTANT_BYTES),
+            _ => (&mut self.variable_bytes, limits::VARIABLE_BYTES),
+        };
+        *used = Some(*used + ty.bytes()).filter(|&total| total <= limit).ok_or(limit)?;
+        Ok(())
     }
 
     fn fill(&mut self, global: GlobalId, ty: Type, data: Data) {
         let global = &mut self.program.globals[global];
         (global.bytes, global.data, global.relocations) =
             (ty.bytes(), data.bytes, data.relocations.into_values().collect());
-        self.constant_bytes += ty.bytes();
     }
 
-    pub(super) fn define_constant(
+    /// Gives an object in global or constant memory its first value, which replaces a tentative zero.
+    pub(super) fn define(
         &mut self,
         global: GlobalId,
-        ty: Type,
+        object: Qualified,
         parts: &[Part<'t>],
         span: Span,
     ) -> Checked<()> {
-        if !self.has_room_for(ty) {
-            return self
-                .fail(span, format!("the program has more than {} bytes of constant data", limits::CONSTANT_BYTES));
+        let space = self.program.globals[global].space;
+        let is_counted = !self.defined.insert(global);
+        if !is_counted && let Err(limit) = self.reserve(space, object.ty) {
+            let what = if space == Space::Constant { "constant data" } else { "global variables" };
+            return self.fail(span, format!("the program has more than {limit} bytes of {what}"));
         }
         let data =
             self.data(parts).ok_or_else(|| self.error(span, "the initialiser is not a compile-time constant"))?;
-        self.fill(global, ty, data);
+        self.fill(global, object.ty, data);
+        if !parts.is_empty() {
+            self.initialised.insert(global, object.qualifiers.is_read_only() && !object.qualifiers.is_volatile);
+        }
         Ok(())
     }
 
-    /// A new object in constant memory, which has no data yet.
-    pub(super) fn unnamed_constant(&mut self, ty: Type<'t>) -> (GlobalId, Place<'t>) {
-        let global = self.internal_global("constant", Space::Constant, ty, ty.align());
-        let object = Qualified { ty, qualifiers: Qualifiers::in_space(Space::Constant) };
+    /// A new object in global or constant memory, which has no data yet.
+    pub(super) fn unnamed_object(&mut self, ty: Type<'t>, space: Space) -> (GlobalId, Place<'t>) {
+        let global = self.internal_global("constant", space, ty, ty.align());
+        let object = Qualified { ty, qualifiers: Qualifiers::in_space(space) };
         (global, Place::new(self.node(Type::ADDRESS, Kind::Global(global)), object))
     }
 
     /// The value of a private aggregate in constant memory, if it is constant and not mostly padding.
     pub(super) fn constant_copy(&mut self, ty: Type<'t>, parts: &[Part<'t>]) -> Option<Place<'t>> {
-        let is_worthwhile = self.has_room_for(ty) && ty.bytes() <= 256 * parts.len() as u64;
+        let is_worthwhile =
+            ty.bytes() <= 256 * parts.len() as u64 && self.constant_bytes + ty.bytes() <= limits::CONSTANT_BYTES;
         let data = is_worthwhile.then(|| self.data(parts))??;
-        let (global, place) = self.unnamed_constant(ty);
+        self.reserve(Space::Constant, ty).ok()?;
+        let (global, place) = self.unnamed_object(ty, Space::Constant);
         self.fill(global, ty, data);
         Some(place)
     }

@@ -117,7 +117,9 @@ impl<'t> Checker<'t> {
             (_, Type::Pointer(_) | Type::Event) if self.is_null(value) => None,
             (_, Type::Sampler) if from.is_integer() => None,
             (Type::Pointer(source), Type::Pointer(target)) => {
-                self.require_same_space(source, target, span)?;
+                if !target.qualifiers.encloses(source.qualifiers) {
+                    return Err(self.different_spaces(source, target, span));
+                }
                 if source.ty != target.ty && source.ty != Type::Void && target.ty != Type::Void {
                     Some("incompatible pointer types")
                 } else {
@@ -138,7 +140,7 @@ impl<'t> Checker<'t> {
         match (value.ty, to) {
             (_, Type::Void) => {}
             (Type::Pointer(source), Type::Pointer(target)) if !self.is_null(value) => {
-                self.require_same_space(source, target, span)?
+                self.wider_space(source, target, span)?;
             }
             (Type::Pointer(_), other) | (other, Type::Pointer(_)) if other.is_integer() => {}
             (from, _) if from != to && from.is_vector() && to.is_vector() => {
@@ -147,21 +149,6 @@ impl<'t> Checker<'t> {
             _ => return self.assigned(value, to, span),
         }
         Ok(self.converted(value, to))
-    }
-
-    pub(super) fn require_same_space(
-        &mut self,
-        from: &'t Qualified<'t>,
-        to: &'t Qualified<'t>,
-        span: Span,
-    ) -> Checked<()> {
-        if from.qualifiers.space != to.qualifiers.space {
-            return self.fail(
-                span,
-                format!("'{}' and '{}' point to different address spaces", Type::Pointer(from), Type::Pointer(to)),
-            );
-        }
-        Ok(())
     }
 
     /// The usual arithmetic conversions: the type that two numbers meet in, if there is one.

@@ -100,6 +100,10 @@ impl<'t> Checker<'t> {
         if *ty == Type::Sampler && is_lasting && qualifiers.is_const {
             qualifiers.space.get_or_insert(Space::Constant);
         }
+        let has_globals = self.session.language.is_2_or_later();
+        if is_lasting && has_globals {
+            qualifiers.space.get_or_insert(Space::Global);
+        }
         let may_be_incomplete = match initializer {
             Some(_) => matches!(ty, Type::Array(_)),
             None => storage == Some(Modifier::Extern),
@@ -108,7 +112,16 @@ impl<'t> Checker<'t> {
         let problem = match (ty.innermost(), qualifiers.space()) {
             _ if ty.size().is_none() && !may_be_incomplete => format!("a variable has the incomplete type '{ty}'"),
             (Type::Image(..), _) => "only a parameter can be an image".into(),
-            (_, Space::Constant) => return self.constant_variable(declared, name, storage, initializer),
+            (_, Space::Constant) => return self.lasting_variable(declared, name, storage, initializer),
+            (Type::Sampler | Type::Event, Space::Global) if is_lasting => {
+                format!("a variable in the global address space cannot have type '{ty}'")
+            }
+            (_, Space::Global) if is_lasting && has_globals => {
+                return self.lasting_variable(declared, name, storage, initializer);
+            }
+            _ if is_lasting && has_globals => {
+                "a program scope, static or extern variable must be in the global or constant address space".into()
+            }
             _ if self.scopes.is_file_scope() => "a program scope variable must be in the constant address space".into(),
             _ if is_lasting => "a static or extern variable must be in the constant address space".into(),
             (_, Space::Private) => return self.private_variable(declared, name, initializer),
@@ -140,7 +153,7 @@ impl<'t> Checker<'t> {
     }
 
     /// Checks the initialiser of a variable that is already in scope, and completes its type.
-    fn initialize(
+    pub(super) fn initialize(
         &mut self,
         name: Name,
         ty: &mut Qualified<'t>,
@@ -214,56 +227,6 @@ impl<'t> Checker<'t> {
         Ok(Place::new(address, value.ty.into()))
     }
 
-    fn constant_variable(
-        &mut self,
-        mut declared: Declared<'t>,
-        name: Name,
-        storage: Option<Modifier>,
-        initializer: Option<ast::Initializer>,
-    ) -> Checked<()> {
-        let is_external = self.scopes.is_file_scope() || storage == Some(Modifier::Extern);
-        let global = match self.externals.get(&name.symbol).filter(|_| is_external) {
-            Some(&(global, earlier, span)) => {
-                declared.ty.ty = composite(earlier.ty, declared.ty.ty)
-                    .ok_or_else(|| self.clash("conflicting types for", name, span))?;
-                if initializer.is_some() && self.program.globals[global].linkage != Linkage::Imported {
-                    return Err(self.clash("redefinition of", name, span));
-                }
-                global
-            }
-            None => {
-                let global = self.internal_global(
-                    self.lasting_text(name.symbol),
-                    Space::Constant,
-                    declared.ty.ty,
-                    declared.align(),
-                );
-                self.program.globals[global].linkage = Linkage::Imported;
-                global
-            }
-        };
-        self.bind_object(name, Kind::Global(global), declared.ty)?;
-        if let Some(initializer) = initializer {
-            let parts = self.initialize(name, &mut declared.ty, initializer)?;
-            self.define_constant(global, declared.ty.ty, &parts, name.span)?;
-            let is_exported = is_external && storage != Some(Modifier::Static) && !self.in_library();
-            let data = &mut self.program.globals[global];
-            data.align = data.align.max(declared.align());
-            data.linkage = match (is_exported, declared.attributes.is_weak || declared.ty.ty == Type::Sampler) {
-                (false, _) => Linkage::Internal,
-                (true, true) => Linkage::Weak,
-                (true, false) => Linkage::Exported,
-            };
-        } else if storage != Some(Modifier::Extern) {
-            return self.fail(name.span, "a variable in the constant address space must be initialised");
-        }
-        if is_external && !self.in_library() {
-            self.program.globals[global].name = self.text(name.symbol).into();
-            self.externals.insert(name.symbol, (global, declared.ty, name.span));
-        }
-        Ok(())
-    }
-
     pub(super) fn internal_global(&mut self, name: &str, space: Space, ty: Type, align: u32) -> GlobalId {
         let name = format!("{name}.{}", self.program.globals.len());
         let (data, relocations) = Default::default();
@@ -282,14 +245,5 @@ impl<'t> Checker<'t> {
 impl Declared<'_> {
     pub fn align(&self) -> u32 {
         self.ty.align().max(self.attributes.align.map_or(1, u32::from))
-    }
-}
-
-/// The type that two declarations of one variable agree on.
-fn composite<'t>(earlier: Type<'t>, later: Type<'t>) -> Option<Type<'t>> {
-    match (earlier, later) {
-        (Type::Array(a), Type::Array(b)) if a.element == b.element && a.length.is_none() => Some(later),
-        (Type::Array(a), Type::Array(b)) if a.element == b.element && b.length.is_none() => Some(earlier),
-        _ => (earlier == later).then_some(later),
     }
 }

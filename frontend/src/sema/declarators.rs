@@ -136,13 +136,17 @@ impl<'t> Checker<'t> {
                 (Modifier::Const, _) => ty.qualifiers.is_const = true,
                 (Modifier::Volatile, _) => ty.qualifiers.is_volatile = true,
                 (Modifier::Restrict, _) => ty.qualifiers.is_restrict = true,
+                (Modifier::Space(Space::Generic), _)
+                    if !self.session.language.has_generic_space() && !self.in_library() =>
+                {
+                    return self.fail(span, "the generic address space needs -cl-std=CL2.0 or later");
+                }
                 (Modifier::Space(space), _) if ty.qualifiers.space.is_some_and(|other| other != space) => {
                     return self.fail(span, "multiple address spaces specified for type");
                 }
                 (Modifier::Space(space), _) => ty.qualifiers.space = Some(space),
-                (Modifier::Generic, _) => return self.fail(span, "the generic address space is not supported"),
                 (Modifier::Access(ImageAccess::ReadWrite), Type::Image(..))
-                    if self.session.language.version < 200 && !self.in_library() =>
+                    if !self.session.language.is_2_or_later() && !self.in_library() =>
                 {
                     return self.fail(span, "a 'read_write' image needs -cl-std=CL2.0 or later");
                 }
@@ -188,7 +192,7 @@ impl<'t> Checker<'t> {
                     Type::Image(..) | Type::Sampler => {
                         return self.fail(declared.span, format!("a pointer to '{}' is not allowed", inner.ty));
                     }
-                    _ => declared.ty = self.pointer_to(inner).into(),
+                    _ => declared.ty = self.declared_pointer(inner).into(),
                 }
                 self.qualify(&mut declared.ty, qualifiers)?;
             }
@@ -225,6 +229,7 @@ impl<'t> Checker<'t> {
             Type::Void | Type::Function(_) => {
                 return self.fail(declared.span, format!("a parameter cannot have type '{ty}'"));
             }
+            // As in Clang, the elements are private unless the declaration says otherwise.
             Type::Array(array) => {
                 declared.ty = self.pointer_to(Qualified { ty: array.element, qualifiers }).into();
                 let outermost = param.declarator.levels().filter_map(|level| match level {

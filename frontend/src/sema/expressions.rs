@@ -110,9 +110,7 @@ impl<'t> Checker<'t> {
             (Some(Binding::Typedef(_)), text) => {
                 return self.fail(name.span, format!("expected an expression, not the type '{text}'"));
             }
-            (None, text) if let Some((ty, bits)) = predefined::constant_named(text, self.session.language.version) => {
-                self.constant(ty, bits)
-            }
+            (None, text) if let Some((ty, bits)) = predefined::constant_named(text) => self.constant(ty, bits),
             (None, "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__") => {
                 let text = self.frame.as_ref().map_or("", |frame| frame.name);
                 return self.string(text.into(), name.span).map(|place| self.place(place));
@@ -152,8 +150,11 @@ impl<'t> Checker<'t> {
         let parts = self.initializer(&mut object.ty, Initializer::List(list))?;
         self.require_value_type(object.ty, span)?;
         if self.frame.is_none() || object.qualifiers.space == Some(Space::Constant) {
-            let (global, place) = self.unnamed_constant(object.ty);
-            self.define_constant(global, object.ty, &parts, span)?;
+            let is_variable =
+                self.session.language.has_generic_space() && object.qualifiers.space != Some(Space::Constant);
+            let (global, place) =
+                self.unnamed_object(object.ty, if is_variable { Space::Global } else { Space::Constant });
+            self.define(global, place.object, &parts, span)?;
             return Ok(self.place(place));
         }
         object.qualifiers.space = None;

@@ -42,7 +42,7 @@ impl<'t> Checker<'t> {
         let ty = param.ty.ty;
         let pointee = ty.pointee().map_or(Qualifiers::default(), |pointee| pointee.qualifiers);
         let kind = match ty {
-            Type::Pointer(_) if pointee.space() == Space::Private => {
+            Type::Pointer(_) if matches!(pointee.space(), Space::Private | Space::Generic) => {
                 return self.fail(
                     param.span,
                     "a kernel's pointer parameter must point to 'global', 'constant' or 'local' memory",

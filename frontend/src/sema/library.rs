@@ -1,6 +1,6 @@
 //! Checks the parts of the built-in library that a program uses, out of sight of the program's own names.
 
-use davit_ir::Linkage;
+use davit_ir::{Linkage, Space};
 use rustc_hash::FxHashMap;
 
 use super::scope::{Binding, Scopes};
@@ -12,11 +12,36 @@ use crate::builtins::{self, Base, Builtin, Caller, Overload, Ty};
 use crate::source::Span;
 use crate::syntax::ast;
 use crate::token::Symbol;
-use crate::{builtins::Body, preprocess};
+use crate::{Detail, builtins::Body, preprocess};
+
+/// How the names of built-ins start that a minimal OpenCL 3.0 device lacks.
+const LATER_NAMES: &str = "sub_group_ work_group_ get_sub_group_ get_max_sub_group_ get_num_sub_groups \
+    get_enqueued_num_sub_groups bit_reverse bitfield_ dot_ convert_half read_imageh write_imageh atomic_load \
+    atomic_store atomic_exchange atomic_compare_exchange_ atomic_fetch_ atomic_flag_";
+
+/// Whether a program may have its own use for a built-in's name, since it was written for a device without it.
+pub fn yields_to_programs(name: &str) -> bool {
+    LATER_NAMES.split(' ').any(|start| name.starts_with(start))
+        && name != "work_group_barrier"
+        && !name.ends_with("_explicit")
+}
+
+/// An overload as it is written, or with `generic` in place of each `private`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Instance {
+    pub overload: Overload,
+    pub is_generic: bool,
+}
+
+impl From<Overload> for Instance {
+    fn from(overload: Overload) -> Self {
+        Self { overload, is_generic: false }
+    }
+}
 
 #[derive(Default)]
 pub struct Compiled<'t> {
-    functions: FxHashMap<Overload, FunctionId>,
+    functions: FxHashMap<Instance, FunctionId>,
     tables: FxHashMap<Symbol, Binding<'t>>,
 }
 
@@ -27,7 +52,8 @@ impl<'t> Checker<'t> {
 
     /// Checks library text in a scope of its own, which it gives back.
     fn library_text(&mut self, text: String, check: impl FnMut(&mut Self, ast::Item)) -> Scopes<'t> {
-        let tokens = preprocess::library(self.session, "<built-in>", text, &[]);
+        let defines = if self.session.detail == Detail::Annotated { &[("__CHECKED", "1")][..] } else { &[] };
+        let tokens = preprocess::library(self.session, "<built-in>", text, defines);
         let scopes = std::mem::take(&mut self.scopes);
         let (frame, caller) = (self.frame.take(), std::mem::replace(&mut self.caller, Caller::Library));
         self.each_item(&tokens, check);
@@ -51,24 +77,30 @@ impl<'t> Checker<'t> {
     }
 
     /// The function that stands for an overload. Its body comes later, if it is needed.
-    pub(super) fn library_function(&mut self, overload: Overload) -> FunctionId {
-        if let Some(&id) = self.library.functions.get(&overload) {
+    pub(super) fn library_function(&mut self, instance: Instance) -> FunctionId {
+        if let Some(id) = self.known_library_function(instance) {
             return id;
         }
-        let function = Function::new(overload.name(), Span::NONE, self.signature_of(overload), Linkage::Internal);
+        let overload = instance.overload;
+        let function = Function::new(overload.name(), Span::NONE, self.signature_of(instance), Linkage::Internal);
         let id = self.program.functions.push(Function { overload: Some(overload), is_overloadable: true, ..function });
-        self.library.functions.insert(overload, id);
+        self.library.functions.insert(instance, id);
         id
     }
 
-    pub(super) fn known_library_function(&self, overload: Overload) -> Option<FunctionId> {
-        self.library.functions.get(&overload).copied()
+    pub(super) fn known_library_function(&self, instance: Instance) -> Option<FunctionId> {
+        self.library.functions.get(&instance).copied()
     }
 
     /// Defines a used function that has no body, if the library can.
     pub(super) fn supply_body(&mut self, id: FunctionId) {
         match self.program.functions[id].overload.map(Overload::body) {
-            Some(Body::Source(text)) => {
+            Some(Body::Source(mut text)) => {
+                if self.program.functions[id].signature.params.iter().any(|param| param.is_generic_pointer()) {
+                    let in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+                    let words = text.split_inclusive(|letter| !in_word(letter));
+                    text = words.map(|word| if word == "private " { "__generic " } else { word }).collect();
+                }
                 self.library_text(text, |this, item| {
                     if let ast::Item::Function(definition) = item
                         && let Ok((_, declared)) = this.function_head(definition)
@@ -84,11 +116,14 @@ impl<'t> Checker<'t> {
     /// Programs sometimes declare a built-in themselves.
     fn forward_to_builtin(&mut self, id: FunctionId) -> Checked<()> {
         let Function { name, span, signature, linkage, .. } = self.program.functions[id];
-        let overload = match builtins::lookup(name, Caller::Program) {
-            Some(Builtin::Function(mut all)) => all.find(|&overload| self.signature_of(overload) == signature),
+        let is_generic = signature.params.iter().any(|param| param.is_generic_pointer());
+        let instance = match builtins::lookup(name, Caller::Program) {
+            Some(Builtin::Function(all)) => all
+                .map(|overload| Instance { overload, is_generic })
+                .find(|&instance| self.signature_of(instance) == signature),
             _ => None,
         };
-        let Some(overload) = overload else {
+        let Some(instance) = instance else {
             if linkage == Linkage::Internal {
                 return self.fail(span, format!("the static function '{name}' is used but never defined"));
             }
@@ -101,28 +136,34 @@ impl<'t> Checker<'t> {
                 self.add_local(ty, ty.align(), span).map(|local| self.node(Type::ADDRESS, Kind::Local(local)))?;
             args.push(self.load(Place::new(address, ty.into()), span)?);
         }
-        let result = self.call_overload(overload, &args, &[span])?;
+        let result = self.call_overload(instance, &args, &[span])?;
         self.emit(if result.ty == Type::Void { Stmt::Eval(result) } else { Stmt::Return(Some(result)) });
         let function = &mut self.program.functions[id];
-        (function.body, function.linkage) = (Some(self.frame.take().ok_or(Reported)?.body), Linkage::Internal);
+        function.body = Some(self.frame.take().ok_or(Reported)?.body);
+        // Another unit may have the program's own definition.
+        let may_be_replaced = linkage != Linkage::Internal && yields_to_programs(name);
+        function.linkage = if may_be_replaced { Linkage::Weak } else { Linkage::Internal };
         Ok(())
     }
 
-    pub(super) fn signature_of(&mut self, overload: Overload) -> &'t Signature<'t> {
-        let params: Vec<_> = overload.params().map(|param| self.library_type(param)).collect();
-        let result = self.library_type(overload.result());
+    pub(super) fn signature_of(&mut self, Instance { overload, is_generic }: Instance) -> &'t Signature<'t> {
+        let params: Vec<_> = overload.params().map(|param| self.library_type(param, is_generic)).collect();
+        let result = self.library_type(overload.result(), is_generic);
         self.arena.alloc(Signature { result, params: self.slice(&params) })
     }
 
-    pub(super) fn library_type(&mut self, ty: Ty) -> Type<'t> {
+    pub(super) fn library_type(&mut self, ty: Ty, is_generic: bool) -> Type<'t> {
         match ty {
             Ty::Value(base) => self.library_base(base),
-            Ty::Pointer { .. } => self.library_pointee(ty).map_or(Type::ADDRESS, |pointee| self.pointer_to(pointee)),
+            Ty::Pointer { .. } => {
+                self.library_pointee(ty, is_generic).map_or(Type::ADDRESS, |pointee| self.pointer_to(pointee))
+            }
         }
     }
 
-    pub(super) fn library_pointee(&mut self, ty: Ty) -> Option<Qualified<'t>> {
+    pub(super) fn library_pointee(&mut self, ty: Ty, is_generic: bool) -> Option<Qualified<'t>> {
         let Ty::Pointer { to, space, is_const, is_volatile } = ty else { return None };
+        let space = if is_generic && space == Space::Private { Space::Generic } else { space };
         let qualifiers = Qualifiers { is_const, is_volatile, ..Qualifiers::in_space(space) };
         Some(Qualified { ty: self.library_base(to), qualifiers })
     }

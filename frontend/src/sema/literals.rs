@@ -1,5 +1,7 @@
 //! Numbers, characters and strings.
 
+use davit_ir::Space;
+
 use super::tree::{Node, Place};
 use super::types::{Element, Type};
 use super::{Checked, Checker};
@@ -47,7 +49,7 @@ impl<'t> Checker<'t> {
 
     pub(super) fn string(&mut self, bytes: Vec<u8>, span: Span) -> Checked<Place<'t>> {
         let ty = self.array_of(Type::CHAR, Some(bytes.len() as u64 + 1), span)?;
-        let (global, place) = self.unnamed_constant(ty);
+        let (global, place) = self.unnamed_object(ty, Space::Constant);
         self.program.globals[global].data = bytes;
         Ok(place)
     }

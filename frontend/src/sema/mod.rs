@@ -12,6 +12,7 @@ mod expressions;
 mod functions;
 mod initializers;
 mod kernels;
+mod lasting;
 mod library;
 mod literals;
 mod operators;
@@ -19,6 +20,7 @@ mod predefined;
 mod reachability;
 mod records;
 mod scope;
+mod spaces;
 mod special;
 mod statements;
 pub mod tree;
@@ -30,6 +32,7 @@ use davit_ir::GlobalId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::attributes::is_attribute;
+pub use self::predefined::absence;
 use self::scope::{Binding, Scopes};
 pub use self::special::is_builtin;
 use self::statements::Frame;
@@ -55,7 +58,10 @@ pub fn check<'t>(session: &'t mut Session, tokens: &[Token], arena: &'t Bump) ->
         externals: FxHashMap::default(),
         lost: FxHashSet::default(),
         depth: 0,
+        defined: FxHashSet::default(),
+        initialised: FxHashMap::default(),
         constant_bytes: 0,
+        variable_bytes: 0,
         repeated_parts: 0,
     };
     checker.each_item(tokens, Checker::item);
@@ -85,10 +91,15 @@ struct Checker<'t> {
     /// The program's functions and program-scope variables, in whatever scope they were declared.
     functions: FxHashMap<Symbol, Vec<FunctionId>>,
     externals: FxHashMap<Symbol, (GlobalId, Qualified<'t>, Span)>,
+    /// The objects in global or constant memory that have their storage.
+    defined: FxHashSet<GlobalId>,
+    /// Those that have had their initialisers, and whether each is read-only.
+    initialised: FxHashMap<GlobalId, bool>,
     /// Names that text with a syntax error may have declared.
     lost: FxHashSet<Symbol>,
     depth: usize,
     constant_bytes: u64,
+    variable_bytes: u64,
     repeated_parts: u64,
 }
 
@@ -148,7 +159,9 @@ impl<'t> Checker<'t> {
         if self.lost.contains(&name.symbol) {
             return Reported;
         }
-        self.error(name.span, format!("{problem} '{}'", self.text(name.symbol)))
+        let text = self.text(name.symbol);
+        let reason = predefined::absence(text).map(|reason| format!(": {reason}")).unwrap_or_default();
+        self.error(name.span, format!("{problem} '{text}'{reason}"))
     }
 
     /// Reports `problem 'name'`, and the earlier declaration that it clashes with.

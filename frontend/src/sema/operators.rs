@@ -144,10 +144,11 @@ impl<'t> Checker<'t> {
     }
 
     fn pointer_difference(&mut self, left: Node<'t>, right: Node<'t>, span: Span) -> Checked<Node<'t>> {
-        let pointees =
-            [left, right].map(|pointer| pointer.ty.pointee().map(|pointee| (pointee.ty, pointee.qualifiers.space)));
-        let Some((pointee, _)) = pointees[0].filter(|_| pointees[0] == pointees[1]) else {
-            return Err(self.invalid_operands(left, right, span));
+        let overlap =
+            |a: Qualified, b: Qualified| a.qualifiers.encloses(b.qualifiers) || b.qualifiers.encloses(a.qualifiers);
+        let pointee = match (left.ty, right.ty) {
+            (Type::Pointer(&a), Type::Pointer(&b)) if a.ty == b.ty && overlap(a, b) => a.ty,
+            _ => return Err(self.invalid_operands(left, right, span)),
         };
         let stride = self.stride(pointee, span)? as u64;
         let bytes = self.plain(Binary::Sub, self.converted(left, Type::LONG), self.converted(right, Type::LONG));
@@ -162,12 +163,12 @@ impl<'t> Checker<'t> {
             (Type::Pointer(_), _) if self.is_null(right) => return Ok(left.ty),
             (_, Type::Pointer(_)) if self.is_null(left) => return Ok(right.ty),
             (Type::Pointer(a), Type::Pointer(b)) => {
-                self.require_same_space(a, b, span)?;
+                let qualifiers = self.wider_space(a, b, span)?.with(a.qualifiers).with(b.qualifiers);
                 if a.ty != b.ty && a.ty != Type::Void && b.ty != Type::Void {
                     self.warn(span, format!("distinct pointer types '{}' and '{}'", left.ty, right.ty));
                 }
                 let ty = if a.ty == b.ty { a.ty } else { Type::Void };
-                return Ok(self.pointer_to(Qualified { ty, qualifiers: a.qualifiers.with(b.qualifiers) }));
+                return Ok(self.pointer_to(Qualified { ty, qualifiers }));
             }
             (pointer @ Type::Pointer(_), other) | (other, pointer @ Type::Pointer(_)) if other.is_integer() => {
                 (pointer, other)

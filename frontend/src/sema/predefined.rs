@@ -20,7 +20,7 @@ const NUMBERS: [(&str, Element); 11] = [
 
 const WIDTHS: [(&str, u8); 6] = [("", 1), ("2", 2), ("3", 3), ("4", 4), ("8", 8), ("16", 16)];
 
-const MEMORY_ENUMERATORS: [(&str, u64); 10] = [
+const MEMORY_ENUMERATORS: [(&str, u64); 11] = [
     ("order_relaxed", 0),
     ("order_acquire", 2),
     ("order_release", 3),
@@ -31,10 +31,30 @@ const MEMORY_ENUMERATORS: [(&str, u64); 10] = [
     ("scope_device", 2),
     ("scope_all_svm_devices", 3),
     ("scope_all_devices", 3),
+    ("scope_sub_group", 4),
 ];
 
 /// The version of the language that brought C11's atomics.
 const ATOMICS: u16 = 200;
+
+/// The words of the two parts of OpenCL C 2.0 that Davit lacks.
+const ABSENT: [(&str, &str); 2] = [
+    (
+        "pipe reserve_id_t CLK_NULL_RESERVE_ID read_pipe write_pipe reserve_read_pipe reserve_write_pipe \
+         get_pipe_num_packets get_pipe_max_packets",
+        "this device does not support pipes",
+    ),
+    (
+        "^ queue_t ndrange_t clk_event_t enqueue_kernel enqueue_marker get_default_queue ndrange_1D ndrange_2D \
+         ndrange_3D create_user_event",
+        "this device does not support blocks or device-side enqueue",
+    ),
+];
+
+/// Why a word of the language means nothing here.
+pub fn absence(word: &str) -> Option<&'static str> {
+    ABSENT.iter().find(|(words, _)| words.split(' ').any(|absent| absent == word)).map(|entry| entry.1)
+}
 
 pub fn type_named<'t>(name: &str, version: u16) -> Option<Type<'t>> {
     let image = |kind| Type::Image(kind, ImageAccess::ReadOnly);
@@ -53,7 +73,7 @@ pub fn type_named<'t>(name: &str, version: u16) -> Option<Type<'t>> {
         "image2d_depth_t" => image(ImageKind::Image2dDepth),
         "image2d_array_depth_t" => image(ImageKind::Image2dArrayDepth),
         "image3d_t" => image(ImageKind::Image3d),
-        "memory_order" | "memory_scope" if version >= ATOMICS => Type::UINT,
+        "memory_order" | "memory_scope" => Type::UINT,
         _ => {
             return number_type(name)
                 .or_else(|| atomic_type(name.strip_prefix("atomic_").filter(|_| version >= ATOMICS)?));
@@ -71,21 +91,20 @@ fn number_type<'t>(name: &str) -> Option<Type<'t>> {
 fn atomic_type<'t>(plain: &str) -> Option<Type<'t>> {
     match plain {
         "flag" => Some(Type::INT),
-        "int" | "uint" | "long" | "ulong" | "float" | "double" | "size_t" | "ptrdiff_t" | "intptr_t" | "uintptr_t" => {
-            type_named(plain, ATOMICS)
-        }
+        "int" | "uint" | "long" | "ulong" | "half" | "float" | "double" => number_type(plain),
+        "size_t" | "ptrdiff_t" | "intptr_t" | "uintptr_t" => type_named(plain, ATOMICS),
         _ => None,
     }
 }
 
-pub fn constant_named<'t>(name: &str, version: u16) -> Option<(Type<'t>, u64)> {
+pub fn constant_named<'t>(name: &str) -> Option<(Type<'t>, u64)> {
     match name {
         "true" | "false" => Some((Type::BOOL, (name == "true").into())),
         "HALF_MAX" => Some((Type::HALF, 0x7bff)),
         "HALF_MIN" => Some((Type::HALF, 0x0400)),
         "HALF_EPSILON" => Some((Type::HALF, 0x1400)),
         _ => {
-            let name = name.strip_prefix("memory_").filter(|_| version >= ATOMICS)?;
+            let name = name.strip_prefix("memory_")?;
             MEMORY_ENUMERATORS.iter().find(|entry| entry.0 == name).map(|entry| (Type::INT, entry.1))
         }
     }

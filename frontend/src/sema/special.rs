@@ -2,6 +2,7 @@
 
 use davit_ir::{Binary, Space, Unary};
 
+use super::spaces::Question;
 use super::tree::{Kind, Node, Place};
 use super::types::{Element, Qualified, Qualifiers, Type};
 use super::vectors::with_lanes;
@@ -121,6 +122,12 @@ impl<'t> Checker<'t> {
         {
             let [value] = self.values(name, arguments)?;
             return self.reinterpret(value, ty, name.span);
+        }
+        if let Some(question) =
+            Question::named(text).filter(|_| self.session.language.has_generic_space() || self.in_library())
+        {
+            let [pointer] = self.values(name, arguments)?;
+            return self.ask_space(question, pointer, name.span);
         }
         match form(text) {
             Some((form, function)) => self.builtin_form(form, function, name, arguments),
@@ -303,8 +310,8 @@ impl<'t> Checker<'t> {
     }
 
     fn unnamed_zeros(&mut self, ty: Type<'t>, span: Span) -> Checked<Place<'t>> {
-        let (global, place) = self.unnamed_constant(ty);
-        self.define_constant(global, ty, &[], span).map(|()| place)
+        let (global, place) = self.unnamed_object(ty, Space::Constant);
+        self.define(global, place.object, &[], span).map(|()| place)
     }
 
     fn library_form(

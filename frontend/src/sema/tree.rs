@@ -113,6 +113,8 @@ pub enum Kind<'t> {
         left: Node<'t>,
         right: Node<'t>,
     },
+    /// A `bool`: whether a generic pointer points into this address space.
+    IsIn(ir::Space, Node<'t>),
     /// Evaluates only the chosen operand, unless the condition is a vector.
     Conditional(Node<'t>, Node<'t>, Node<'t>),
     Concat(&'t [Node<'t>]),
@@ -198,7 +200,7 @@ impl<'t> Expr<'t> {
                 0
             }
             Kind::Reinterpret(value) | Kind::Swizzle(value, _) => value.cost,
-            Kind::Convert(value) | Kind::Unary(_, value) => sum(1, &[value]),
+            Kind::Convert(value) | Kind::Unary(_, value) | Kind::IsIn(_, value) => sum(1, &[value]),
             Kind::Binary(operation, left, right) => sum(if operation.divides() { 16 } else { 1 }, &[left, right]),
             Kind::Compare { left, right, .. } => sum(1, &[left, right]),
             Kind::Conditional(condition, yes, no) => sum(1, &[condition, yes, no]),

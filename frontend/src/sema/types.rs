@@ -205,6 +205,10 @@ impl<'t> Type<'t> {
         if let Self::Pointer(pointee) = self { Some(*pointee) } else { None }
     }
 
+    pub fn is_generic_pointer(self) -> bool {
+        self.pointee().is_some_and(|pointee| pointee.qualifiers.space() == Space::Generic)
+    }
+
     pub fn element(self) -> Option<Element> {
         if let Self::Number(element, _) = self { Some(element) } else { None }
     }
@@ -322,6 +326,7 @@ impl fmt::Display for Qualified<'_> {
             (space == Some(Space::Global), "global "),
             (space == Some(Space::Local), "local "),
             (space == Some(Space::Constant), "constant "),
+            (space == Some(Space::Generic), "generic "),
         ];
         let words: String = words.iter().filter(|word| word.0).map(|word| word.1).collect();
         match self.ty {

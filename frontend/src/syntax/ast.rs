@@ -77,7 +77,6 @@ pub enum Modifier {
     Volatile,
     Restrict,
     Space(Space),
-    Generic,
     Access(ImageAccess),
 }
 

@@ -73,7 +73,7 @@ impl<'t> Parser<'t> {
             let (at, statement) = (terminals.last, terminals.last_statement);
             let is_repeat = skipped.iter().any(|&(start, end)| (start..=end).contains(&at));
             if !is_repeat {
-                let (span, message) = self.describe(error, at, context.symbols);
+                let (span, message) = self.describe(error, at, context);
                 diagnostics.error(span, message);
             }
             match statement.filter(|_| !is_repeat).map(|start| (start, self.lose(start, at, context.symbols))) {
@@ -114,7 +114,8 @@ impl<'t> Parser<'t> {
         end
     }
 
-    fn describe(&self, error: ParseError<Span, Terminal, String>, at: usize, symbols: &Symbols) -> (Span, String) {
+    fn describe(&self, error: ParseError<Span, Terminal, String>, at: usize, context: &Context) -> (Span, String) {
+        let Context { symbols, version, .. } = *context;
         let token = self.tokens[at.min(self.tokens.len() - 1)];
         let (found, expected) = match error {
             ParseError::User { error } => return (token.span, error),
@@ -126,7 +127,11 @@ impl<'t> Parser<'t> {
         let text = symbols.text(token.symbol);
         let wanted =
             EXPECTATIONS.iter().find(|(terminal, _)| expects(terminal)).map_or("a declaration", |entry| entry.1);
+        // `pipe` is not a keyword here, so the error may come two tokens after it.
+        let near = self.tokens.iter().skip(at.saturating_sub(2)).take(3).map(|token| symbols.text(token.symbol));
+        let absent = near.filter(|&word| word != "^" || text == "^").find_map(crate::sema::absence);
         match found {
+            Some(_) if let Some(reason) = absent.filter(|_| version >= 200) => (token.span, reason.into()),
             None if expects("}") => (token.span, "expected '}' at the end of the file".into()),
             None => (token.span, format!("expected {wanted} at the end of the file")),
             Some(Terminal::Name(_)) if expects("type name") => (token.span, format!("unknown type name '{text}'")),

@@ -4,6 +4,7 @@ mod diagnostics;
 mod kernels;
 mod limits;
 mod lowering;
+mod versions;
 
 use davit_frontend::{OptionSet, Options, Output, compile};
 use davit_ir::interpret::{Argument, Grid, Interpreter};
@@ -26,7 +27,11 @@ fn module(source: &str) -> Module {
 
 /// Links the sources, and runs one work-item of the kernel `k` on a buffer of `int`s.
 fn run<const N: usize>(sources: &[&str], values: [i32; N]) -> [i32; N] {
-    let module = link(sources.iter().map(|source| module(source)).collect()).unwrap();
+    run_with(sources, "", values)
+}
+
+fn run_with<const N: usize>(sources: &[&str], options: &str, values: [i32; N]) -> [i32; N] {
+    let module = link(sources.iter().map(|source| module_with(source, options)).collect()).unwrap();
     let mut interpreter = Interpreter::new(&module);
     let buffer = interpreter.add_buffer(values.map(i32::to_le_bytes).concat());
     let kernel = module.kernels.iter().find(|kernel| kernel.name == "k").unwrap();
@@ -35,14 +40,16 @@ fn run<const N: usize>(sources: &[&str], values: [i32; N]) -> [i32; N] {
 }
 
 macro_rules! programs {
-    ($($name:ident),*) => {$(
+    ($options:literal: $($name:ident),*) => {$(
         #[test]
         fn $name() {
             let source = include_str!(concat!("programs/", stringify!($name), ".cl"));
-            let [failed_line, checks, _] = run(&[&[include_str!("programs/check.h"), source].concat()], [0, 0, 1]);
+            let whole = [include_str!("programs/check.h"), source].concat();
+            let [failed_line, checks, _] = run_with(&[&whole], $options, [0, 0, 1]);
             assert_eq!((failed_line, checks as usize), (0, source.matches("CHECK(").count()));
         }
     )*};
 }
 
-programs!(aggregates, arithmetic, halves, initializers, literals, names, statements, vectors);
+programs!("-cl-std=CL2.0 -Werror": atomics, generic, variables);
+programs!("": aggregates, arithmetic, halves, initializers, literals, names, statements, vectors);

@@ -23,6 +23,18 @@ const SHARED_MEMORY: u64 = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER
     | CL_DEVICE_SVM_FINE_GRAIN_SYSTEM
     | CL_DEVICE_SVM_ATOMICS;
 const DIRECTED_ROUNDING: u64 = CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
+const ATOMICS: u64 = CL_DEVICE_ATOMIC_ORDER_RELAXED
+    | CL_DEVICE_ATOMIC_ORDER_ACQ_REL
+    | CL_DEVICE_ATOMIC_ORDER_SEQ_CST
+    | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP
+    | CL_DEVICE_ATOMIC_SCOPE_DEVICE
+    | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
+
+// The queries of `cl_ext_float_atomics`. The one for `double` is between them.
+const SINGLE_FP_ATOMIC_CAPABILITIES: u32 = 0x4231;
+const HALF_FP_ATOMIC_CAPABILITIES: u32 = 0x4233;
+/// Load and store, add, and minimum and maximum: in global memory, and then in local memory.
+const FLOAT_ATOMICS: u64 = 0b111 | 0b111 << 16;
 
 impl Device {
     pub fn info(&self, name: u32) -> Result<Info> {
@@ -85,7 +97,6 @@ impl Device {
 }
 
 fn execution(name: u32) -> Option<Info> {
-    let atomics = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP;
     Some(match name {
         CL_DEVICE_MAX_CLOCK_FREQUENCY => host::megahertz().into(),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => 3u32.into(),
@@ -103,8 +114,10 @@ fn execution(name: u32) -> Option<Info> {
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => queue::SUPPORTED_PROPERTIES.into(),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => 1usize.into(),
         CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => true.into(),
-        CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => atomics.into(),
-        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => (atomics | CL_DEVICE_ATOMIC_ORDER_ACQ_REL).into(),
+        CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => true.into(),
+        CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => ATOMICS.into(),
+        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => (ATOMICS | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM).into(),
+        SINGLE_FP_ATOMIC_CAPABILITIES..=HALF_FP_ATOMIC_CAPABILITIES => FLOAT_ATOMICS.into(),
         _ => return None,
     })
 }
@@ -166,8 +179,7 @@ fn absent_feature(name: u32) -> Option<Info> {
         | CL_DEVICE_MAX_NUM_SUB_GROUPS
         | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
         | CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
-        | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
-        | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => 0u32.into(),
+        | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => 0u32.into(),
         CL_DEVICE_HALF_FP_CONFIG | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
             0u64.into()
         }
