@@ -22,7 +22,7 @@ $T$N mix($T$N x, $T$N y, $T$M weight) {
     return __ir_mad(y - x, weight, x);
 }
 
-//@ T=floats N/M=broadcasts
+//@ T=reals N/M=broadcasts
 $T$N step($T$M edge, $T$N x) {
     return __ir_select(x < edge, ($T)0, ($T)1);
 }

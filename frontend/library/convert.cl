@@ -36,28 +36,42 @@ $T$N convert_$T$N$C$R($S$N x) {
     return convert_$T$N$C(__ir_$F(x));
 }
 
-//@ T=floats S=numbers N=widths R=_,_rte
+//@ T=integers N=widths C=_,_sat R=_,_rte,_rtz,_rtp,_rtn
+$T$N convert_$T$N$C$R(half$N x) {
+    return convert_$T$N$C$R(__ir_to_float(x));
+}
+
+//@ T=reals S=numbers N=widths R=_,_rte
 $T$N convert_$T$N$R($S$N x) = __ir_to_$T;
 
 // These are exact.
-//@ T=floats S=char,uchar,short,ushort,float N=widths R=_rtz,_rtp,_rtn
+//@ T=floats S=char,uchar,short,ushort,float,half N=widths R=_rtz,_rtp,_rtn
 $T$N convert_$T$N$R($S$N x) = __ir_to_$T;
 
 //@ S=int,uint,double N=widths R=_rtz,_rtp,_rtn
 double$N convert_double$N$R($S$N x) = __ir_to_double;
 
-// The rest round to nearest, and step back if that went the wrong way.
-// `U` and `D` have every bit set where the mode rounds up, and down.
-//@ T/S=narrowing I=T.signed B=T.bits N=widths R/U/D=_rtz/negative/~negative,_rtp/-1/0,_rtn/0/-1
-$T$N convert_$T$N$R($S$N exact) {
-    $T$N nearest = __ir_to_$T(exact);
-    $I$N bits = as_$I$N(nearest), negative = bits >> ($B - 1), upward = negative | 1;
-    $I$N rise = __ir_select(__convert_is_below(nearest, exact), upward & $U, ($I)0);
-    $I$N fall = __ir_select(__convert_is_above(nearest, exact), upward & $D, ($I)0);
-    return as_$T$N(bits + rise - fall);
+//@ S=char,uchar,half N=widths R=_rtz,_rtp,_rtn
+half$N convert_half$N$R($S$N x) = __ir_to_half;
+
+// Rounding twice in one direction is rounding once.
+//@ S=short,ushort,int,uint,long,ulong,double N=widths R=_rtz,_rtp,_rtn
+half$N convert_half$N$R($S$N x) {
+    return convert_half$N$R(convert_float$N$R(x));
 }
 
-//@ T=float S=double N=widths R=S.truth F/O=below/<,above/>
+// The rest round to nearest, and step back if that went the wrong way.
+// `U` and `D` have every bit set where the mode rounds up, and down.
+//@ T/S=narrowing,half/float I=T.signed B=T.bits N=widths R/U/D=_rtz/negative/~negative,_rtp/-1/0,_rtn/0/-1
+$T$N convert_$T$N$R($S$N exact) {
+    $T$N nearest = __ir_to_$T(exact);
+    $I$N bits = as_$I$N(nearest), negative = bits >> ($B - 1), upward = negative | ($I)1;
+    $I$N rise = __ir_select(__convert_is_below(nearest, exact), __ir_and(upward, ($I$N)($U)), ($I)0);
+    $I$N fall = __ir_select(__convert_is_above(nearest, exact), __ir_and(upward, ($I$N)($D)), ($I)0);
+    return as_$T$N(($I$N)(bits + rise - fall));
+}
+
+//@ T/S=float/double,half/float N=widths R=S.truth F/O=below/<,above/>
 $R$N __convert_is_$F($T$N rounded, $S$N exact) {
     return __ir_to_$S(rounded) $O exact;
 }

@@ -88,3 +88,30 @@ $T$N mad24($T$N x, $T$N y, $T$N z) {
 $W$N upsample($T$N high, $U$N low) {
     return __ir_to_$W(high) << $B | __ir_to_$W(low);
 }
+
+// Dot products of four bytes. Each word stays in one lane, so nothing is shuffled.
+//@ S/T=s/int,u/uint
+int __packed_byte_$S(uint word, int index) {
+    return ($T)(word << (24 - 8 * index)) >> 24;
+}
+
+//@ A/B/R=u/u/uint,s/s/int,u/s/int,s/u/int
+$R dot_4x8packed_$A$B_$R(uint a, uint b) {
+    int low = __packed_byte_$A(a, 0) * __packed_byte_$B(b, 0) + __packed_byte_$A(a, 1) * __packed_byte_$B(b, 1);
+    return low + (__packed_byte_$A(a, 2) * __packed_byte_$B(b, 2) + __packed_byte_$A(a, 3) * __packed_byte_$B(b, 3));
+}
+
+//@ A/B/R=u/u/uint,s/s/int,u/s/int,s/u/int
+$R dot_acc_sat_4x8packed_$A$B_$R(uint a, uint b, $R sum) {
+    return add_sat(dot_4x8packed_$A$B_$R(a, b), sum);
+}
+
+//@ A/B/F/R=u/u/uu/uint,_/_/ss/int,u/_/us/int,_/u/su/int
+$R dot($Achar4 a, $Bchar4 b) {
+    return dot_4x8packed_$F_$R(as_uint(a), as_uint(b));
+}
+
+//@ A/B/R=u/u/uint,_/_/int,u/_/int,_/u/int
+$R dot_acc_sat($Achar4 a, $Bchar4 b, $R sum) {
+    return add_sat(dot(a, b), sum);
+}

@@ -13,13 +13,12 @@ void vstore$N($T$N data, size_t offset, $S $T *to) {
 // In the aligned forms, three halves take the room of four.
 //@ N=widths L=N.lanes A/P=_/0,a/1 S=spaces
 float$N vload$A_half$N(size_t offset, const $S half *from) {
-    ushort$N bits = __ir_load$N((const $S ushort *)from + offset * ($L + ($L == 3) * $P));
-    return __half_to_float(__ir_to_int(bits));
+    return __ir_to_float(__ir_load$N(from + offset * ($L + ($L == 3) * $P)));
 }
 
 //@ T=floats N=widths L=N.lanes A/P=_/0,a/1 R=_,_rte,_rtz,_rtp,_rtn S=writable
 void vstore$A_half$N$R($T$N data, size_t offset, $S half *to) {
-    __ir_store(($S ushort *)to + offset * ($L + ($L == 3) * $P), __ir_to_ushort(__half_from$R(data)));
+    __ir_store(to + offset * ($L + ($L == 3) * $P), convert_half$N$R(data));
 }
 
 // Each work-item copies its share at once, so waiting is a barrier. Three components are copied as four.

@@ -1,38 +1,38 @@
 // Relational functions. The operators already give 1 for a true scalar and -1 for a true lane.
 
-//@ T=floats N=widths R=T.truth F/O=equal/==,notequal/!=,greater/>,greaterequal/>=,less/<,lessequal/<=
+//@ T=reals N=widths R=T.truth F/O=equal/==,notequal/!=,greater/>,greaterequal/>=,less/<,lessequal/<=
 $R$N is$F($T$N x, $T$N y) {
     return x $O y;
 }
 
-//@ T=floats N=widths R=T.truth
+//@ T=reals N=widths R=T.truth
 $R$N islessgreater($T$N x, $T$N y) {
     return (x < y) | (x > y);
 }
 
-//@ T=floats N=widths R=T.truth F/C/O=ordered/==/&,unordered/!=/|
+//@ T=reals N=widths R=T.truth F/C/O=ordered/==/&,unordered/!=/|
 $R$N is$F($T$N x, $T$N y) {
     return (x $C x) $O (y $C y);
 }
 
-//@ T=floats N=widths R=T.truth F/O=finite/<,inf/==
+//@ T=reals N=widths R=T.truth F/O=finite/<,inf/==
 $R$N is$F($T$N x) {
     return __ir_abs(x) $O ($T)INFINITY;
 }
 
-//@ T=floats N=widths R=T.truth
+//@ T=reals N=widths R=T.truth
 $R$N isnan($T$N x) {
     return x != x;
 }
 
-//@ T=floats N=widths R=T.truth L=T.min
+//@ T=reals N=widths R=T.truth L=T.min
 $R$N isnormal($T$N x) {
     return (__ir_abs(x) >= $L) & isfinite(x);
 }
 
-//@ T=floats N=widths R=T.truth S=T.signed
+//@ T=reals N=widths R=T.truth S=T.signed
 $R$N signbit($T$N x) {
-    return as_$S$N(x) < 0;
+    return as_$S$N(x) < ($S)0;
 }
 
 //@ T=signed F=any,all

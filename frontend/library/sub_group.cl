@@ -151,7 +151,7 @@ $T __combine_add($T x, $T y) {
 //@ F=min,max T=integers
 $T __combine_$F($T x, $T y) = __ir_$F;
 
-//@ F=min,max T=floats
+//@ F=min,max T=reals
 $T __combine_$F($T x, $T y) {
     return f$F(x, y);
 }
@@ -171,7 +171,7 @@ $T __identity_max($T x) {
     return $L;
 }
 
-//@ F/S=min/+,max/- T=floats
+//@ F/S=min/+,max/- T=reals
 $T __identity_$F($T x) {
     return $S INFINITY;
 }

@@ -187,12 +187,15 @@ entry_points!(
         queue: &Arc<Queue>,
         order: Order,
         image: Handle<Memory>,
-        colour: In<[u32; 4]>,
+        colour: In<[u8; 4]>,
         origin: Triple,
         region: Triple,
     ) -> Enqueued {
         let target = (&*image.get()?, origin.required("origin")?);
-        queue.fill_image(target, colour.required("fill_color")?, region.required("region")?, order)
+        ensure!(!colour.is_null(), CL_INVALID_VALUE, "fill_color is null");
+        // SAFETY: the API's contract.
+        let colour = unsafe { colour.slice(target.0.colour_components()) };
+        queue.fill_image(target, colour, region.required("region")?, order)
     }
 
     #[mapping]

@@ -62,6 +62,7 @@ pub fn full() -> impl Iterator<Item = Case> {
         case("logb(x)", 0, |x, _, _, _| logb(x)),
         case("modf(x, &out)", 0, |x, _, _, _| if x.is_infinite() { x.recip() } else { x.fract() }),
         case("modf(x, &out), out", 0, |x, _, _, _| x.trunc()),
+        case("nan((ushort)n)", 0, |_, _, _, _| nan()),
         case("nan((uint)n)", 0, |_, _, _, _| nan()),
         case("nan((ulong)n)", 0, |_, _, _, _| nan()),
         case("nextafter(x, y)", 0, nextafter),

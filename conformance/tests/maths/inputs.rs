@@ -39,6 +39,27 @@ pub const DOUBLE: Format = Format {
     next_up: f64::next_up,
 };
 
+pub const HALF: Format =
+    Format { name: "half", digits: 11, min_exponent: -13, max_exponent: 16, round: nearest_half, next_up: next_half };
+
+const HALF_MAX: f64 = 65504.0;
+
+/// The exponent of the last place of a half that is about as large as `x`.
+fn last_place(x: &Float) -> i32 {
+    x.get_exp().unwrap_or(i32::MIN).max(HALF.min_exponent) - HALF.digits
+}
+
+fn nearest_half(x: &Float) -> f64 {
+    let rounded = ((x.clone() >> last_place(x)).round_even() << last_place(x)).to_f64();
+    if rounded.abs() > HALF_MAX { rounded * f64::INFINITY } else { rounded }
+}
+
+fn next_half(x: f64) -> f64 {
+    let just_above = Float::with_val(53, x.next_up());
+    let next = nearest_half(&(just_above.clone() + (Float::with_val(53, 0.75) << last_place(&just_above))));
+    if x == f64::NEG_INFINITY { -HALF_MAX } else { next }
+}
+
 /// `Float::to_f32` misrounds some denormals. Rounding to an odd `f64` first makes rounding twice harmless.
 fn nearest_float(x: &Float) -> f64 {
     let truncated = x.to_f64_round(Round::Zero);

@@ -9,7 +9,7 @@ use davit_conformance::{Program, args, in_child, run};
 use rug::Float;
 
 use cases::Case;
-use inputs::{DOUBLE, FLOAT, Format, Input};
+use inputs::{DOUBLE, FLOAT, Format, HALF, Input};
 
 const FLUSH: &str = "-cl-denorms-are-zero";
 
@@ -21,6 +21,17 @@ fn floats_are_accurate() {
 #[test]
 fn doubles_are_accurate() {
     check(&DOUBLE, cases::full(), "");
+}
+
+/// The bound is that in docs/maths.md, which is tighter than the specification's.
+#[test]
+fn halves_are_accurate() {
+    check(&HALF, cases::full().map(|case| Case { ulps: case.ulps.min(0.51), ..case }), "");
+}
+
+#[test]
+fn halves_are_accurate_without_f16c() {
+    in_child(&[("DAVIT_ISA", "sse2")], halves_are_accurate);
 }
 
 #[test]
@@ -78,7 +89,8 @@ fn failure(format: &Format, case: &Case, options: &str) -> Option<String> {
 fn evaluate(format: &Format, expression: &str, inputs: &[Input], options: &str) -> Vec<f64> {
     let name = format.name;
     let source = format!(
-        "typedef {name} T;
+        "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        typedef {name} T;
         typedef {name}3 T3;
         kernel void k(global double *results, global const double *inputs, global const int *integers) {{
             size_t id = get_global_id(0);

@@ -11,12 +11,13 @@ $T4 __pixel_to_colour(constant void *image, $T4 stored) {
     if (order == CLK_RGBA) {
         return stored;
     }
-    $T4 colour = __ir_select(order == CLK_BGRA, stored.zyxw, stored);
+    $T4 colour = __ir_select((order == CLK_BGRA) | (order == CLK_sBGRA), stored.zyxw, stored);
     colour = __ir_select(order == CLK_ARGB, stored.yzwx, colour);
     colour.xw = __ir_select(order == CLK_A, stored.wx, colour.xw);
     colour.yw = __ir_select(order == CLK_RA, stored.wy, colour.yw);
     colour = __ir_select((order == CLK_INTENSITY) | (order == CLK_LUMINANCE), colour.x, colour);
-    colour.w = __ir_select((order == CLK_R) | (order == CLK_RG) | (order == CLK_LUMINANCE), ($T)1, colour.w);
+    int is_opaque = (order == CLK_R) | (order == CLK_RG) | (order == CLK_LUMINANCE) | (order == CLK_DEPTH);
+    colour.w = __ir_select(is_opaque, ($T)1, colour.w);
     return colour;
 }
 
@@ -26,7 +27,7 @@ $T4 __pixel_from_colour(constant void *image, $T4 colour) {
     if (order == CLK_RGBA) {
         return colour;
     }
-    $T4 stored = __ir_select(order == CLK_BGRA, colour.zyxw, colour);
+    $T4 stored = __ir_select((order == CLK_BGRA) | (order == CLK_sBGRA), colour.zyxw, colour);
     stored = __ir_select(order == CLK_ARGB, colour.wxyz, stored);
     stored.x = __ir_select(order == CLK_A, colour.w, stored.x);
     stored.y = __ir_select(order == CLK_RA, colour.w, stored.y);
@@ -84,6 +85,25 @@ int4 __pixel_to_byte(uint4 x) {
 }
 
 //@
+int __pixel_is_srgb(constant void *image) {
+    return (__ir_image_order(image) == CLK_sRGBA) | (__ir_image_order(image) == CLK_sBGRA);
+}
+
+// The power 2.4 is a square times a smooth function of a root. Black and white stay exact.
+//@
+float __pixel_from_srgb(float x) {
+    float base = __ir_mad(x - 1, 1 / 1.055f, 1.0f);
+    return __ir_select(x <= 0.04045f, x * (1 / 12.92f), base * base * __from_srgb_fit(1 - __ir_sqrt(base)));
+}
+
+// The result is yet to be saturated.
+//@
+float __pixel_to_srgb(float x) {
+    float power = __to_srgb_fit(1 - __ir_sqrt(__ir_sqrt(__ir_min(x, 1.0f))));
+    return __ir_select(x >= 0.0031308f, __ir_mad(power, 1.055f, -0.055f), x * 12.92f);
+}
+
+//@
 int __pixel_is_snorm(int type) {
     return (type == CLK_SNORM_INT8) | (type == CLK_SNORM_INT16);
 }
@@ -98,7 +118,7 @@ float __pixel_decode_float(int bits, int type, int unused) {
         return __pixel_byte_to_float(bits);
     }
     if (type == CLK_HALF_FLOAT) {
-        return __half_to_float(bits);
+        return as_half((ushort)bits);
     }
     int is_signed = __pixel_is_snorm(type), sign_bits = unused * is_signed;
     return max((float)(bits << sign_bits >> sign_bits) / (int)(UINT_MAX >> (unused + is_signed)), -1.0f);
@@ -115,7 +135,7 @@ int __pixel_encode(float x, int type, int unused) {
         return as_int(x);
     }
     if (type == CLK_HALF_FLOAT) {
-        return __half_from(x);
+        return as_ushort((half)x);
     }
     int is_signed = __pixel_is_snorm(type), largest = UINT_MAX >> (unused + is_signed);
     return __pixel_to_norm(__ir_select(x == x, x, 0.0f), (float)(~largest * is_signed), (float)largest);
@@ -127,7 +147,7 @@ int __pixel_encode($T x, int type, int unused) {
 }
 
 // The stored channels, followed by zeros. Even a function of the wrong type for the image touches only this pixel.
-//@ T/B=float/UNORM_INT8,int/SIGNED_INT8,uint/UNSIGNED_INT8
+//@ T/B/F=float/UNORM_INT8/1,int/SIGNED_INT8/0,uint/UNSIGNED_INT8/0
 $T4 __pixel_read_$T(constant void *image, int3 at) {
     global uchar *row = __pixel_row(image, at);
     int bytes = __ir_image_pixel_bytes(image), type = __ir_image_type(image), step = __pixel_channel_bytes(type);
@@ -136,7 +156,13 @@ $T4 __pixel_read_$T(constant void *image, int3 at) {
     }
     if ((bytes == 4) & (type == CLK_$B)) {
         uint word = ((global uint *)row)[at.x];
-        return __pixel_byte_to_$T(as_int4((uint4)(word & 0xff, word >> 8 & 0xff, word >> 16 & 0xff, word >> 24)));
+        $T4 parts = __pixel_byte_to_$T(as_int4((uint4)(word & 0xff, word >> 8 & 0xff, word >> 16 & 0xff, word >> 24)));
+#if $F
+        if (__pixel_is_srgb(image)) {
+            parts.xyz = (float3)(__pixel_from_srgb(parts.x), __pixel_from_srgb(parts.y), __pixel_from_srgb(parts.z));
+        }
+#endif
+        return parts;
     }
     $T4 stored = 0;
     int offset = bytes;
@@ -149,7 +175,7 @@ $T4 __pixel_read_$T(constant void *image, int3 at) {
     return stored;
 }
 
-//@ T/B=float/UNORM_INT8,int/SIGNED_INT8,uint/UNSIGNED_INT8
+//@ T/B/F=float/UNORM_INT8/1,int/SIGNED_INT8/0,uint/UNSIGNED_INT8/0
 void __pixel_write(constant void *image, int3 at, $T4 stored) {
     global uchar *row = __pixel_row(image, at);
     int bytes = __ir_image_pixel_bytes(image), type = __ir_image_type(image), step = __pixel_channel_bytes(type);
@@ -158,6 +184,11 @@ void __pixel_write(constant void *image, int3 at, $T4 stored) {
         return;
     }
     if ((bytes == 4) & (type == CLK_$B)) {
+#if $F
+        if (__pixel_is_srgb(image)) {
+            stored.xyz = (float3)(__pixel_to_srgb(stored.x), __pixel_to_srgb(stored.y), __pixel_to_srgb(stored.z));
+        }
+#endif
         int4 parts = __pixel_to_byte(stored);
         ((global int *)row)[at.x] = parts.x | parts.y << 8 | parts.z << 16 | parts.w << 24;
         return;

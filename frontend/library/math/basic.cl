@@ -3,13 +3,13 @@
 // Throughout this folder, U is the unsigned integer of T's size, M the number of stored mantissa bits, and E the bias
 // of the exponent. Adding 0x1.8p$M to a number rounds it to an integer, and leaves that integer in the low bits.
 
-//@ T=floats N=widths F/O=fabs/abs,sqrt/sqrt,floor/floor,ceil/ceil,trunc/trunc,rint/rint
+//@ T=reals N=widths F/O=fabs/abs,sqrt/sqrt,floor/floor,ceil/ceil,trunc/trunc,rint/rint
 $T$N $F($T$N x) = __ir_$O;
 
 //@ T=floats N=widths F=fma,mad
 $T$N $F($T$N x, $T$N y, $T$N z) = __ir_$F;
 
-//@ T=floats U=T.unsigned
+//@ T=reals U=T.unsigned
 $U __sign_bit($T x) {
     return as_$U(x) & as_$U(($T)-0.0f);
 }
@@ -70,15 +70,15 @@ $T modf($T x, private $T *whole) {
     return copysign(__ir_select(x == trunc(x), ($T)0, x - trunc(x)), x);
 }
 
-//@ T/U/M=float/uint/23,double/ulong/52 each
+//@ T/U/M=float/uint/23,double/ulong/52,half/ushort/10 each
 $T nan($U code) {
-    return as_$T(as_$U(($T)INFINITY) | ($U)1 << ($M - 1) | (code & ((($U)1 << $M) - 1)));
+    return as_$T(($U)(as_$U(($T)INFINITY) | ($U)1 << ($M - 1) | (code & ((($U)1 << $M) - 1))));
 }
 
-//@ T=floats U=T.unsigned each
+//@ T=reals U=T.unsigned each
 $T nextafter($T x, $T y) {
-    $T next = as_$T(as_$U(x) + __ir_select((x < y) == (x > 0), ($U)1, ($U)-1));
-    next = __ir_select(x == 0, as_$T(__sign_bit(y) | 1), next);
+    $T next = as_$T(__ir_add(as_$U(x), __ir_select((x < y) == (x > 0), ($U)1, ($U)-1)));
+    next = __ir_select(x == 0, as_$T(__ir_or(__sign_bit(y), ($U)1)), next);
     return __ir_select((x < y) | (x > y), next, __ir_select(x == y, y, x + y));
 }
 

@@ -142,6 +142,8 @@ FITS = [
     Fit("short_log2", "log2(1 + x) / x", log2_ratio, MANTISSA, degrees(4)),
     unit("short_sin", *SINC, OCTANT, 2),
     unit("short_cos", *COS, OCTANT, 2),
+    unit("from_srgb", "(1 - x)^(4/5)", lambda x: (1 - x) ** 0.8, (0, 0.7), 8),
+    unit("to_srgb", "(1 - x)^(5/3)", lambda x: (1 - x) ** (5 / 3), (0, 0.764), 6),
 ]
 
 

@@ -578,3 +578,31 @@ float __short_cos_fit(float x) {
     p = __ir_mad(p, x, 0x1p0f);
     return p;
 }
+
+// (1 - x)^(4/5), from 0 to 0.7. Error 2^-22.5.
+//@
+float __from_srgb_fit(float x) {
+    float p = -0x1.9680c4p-3f;
+    p = __ir_mad(p, x, 0x1.b051f4p-2f);
+    p = __ir_mad(p, x, -0x1.a626cep-2f);
+    p = __ir_mad(p, x, 0x1.8a25d6p-3f);
+    p = __ir_mad(p, x, -0x1.33a99ep-4f);
+    p = __ir_mad(p, x, -0x1.7bce74p-6f);
+    p = __ir_mad(p, x, -0x1.4a578ap-4f);
+    p = __ir_mad(p, x, -0x1.999772p-1f);
+    p = __ir_mad(p, x, 0x1p0f);
+    return p;
+}
+
+// (1 - x)^(5/3), from 0 to 0.764. Error 2^-17.5.
+//@
+float __to_srgb_fit(float x) {
+    float p = 0x1.4b715ep-4f;
+    p = __ir_mad(p, x, -0x1.fd812ap-4f);
+    p = __ir_mad(p, x, 0x1.e0dd14p-4f);
+    p = __ir_mad(p, x, 0x1.cf83b2p-6f);
+    p = __ir_mad(p, x, 0x1.1f23ap-1f);
+    p = __ir_mad(p, x, -0x1.aabd26p0f);
+    p = __ir_mad(p, x, 0x1p0f);
+    return p;
+}

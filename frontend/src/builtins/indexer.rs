@@ -15,7 +15,18 @@ use template::{Header, record};
 
 const ELEMENTS: [&str; 12] =
     ["Bool", "Char", "UChar", "Short", "UShort", "Int", "UInt", "Long", "ULong", "Half", "Float", "Double"];
-const IMAGES: [&str; 6] = ["Image1d", "Image1dBuffer", "Image1dArray", "Image2d", "Image2dArray", "Image3d"];
+const IMAGES: [&str; 8] = [
+    "Image1d",
+    "Image1dBuffer",
+    "Image1dArray",
+    "Image2d",
+    "Image2dArray",
+    "Image3d",
+    "Image2dDepth",
+    "Image2dArrayDepth",
+];
+const ACCESSES: [(&str, &str); 3] =
+    [("read_only", "ReadOnly"), ("write_only", "WriteOnly"), ("read_write", "ReadWrite")];
 const SPACES: [&str; 4] = ["Private", "Global", "Local", "Constant"];
 
 pub fn run() {
@@ -146,7 +157,7 @@ impl Index {
             other => other,
         };
         if let Some(kind) = IMAGES.iter().find(|kind| name.replace('_', "") == kind.to_lowercase() + "t") {
-            let access = if declarator.has("write_only") { "WriteOnly" } else { "ReadOnly" };
+            let (_, access) = ACCESSES.iter().find(|(word, _)| declarator.has(word)).unwrap_or(&ACCESSES[0]);
             return format!("Image(ImageKind::{kind}, ImageAccess::{access})");
         }
         let scalar = name.trim_end_matches(|letter: char| letter.is_ascii_digit());

@@ -8,6 +8,7 @@ use davit_ir::{
 };
 
 use super::{Base, Element, Ty};
+use crate::numbers::convert;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Intrinsic(Kind);
@@ -19,7 +20,6 @@ enum Kind {
     /// On signed and unsigned integers.
     Atomic([Atomic; 2]),
     Convert(Element),
-    Cast(Cast, Element),
     Select,
     /// Whether the machine has something.
     Has(Op),
@@ -85,8 +85,6 @@ const INTRINSICS: &[(&str, Kind)] = &[
     ("fma", float(Op::Fma)),
     ("mad", float(Op::MulAdd)),
     ("has_fma", Kind::Has(Op::HasFma)),
-    ("from_half", Kind::Cast(Cast::HalfToFloat, Element::Float)),
-    ("to_half", Kind::Cast(Cast::FloatToHalf, Element::UShort)),
     ("select", Kind::Select),
     ("to_char", Kind::Convert(Element::Char)),
     ("to_uchar", Kind::Convert(Element::UChar)),
@@ -96,6 +94,7 @@ const INTRINSICS: &[(&str, Kind)] = &[
     ("to_uint", Kind::Convert(Element::UInt)),
     ("to_long", Kind::Convert(Element::Long)),
     ("to_ulong", Kind::Convert(Element::ULong)),
+    ("to_half", Kind::Convert(Element::Half)),
     ("to_float", Kind::Convert(Element::Float)),
     ("to_double", Kind::Convert(Element::Double)),
     ("load", Kind::Load(1)),
@@ -168,10 +167,10 @@ impl Intrinsic {
                 let shape = common_shape(operands).filter(|&shape| Some(shape) == pointer.shape())?;
                 (operands.len() == 1 + usize::from(op == Atomic::CompareExchange)).then_some(Ty::number(shape.0, 1))
             }
-            (Kind::Convert(to) | Kind::Cast(_, to), [x]) => Some(Ty::number(to, x.shape()?.1)),
+            (Kind::Convert(to), [x]) => Some(Ty::number(to, x.shape()?.1)),
             (Kind::Select, [condition, choices @ ..]) if choices.len() == 2 => {
                 let ((tested, tests), (element, lanes)) = (condition.shape()?, common_shape(choices)?);
-                let fits = !tested.scalar().is_float() && (tests == 1 || lanes == 1 || tests == lanes);
+                let fits = !tested.is_float() && (tests == 1 || lanes == 1 || tests == lanes);
                 fits.then_some(Ty::number(element, lanes.max(tests)))
             }
             (Kind::Has(_), []) => Some(INT),
@@ -197,8 +196,11 @@ impl Intrinsic {
         let element = types.first().and_then(|ty| ty.shape()).map_or(Element::Int, |(element, _)| element);
         Some(match self.0 {
             Kind::Arithmetic(ops) => {
-                let args = broadcast(builder, result.lanes, args);
-                builder.emit(ops[class(element)]?, result, &args)
+                let working = if element == Element::Half { Element::Float } else { element };
+                let args: Values = args.iter().map(|&arg| convert(builder, element, working, arg)).collect();
+                let args = broadcast(builder, result.lanes, &args);
+                let value = builder.emit(ops[class(element)]?, result.with_scalar(working.scalar()), &args);
+                convert(builder, working, element, value)
             }
             Kind::Atomic(ops) => {
                 let operands = args[1..].iter().map(|&operand| builder.bitcast(result.as_int(), operand));
@@ -214,7 +216,6 @@ impl Intrinsic {
                 let choices = broadcast(builder, result.lanes, &args[1..]);
                 builder.select(condition, choices[0], choices[1])
             }
-            Kind::Cast(op, _) => builder.cast(op, result.scalar, args[0]),
             Kind::Has(op) => {
                 let has = builder.emit(op, Type::BOOL, &[]);
                 builder.cast(Cast::ZExt, result.scalar, has)
@@ -241,7 +242,7 @@ impl Intrinsic {
 
 /// The index into [`Kind::Arithmetic`].
 fn class(element: Element) -> usize {
-    if element.scalar().is_float() { 2 } else { usize::from(!element.is_signed()) }
+    if element.is_float() { 2 } else { usize::from(!element.is_signed()) }
 }
 
 /// The shape of numbers of one element type, of which some may be scalars.
@@ -259,15 +260,6 @@ fn broadcast(builder: &mut impl Builder, lanes: u16, args: &[Value]) -> Values {
 fn access(pointer: Ty) -> Access {
     let Ty::Pointer { space, is_volatile, .. } = pointer else { unreachable!("the call has been checked") };
     Access { space, volatile: is_volatile }
-}
-
-fn convert(builder: &mut impl Builder, from: Element, to: Element, x: Value) -> Value {
-    match (from.scalar().is_float(), to.scalar().is_float()) {
-        (false, false) => builder.resize(to.scalar(), from.is_signed(), x),
-        (false, true) => builder.int_to_float(to.scalar(), from.is_signed(), x),
-        (true, false) => builder.float_to_int(to.scalar(), to.is_signed(), x),
-        (true, true) => builder.cast(Cast::FloatToFloat, to.scalar(), x),
-    }
 }
 
 fn sub_group(builder: &mut impl Builder, op: SubGroup, result: Type, args: &[Value]) -> Value {

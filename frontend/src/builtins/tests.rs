@@ -31,7 +31,7 @@ fn every_overload_compiles_without_a_warning() {
 
 #[test]
 fn helpers_and_intrinsics_are_hidden_from_programs() {
-    for name in ["__ir_min", "__half_to_float", "__pixel_row"] {
+    for name in ["__ir_min", "__sign_bit", "__pixel_row"] {
         assert!(lookup(name, Caller::Library).is_some() && lookup(name, Caller::Program).is_none(), "{name}");
     }
 }

@@ -17,7 +17,7 @@ pub enum Element {
     Long,
     /// `size_t` too.
     ULong,
-    /// Only ever pointed to.
+    /// Its bits, in the IR.
     Half,
     Float,
     Double,
@@ -96,7 +96,10 @@ impl fmt::Display for Base {
             Self::Number(element, lanes) => format!("{element:?}{lanes}"),
             Self::Image(kind, access) => {
                 let access = format!("{access:?}").replace("Only", "_only").replace("dWrite", "d_write");
-                format!("{access} {kind:?}_t").replace("Array", "_array").replace("Buffer", "_buffer")
+                format!("{access} {kind:?}_t")
+                    .replace("Array", "_array")
+                    .replace("Buffer", "_buffer")
+                    .replace("Depth", "_depth")
             }
             Self::Sampler => "sampler_t".into(),
             Self::Event => "event_t".into(),

@@ -26,6 +26,12 @@ pub const EXTENSIONS: &[Capability] = &[
     extension("cl_khr_int64_base_atomics"),
     extension("cl_khr_int64_extended_atomics"),
     extension("cl_khr_3d_image_writes"),
+    extension("cl_khr_depth_images"),
+    extension("cl_khr_image2d_from_buffer"),
+    extension("cl_khr_srgb_image_writes"),
+    extension("cl_khr_extended_bit_ops"),
+    Capability { name: "cl_khr_integer_dot_product", version: (2, 0, 0) },
+    extension("cl_khr_fp16"),
     extension("cl_khr_fp64"),
     extension("cl_ext_float_atomics"),
     extension("cl_amd_fp64"),
@@ -62,6 +68,9 @@ pub const FEATURES: &[Capability] = &[
     feature("__opencl_c_ext_fp64_local_atomic_add"),
     feature("__opencl_c_ext_fp64_global_atomic_min_max"),
     feature("__opencl_c_ext_fp64_local_atomic_min_max"),
+    feature("__opencl_c_integer_dot_product_input_4x8bit"),
+    feature("__opencl_c_integer_dot_product_input_4x8bit_packed"),
+    feature("__opencl_c_read_write_images"),
 ];
 
 /// The versions of OpenCL C that are supported in full. `-cl-std` also takes 2.0, which lacks pipes and blocks.

@@ -108,7 +108,9 @@ fn execution(name: u32) -> Option<Info> {
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => (environment().settings.target.vector_bytes() as usize).into(),
         CL_DEVICE_MAX_PARAMETER_SIZE => limits::PARAMETER_BYTES.into(),
         CL_DEVICE_MAX_CONSTANT_ARGS | CL_DEVICE_MAX_SAMPLERS => 64u32.into(),
-        CL_DEVICE_MAX_READ_IMAGE_ARGS | CL_DEVICE_MAX_WRITE_IMAGE_ARGS => 128u32.into(),
+        CL_DEVICE_MAX_READ_IMAGE_ARGS | CL_DEVICE_MAX_WRITE_IMAGE_ARGS | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => {
+            128u32.into()
+        }
         CL_DEVICE_PRINTF_BUFFER_SIZE => limits::PRINTF_BYTES.into(),
         CL_DEVICE_EXECUTION_CAPABILITIES => (CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL).into(),
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => queue::SUPPORTED_PROPERTIES.into(),
@@ -122,6 +124,7 @@ fn execution(name: u32) -> Option<Info> {
     })
 }
 
+#[expect(non_upper_case_globals, reason = "the specification names the queries")]
 fn arithmetic(name: u32) -> Option<Info> {
     let target = environment().settings.target;
     let lanes = |bytes: u32| (target.vector_bytes() / bytes).into();
@@ -130,13 +133,22 @@ fn arithmetic(name: u32) -> Option<Info> {
         CL_DEVICE_SINGLE_FP_CONFIG => {
             (FLOAT_CONFIG | DIRECTED_ROUNDING | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT | fused).into()
         }
-        CL_DEVICE_DOUBLE_FP_CONFIG => (FLOAT_CONFIG | DIRECTED_ROUNDING | CL_FP_FMA).into(),
+        CL_DEVICE_HALF_FP_CONFIG | CL_DEVICE_DOUBLE_FP_CONFIG => (FLOAT_CONFIG | DIRECTED_ROUNDING | CL_FP_FMA).into(),
         CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR => 16u32.into(),
         CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT => lanes(2),
-        CL_DEVICE_NATIVE_VECTOR_WIDTH_INT | CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => lanes(4),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_INT
+        | CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT
+        | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => lanes(4),
         CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => lanes(8),
         // Work-items fill the lanes, so scalar source is best.
-        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE => 1u32.into(),
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE
+        | CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF => 1u32.into(),
+        CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES => {
+            (CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED).into()
+        }
+        // No form is faster than the same arithmetic written out.
+        CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT
+        | CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => Info::list([false; 6]),
         _ => return None,
     })
 }
@@ -159,6 +171,7 @@ fn memory(name: u32) -> Option<Info> {
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => (limits::BUFFER_ALIGNMENT as u32).into(),
         CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => limits::IMAGE_2D_EXTENT.into(),
         CL_DEVICE_IMAGE3D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH => limits::IMAGE_3D_EXTENT.into(),
+        CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => 1u32.into(),
         CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => limits::IMAGE_LAYERS.into(),
         CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => limits::IMAGE_BUFFER_PIXELS.into(),
         _ => return None,
@@ -168,21 +181,14 @@ fn memory(name: u32) -> Option<Info> {
 /// Optional features that the device lacks answer with nothing, in their query's type.
 fn absent_feature(name: u32) -> Option<Info> {
     Some(match name {
-        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF
-        | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF
-        | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
-        | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
-        | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
-        | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE..=CL_DEVICE_MAX_ON_DEVICE_EVENTS
+        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE..=CL_DEVICE_MAX_ON_DEVICE_EVENTS
         | CL_DEVICE_MAX_PIPE_ARGS..=CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT
         | CL_DEVICE_PIPE_SUPPORT
         | CL_DEVICE_MAX_NUM_SUB_GROUPS
         | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
         | CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
         | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => 0u32.into(),
-        CL_DEVICE_HALF_FP_CONFIG | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
-            0u64.into()
-        }
+        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => 0u64.into(),
         CL_DEVICE_IL_VERSION | CL_DEVICE_BUILT_IN_KERNELS => "".into(),
         CL_DEVICE_ILS_WITH_VERSION | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Info::default(),
         _ => return None,

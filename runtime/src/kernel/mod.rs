@@ -243,7 +243,7 @@ impl Kernel {
             memory.check_buffer()?;
             return Ok(Argument::Buffer { address: memory.address(), bytes: memory.bytes() });
         };
-        let fits = memory.as_image()?.kind() == kind;
+        let fits = memory.as_image()?.fits(kind);
         ensure!(fits, CL_INVALID_MEM_OBJECT, "{} is given another type of image", self.describe(index));
         let forbidden = match access {
             ImageAccess::ReadOnly => CL_MEM_WRITE_ONLY,

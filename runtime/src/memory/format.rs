@@ -45,7 +45,14 @@ const ORDERS: &[(u32, &[usize])] = &[
     (CL_ARGB, &[3, 0, 1, 2]),
     (CL_INTENSITY, &[0]),
     (CL_LUMINANCE, &[0]),
+    (CL_DEPTH, &[0]),
+    (CL_sRGBA, &[0, 1, 2, 3]),
+    (CL_sBGRA, &[2, 1, 0, 3]),
 ];
+
+/// The order of an image that is made from another, and that other's order.
+const VIEWS: &[(u32, u32)] =
+    &[(CL_sRGBA, CL_RGBA), (CL_RGBA, CL_sRGBA), (CL_sBGRA, CL_BGRA), (CL_BGRA, CL_sBGRA), (CL_DEPTH, CL_R)];
 
 /// A format that kernels can read and write.
 #[derive(Clone, Copy)]
@@ -76,24 +83,29 @@ fn is_valid(order: u32, channel_type: u32) -> bool {
     }
 }
 
-/// The formats for images of a `cl_mem_object_type`.
+/// Whether images of a `cl_mem_object_type` may have the order.
+fn suits(order: u32, object_type: u32) -> bool {
+    order != CL_DEPTH || matches!(object_type, CL_MEM_OBJECT_IMAGE2D | CL_MEM_OBJECT_IMAGE2D_ARRAY)
+}
+
+/// The formats for images of a `cl_mem_object_type`, which are the same for every kind of access.
 pub fn image_formats(flags: u64, object_type: u32) -> Result<Vec<cl_image_format>> {
     flags::check(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
     ensure!(image::is_image_type(object_type), CL_INVALID_VALUE, "image_type {object_type:#x} is not a type of image");
     let pairs = ORDERS.iter().flat_map(|order| TYPES.iter().map(|row| (order.0, row.0)));
-    let pairs = pairs.filter(|&(order, row)| is_valid(order, row) && flags & CL_MEM_KERNEL_READ_AND_WRITE == 0);
+    let pairs = pairs.filter(|&(order, row)| is_valid(order, row) && suits(order, object_type));
     Ok(pairs.map(|(order, row)| cl_image_format { image_channel_order: order, image_channel_data_type: row }).collect())
 }
 
 impl Format {
-    pub fn new(format: cl_image_format) -> Result<Self> {
+    pub fn new(format: cl_image_format, object_type: u32) -> Result<Self> {
         let (order, channel_type) = (format.image_channel_order, format.image_channel_data_type);
         let refuse = |code, why| error!(code, "channel order {order:#x} with type {channel_type:#x} is not {why}");
         if !is_valid(order, channel_type) {
             return Err(refuse(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "a format"));
         }
         match (ORDERS.iter().find(|row| row.0 == order), TYPES.iter().find(|row| row.0 == channel_type)) {
-            (Some(&(_, components)), Some(&(_, encoding, channel_bytes))) => {
+            (Some(&(_, components)), Some(&(_, encoding, channel_bytes))) if suits(order, object_type) => {
                 Ok(Self { order, channel_type, components, encoding, channel_bytes })
             }
             _ => Err(refuse(CL_IMAGE_FORMAT_NOT_SUPPORTED, "supported")),
@@ -104,10 +116,25 @@ impl Format {
         self.components.len() * self.channel_bytes
     }
 
-    /// The pixel for the bits of four floats or integers, converted as `write_image` would.
-    pub fn pixel(self, colour: [u32; 4]) -> SmallVec<[u8; 16]> {
-        let channel =
-            |&component: &usize| self.encode(colour[component]).to_le_bytes().into_iter().take(self.channel_bytes);
+    /// Whether an image of this format may share the pixels of one of the other.
+    pub fn can_view(self, other: Self) -> bool {
+        self.channel_type == other.channel_type
+            && (self.order == other.order || VIEWS.contains(&(self.order, other.order)))
+    }
+
+    /// How many numbers a colour has.
+    pub fn colour_components(self) -> usize {
+        if self.order == CL_DEPTH { 1 } else { 4 }
+    }
+
+    /// The pixel for the bytes of a colour's floats or integers, converted as `write_image` would.
+    pub fn pixel(self, colour: &[[u8; 4]]) -> SmallVec<[u8; 16]> {
+        let is_srgb = [CL_sRGBA, CL_sBGRA].contains(&self.order);
+        let channel = |&component: &usize| {
+            let bits = u32::from_ne_bytes(colour[component]);
+            let bits = if is_srgb && component < 3 { to_srgb(bits) } else { bits };
+            self.encode(bits).to_le_bytes().into_iter().take(self.channel_bytes)
+        };
         host::with_default_floats(|| self.components.iter().flat_map(channel).collect())
     }
 
@@ -124,4 +151,10 @@ impl Format {
             Float => bits,
         }
     }
+}
+
+/// Takes and gives the bits of a float.
+fn to_srgb(bits: u32) -> u32 {
+    let linear = f32::from_bits(bits);
+    (if linear < 0.003_130_8 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 }).to_bits()
 }

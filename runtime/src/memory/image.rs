@@ -11,6 +11,10 @@ use super::{Backing, Memory, flags};
 use crate::device::limits::{self, IMAGE_2D_EXTENT, IMAGE_3D_EXTENT, IMAGE_BUFFER_PIXELS, IMAGE_LAYERS};
 use crate::{Context, Error, Info, Result, object};
 
+const BAD_SHAPE: i32 = CL_INVALID_IMAGE_DESCRIPTOR;
+/// What the specification gives for a bad view of another object, whether or not the format is at fault.
+const BAD_VIEW: i32 = CL_INVALID_IMAGE_FORMAT_DESCRIPTOR;
+
 /// A `cl_image_desc`. Fields that the type of image lacks are ignored.
 #[derive(Clone, Copy, Default)]
 pub struct ImageShape<'a> {
@@ -21,6 +25,7 @@ pub struct ImageShape<'a> {
     pub layers: usize,
     /// The host data's row and slice pitches, where 0 means packed.
     pub pitches: [usize; 2],
+    /// The buffer or image whose memory this one shares.
     pub buffer: Option<&'a Arc<Memory>>,
 }
 
@@ -108,8 +113,14 @@ impl Image {
         self.kind.object_type
     }
 
-    pub fn kind(&self) -> ImageKind {
-        self.kind.in_kernels
+    /// Whether it may be the argument for a parameter of this kind.
+    pub fn fits(&self, kind: ImageKind) -> bool {
+        match (kind, self.kind.in_kernels) {
+            (ImageKind::Image2dDepth, ImageKind::Image2d) | (ImageKind::Image2dArrayDepth, ImageKind::Image2dArray) => {
+                self.format.order == CL_DEPTH
+            }
+            (wanted, own) => wanted == own,
+        }
     }
 
     /// The row and slice pitches as the application sees them.
@@ -144,21 +155,21 @@ impl Memory {
         shape: &ImageShape,
         host: usize,
     ) -> Result<Arc<Self>> {
-        const BAD_SHAPE: i32 = CL_INVALID_IMAGE_DESCRIPTOR;
         object::properties(properties, [], CL_INVALID_PROPERTY)?;
         flags::check(flags)?;
-        let format = Format::new(format)?;
+        let format = Format::new(format, shape.object_type)?;
         let kind = KINDS.iter().find(|kind| kind.object_type == shape.object_type);
         let kind =
             kind.ok_or_else(|| error!(BAD_SHAPE, "image_type {:#x} is not a type of image", shape.object_type))?;
         let mut image = Image { format, kind, extent: kind.extent(shape)?, pitches: [0; 2] };
         let region = image.in_bytes(image.extent);
         image.pitches = kind.pitches(region, [0; 2], BAD_SHAPE)?;
-        if kind.in_kernels == ImageKind::Image1dBuffer {
-            let buffer = shape.buffer.ok_or_else(|| error!(BAD_SHAPE, "a 1D buffer image needs a buffer"))?;
-            return buffer.view_as(image, context, properties, flags, host);
+        if let Some(parent) = shape.buffer {
+            ensure!(Arc::ptr_eq(context, &parent.context), BAD_SHAPE, "mem_object belongs to another context");
+            image.pitches = parent.view_pitches(&image, shape.pitches[0])?;
+            return parent.view_as(image, properties, flags, host);
         }
-        ensure!(shape.buffer.is_none(), CL_INVALID_OPERATION, "only a 1D buffer image can be made from a buffer");
+        ensure!(kind.in_kernels != ImageKind::Image1dBuffer, BAD_SHAPE, "a 1D buffer image needs a buffer");
         flags::check_host_pointer(flags, host)?;
         let has_pitch = shape.pitches[0] != 0 || (kind.has_slices() && shape.pitches[1] != 0);
         ensure!(host != 0 || !has_pitch, BAD_SHAPE, "a pitch is given, but host_ptr is null");
@@ -179,21 +190,37 @@ impl Memory {
         unsafe { image.initialise(to, Place::host(host, kind.strides(given)), region) }
     }
 
-    fn view_as(
-        self: &Arc<Self>,
-        image: Image,
-        context: &Arc<Context>,
-        properties: &[u64],
-        flags: u64,
-        host: usize,
-    ) -> Result<Arc<Self>> {
-        let is_buffer = self.image.is_none() && Arc::ptr_eq(context, &self.context);
-        ensure!(is_buffer, CL_INVALID_IMAGE_DESCRIPTOR, "mem_object is not a buffer of this context");
+    /// Checks that a new image may share this object's memory, and lays it out. A `row` pitch of 0 is the default.
+    fn view_pitches(&self, view: &Image, row: usize) -> Result<[usize; 2]> {
+        match (view.kind.in_kernels, &self.image) {
+            (ImageKind::Image1dBuffer, None) => Ok(view.pitches),
+            (ImageKind::Image2d, None) => {
+                let pitches = view.kind.pitches(view.in_bytes(view.extent), [row, 0], BAD_SHAPE)?;
+                let is_aligned = [row, self.address].iter().all(|at| at.is_multiple_of(view.format.pixel_bytes()));
+                ensure!(is_aligned, BAD_VIEW, "the row pitch or the buffer's address is not a multiple of a pixel");
+                Ok(pitches)
+            }
+            (ImageKind::Image2d, Some(own)) if own.kind.in_kernels == ImageKind::Image2d => {
+                let is_same = view.extent == own.extent && [0, own.pitches[0]].contains(&row);
+                ensure!(is_same, BAD_VIEW, "the size or the row pitch is not that of mem_object");
+                ensure!(view.format.can_view(own.format), BAD_VIEW, "the format does not suit that of mem_object");
+                Ok(own.pitches)
+            }
+            _ => Err(error!(BAD_SHAPE, "this type of image cannot be made from mem_object")),
+        }
+    }
+
+    fn view_as(self: &Arc<Self>, image: Image, properties: &[u64], flags: u64, host: usize) -> Result<Arc<Self>> {
         let inherited = flags::inherit(flags, self.flags)?;
         flags::check_host_pointer(flags, host)?;
-        let bytes = image.pitches[0];
+        let bytes = image.pitches[1];
         ensure!(bytes <= self.bytes, CL_INVALID_IMAGE_SIZE, "the image needs {bytes} bytes, more than its buffer has");
-        Ok(Self::assemble(context, properties, inherited, bytes, Backing::Parent(self.clone(), 0), Some(image)))
+        Ok(Self::assemble(&self.context, properties, inherited, bytes, Backing::Parent(self.clone(), 0), Some(image)))
+    }
+
+    /// How many numbers make the colour that fills this image.
+    pub fn colour_components(&self) -> usize {
+        self.image.as_ref().map_or(0, |image| image.format.colour_components())
     }
 
     /// Checks that a region of pixels lies in this image, and finds it.

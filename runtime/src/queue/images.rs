@@ -102,11 +102,11 @@ impl Queue {
         unsafe { self.copy(CL_COMMAND_COPY_BUFFER_TO_IMAGE, to, self.packed(source, region)?, region, order) }
     }
 
-    /// `colour` is the bits of four floats, or of four integers if that is what the channels hold.
+    /// `colour` is the bytes of [`Memory::colour_components`] floats, or integers if that is what the channels hold.
     pub fn fill_image(
         self: &Arc<Self>,
         target: Corner,
-        colour: [u32; 4],
+        colour: &[[u8; 4]],
         region: [usize; 3],
         order: Order,
     ) -> Enqueued {

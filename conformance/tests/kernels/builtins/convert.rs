@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use davit_conformance::{args, at_every_level, run};
 
-use super::lanes::{DOUBLE, FLOAT, INT, INTEGERS, Lane, Ty, UINT, ULONG, check};
+use super::lanes::{DOUBLE, FLOAT, HALF, INT, INTEGERS, Lane, Ty, UINT, ULONG, check};
 
 type Rounding = fn(f64) -> f64;
 
@@ -84,6 +84,28 @@ pub fn round_to_half(x: f64, round: Rounding) -> f64 {
         true if reaches_infinity => f64::INFINITY.copysign(x),
         true => 65504_f64.copysign(x),
         false => rounded,
+    }
+}
+
+pub fn half_from_f64(x: f64) -> u16 {
+    let size = round_to_half(x, f64::round_ties_even).abs();
+    let exponent = size.log2().floor().clamp(-14.0, 15.0);
+    let finite = (exponent + 14.0 + size / exponent.exp2()) * 1024.0;
+    u16::from(x.is_sign_negative()) << 15 | if x.is_nan() { 0x7e00 } else { (finite as u16).min(0x7c00) }
+}
+
+#[test]
+fn halves_convert_to_and_from_every_type() {
+    for ty in INTEGERS.into_iter().chain([HALF, FLOAT, DOUBLE]) {
+        // An integer that an `f64` cannot hold is beyond every half anyway.
+        let number = |a: Lane| if ty.is_float() { ty.number(a) } else { a as f64 };
+        for (mode, round) in MODES {
+            let call = format!("convert_half#{mode}(a)");
+            check(&call, &[ty], HALF, |[a, ..]| Some(HALF.lane(round_to_half(number(a), round))));
+            let call = format!("convert_{}#{}{mode}(a)", ty.name, if ty.is_float() { "" } else { "_sat" });
+            let exact = |x: f64| if ty.is_float() { ty.lane(x) } else { ty.saturate(round(x) as Lane) };
+            check(&call, &[HALF], ty, |[a, ..]| Some(exact(HALF.number(a))));
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use davit_conformance::{args, at_every_level, run};
 
-use super::lanes::{DOUBLE, FLOAT, INT, Lane, Random, Ty, check, check_width};
+use super::lanes::{DOUBLE, FLOAT, HALF, INT, Lane, Random, Ty, check, check_width};
 
 type Predicate = fn(f64, f64) -> bool;
 
@@ -24,13 +24,17 @@ const PREDICATES: &[(&str, Predicate)] = &[
 
 #[test]
 fn a_true_scalar_is_one_and_a_true_lane_has_every_bit_set() {
-    for ty in [FLOAT, DOUBLE] {
+    for ty in [HALF, FLOAT, DOUBLE] {
         for (width, result, truth) in [(1, INT, 1), (4, Ty::integer(ty.bits, true), -1)] {
             for (call, holds) in PREDICATES {
                 let oracle = |[a, b, _]: [Lane; 3]| Some(truth * Lane::from(holds(ty.number(a), ty.number(b))));
                 check_width(width, call, &[ty], result, oracle);
             }
-            let is_normal = |x: f64| if ty == FLOAT { (x as f32).is_normal() } else { x.is_normal() };
+            let is_normal = |x: f64| match ty {
+                HALF => x.is_finite() && x.abs() >= 2_f64.powi(-14),
+                FLOAT => (x as f32).is_normal(),
+                _ => x.is_normal(),
+            };
             check_width(width, "isnormal(a)", &[ty], result, |[a, ..]| {
                 Some(truth * Lane::from(is_normal(ty.number(a))))
             });
@@ -41,7 +45,7 @@ fn a_true_scalar_is_one_and_a_true_lane_has_every_bit_set() {
 #[test]
 fn sign_step_and_clamp_follow_their_definitions() {
     at_every_level(|| {
-        for ty in [FLOAT, DOUBLE] {
+        for ty in [HALF, FLOAT, DOUBLE] {
             let sign = |x: f64| if x.is_nan() { 0.0 } else { f64::from(x != 0.0).copysign(x) };
             check("sign(a)", &[ty], ty, |[a, ..]| Some(ty.lane(sign(ty.number(a)))));
             let step = |edge: f64, x: f64| if x < edge { 0.0 } else { 1.0 };
@@ -68,6 +72,24 @@ fn blends_angles_and_products_give_known_values() {
     let products = [54.0, 22.0, 180.0, std::f32::consts::PI];
     let (mixed, crossed) = ([2.0, 1.0, 4.0, 5.0], [20.0, 8.0, -12.0, 0.0]);
     assert_eq!(out, [mixed, [0.0, 0.5, 1.0, 1.0], crossed, products, [0.0; 4], [0.0, 0.0, 5.0, 5.0]]);
+}
+
+/// The squares and differences here are too large or too small for a half, and the last sum is just above a tie.
+#[test]
+fn functions_of_halves_round_only_their_results() {
+    let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+    kernel void k(global float4 *out, float4 floats) {
+        half4 p = convert_half4(floats);
+        half2 tiny = p.xy * 0x1p-24h;
+        out[0] = convert_float4((half4)(length(p.xy), length(tiny), distance(p.xy, -p.xy), dot(p.xz, p.xx)));
+        out[1] = convert_float4((half4)(normalize(tiny), mix(-HALF_MAX, HALF_MAX, 0.75h), smoothstep(-p.y, p.y, 0.0h)));
+        out[2] = convert_float4((half4)(cross(p.xyz, p.xyw), fma(p.w, 683.0h, 0x1p-24h)));
+    }";
+    let mut out = [[0_f32; 4]; 3];
+    run(source, 1, args![&mut out, [3072_f32, 4096.0, -3072.0, 3.0]]);
+    let [three_fifths, four_fifths] = [0.6, 0.8].map(|x| HALF.number(HALF.lane(x)) as f32);
+    assert_eq!(out[..2], [[5120.0, 5.0 / 16384.0, 10240.0, 0.0], [three_fifths, four_fifths, 32752.0, 0.5]]);
+    assert_eq!(out[2], [f32::INFINITY, f32::NEG_INFINITY, 0.0, 2050.0]);
 }
 
 /// Gives each vector's direction, and then its length.

@@ -10,9 +10,8 @@ use super::convert::{half_to_f64, round_to_half};
 use super::lanes::{Random, Ty};
 
 /// `size` has the extents of the kind's axes, and then its layers.
-fn image(kind: u32, (order, ty): (u32, u32), size: [usize; 3], pixels: &[u8]) -> Image {
-    let format = cl_image_format { image_channel_order: order, image_channel_data_type: ty };
-    let description = cl_image_desc {
+pub fn description(kind: u32, size: [usize; 3]) -> cl_image_desc {
+    cl_image_desc {
         image_type: kind,
         image_width: size[0],
         image_height: size[1],
@@ -23,13 +22,18 @@ fn image(kind: u32, (order, ty): (u32, u32), size: [usize; 3], pixels: &[u8]) ->
         num_mip_levels: 0,
         num_samples: 0,
         buffer: ptr::null_mut(),
-    };
+    }
+}
+
+pub fn image(kind: u32, (order, ty): (u32, u32), size: [usize; 3], pixels: &[u8]) -> Image {
+    let format = cl_image_format { image_channel_order: order, image_channel_data_type: ty };
+    let pixels = pixels.as_ptr().cast_mut().cast();
     // SAFETY: the pixels fill the image, and are only read during the call.
-    unsafe { Image::create(context(), CL_MEM_COPY_HOST_PTR, &format, &description, pixels.as_ptr().cast_mut().cast()) }
+    unsafe { Image::create(context(), CL_MEM_COPY_HOST_PTR, &format, &description(kind, size), pixels) }
         .expect("the format is supported")
 }
 
-fn contents(image: &Image, size: [usize; 3]) -> Vec<u8> {
+pub fn contents(image: &Image, size: [usize; 3]) -> Vec<u8> {
     let mut bytes = vec![0_u8; size.iter().product::<usize>() * image.element_size().unwrap()];
     let to = bytes.as_mut_ptr().cast();
     // SAFETY: the read blocks, and there is room for the whole image.

@@ -27,6 +27,7 @@ const FUNCTIONS: &[(&str, Oracle)] = &[
     ("rotate(a, b)", |ty, [a, b, _]| {
         ((bits(ty, a) << ty.bits | bits(ty, a)) << (b as u32 % ty.bits) >> ty.bits) as Lane
     }),
+    ("bit_reverse(a)", |ty, [a, ..]| (bits(ty, a).reverse_bits() >> (128 - ty.bits)) as Lane),
     ("bitselect(a, b, c)", |_, [a, b, c]| a & !c | b & c),
 ];
 
@@ -42,6 +43,50 @@ fn integer_functions_are_exact_for_every_type() {
             check("abs_diff(a, b)", &[ty], unsigned, |[a, b, _]| Some((a - b).abs()));
         }
     });
+}
+
+#[test]
+fn bit_fields_may_be_empty_or_whole() {
+    for ty in INTEGERS {
+        // Bits of `c` choose a field that fits. Its ends are scalars even for a vector.
+        let width = Lane::from(ty.bits);
+        let offset = |c: Lane| (c & 127) % (width + 1);
+        let count = |c: Lane| (c >> 1 & 127).min(width - offset(c));
+        let (first, rest) = (format!("(c & 127) % {}", width + 1), "(int)(c >> 1 & 127)");
+        let ends = format!("{first}, min({rest}, (int)({width} - {first}))");
+        check_width(1, &format!("bitfield_insert(a, b, {ends})"), &[ty], ty, |[a, b, c]| {
+            let mask = ((1 << count(c)) - 1) << offset(c);
+            Some(a & !mask | b << offset(c) & mask)
+        });
+        check("bitfield_insert(a, b, 2, 5)", &[ty], ty, |[a, b, _]| Some(a & !0x7c | b << 2 & 0x7c));
+        for (name, signed) in [("signed", true), ("unsigned", false)] {
+            let extract = |a: Lane, offset: Lane, count: Lane| {
+                let field = a >> offset & ((1 << count) - 1);
+                Some(if signed && 2 * field >= 1 << count { field - (1 << count) } else { field })
+            };
+            let (call, result) = (format!("bitfield_extract_{name}"), Ty::integer(ty.bits, signed));
+            check_width(1, &format!("{call}(a, {ends})"), &[ty], result, |[a, _, c]| extract(a, offset(c), count(c)));
+            check(&format!("{call}(a, 3, 4)"), &[ty], result, |[a, ..]| extract(a, 3, 4));
+        }
+    }
+}
+
+#[test]
+fn dot_products_of_bytes_saturate_their_sums() {
+    for form in ["uu", "ss", "us", "su"] {
+        let [x, y] = [0, 1].map(|side| Ty::integer(8, form.as_bytes()[side] == b's'));
+        let ty = Ty::integer(32, form != "uu");
+        let dot = |a: Lane, b: Lane| [0, 8, 16, 24].map(|at| x.wrap(a >> at) * y.wrap(b >> at)).iter().sum::<Lane>();
+        let forms = [
+            (String::new(), format!("as_{}4(a), as_{}4(b)", x.name, y.name)),
+            (format!("_4x8packed_{form}_{}", ty.name), "a, b".into()),
+        ];
+        for (suffix, args) in forms {
+            check_width(1, &format!("dot{suffix}({args})"), &[UINT], ty, |[a, b, _]| Some(dot(a, b)));
+            let call = format!("dot_acc_sat{suffix}({args}, c)");
+            check_width(1, &call, &[UINT, UINT, ty], ty, |[a, b, c]| Some(ty.saturate(dot(a, b) + c)));
+        }
+    }
 }
 
 #[test]

@@ -4,6 +4,8 @@ use std::cell::Cell;
 
 use davit_conformance::{Arg, args, run};
 
+use super::convert::{half_from_f64, half_to_f64};
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Ty {
     pub name: &'static str,
@@ -19,6 +21,7 @@ pub const INTEGERS: [Ty; 8] =
 pub const INT: Ty = ty("int", 32);
 pub const UINT: Ty = ty("uint", 32);
 pub const ULONG: Ty = ty("ulong", 64);
+pub const HALF: Ty = ty("half", 16);
 pub const FLOAT: Ty = ty("float", 32);
 pub const DOUBLE: Ty = ty("double", 64);
 
@@ -27,7 +30,7 @@ pub type Lane = i128;
 
 impl Ty {
     pub fn is_float(self) -> bool {
-        self == FLOAT || self == DOUBLE
+        [HALF, FLOAT, DOUBLE].contains(&self)
     }
 
     pub fn integer(bits: u32, signed: bool) -> Self {
@@ -55,11 +58,19 @@ impl Ty {
     }
 
     pub fn number(self, x: Lane) -> f64 {
-        if self == FLOAT { f32::from_bits(x as u32).into() } else { f64::from_bits(x as u64) }
+        match self {
+            HALF => half_to_f64(x as u16),
+            FLOAT => f32::from_bits(x as u32).into(),
+            _ => f64::from_bits(x as u64),
+        }
     }
 
     pub fn lane(self, x: f64) -> Lane {
-        self.wrap(if self == FLOAT { (x as f32).to_bits().into() } else { x.to_bits().into() })
+        self.wrap(match self {
+            HALF => half_from_f64(x).into(),
+            FLOAT => (x as f32).to_bits().into(),
+            _ => x.to_bits().into(),
+        })
     }
 
     fn edges(self) -> Vec<Lane> {
@@ -146,7 +157,8 @@ fn kernel(width: usize, call: &str, [a, b, c]: [Ty; 3], result: Ty) -> String {
     let (a, b, c, result) = (a.name, b.name, c.name, result.name);
     let (load, store) = if width == 1 { ("p[i]", "out[i] = x") } else { ("vload#(i, p)", "vstore#(x, i, out)") };
     let source = format!(
-        "@define LOAD(p) {load}
+        "@pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        @define LOAD(p) {load}
         kernel void k(global {result} *out, global {a} *as, global {b} *bs, global {c} *cs) {{
             size_t i = get_global_id(0);
             {a}# a = LOAD(as); {b}# b = LOAD(bs); {c}# c = LOAD(cs);

@@ -3,6 +3,7 @@
 mod amd;
 mod convert;
 mod float;
+mod image_views;
 mod images;
 mod integer;
 mod lanes;

@@ -12,6 +12,7 @@ const VALID: &[(&str, &str)] = &[
     (r#""%f %F", INFINITY, -INFINITY"#, "inf -INF"),
     (r#""%c%3c|%s|%-4s|%.2s|%s", 'a', 66, "one", "x", "three", "%d""#, "a  B|one|x   |th|%d"),
     (r#""%2.2v4hlf", (float4)(1, 2, 3, 4)"#, "1.00,2.00,3.00,4.00"),
+    (r#""%g %v2hg", 0.5h, (half2)(1.5h, -HALF_MAX)"#, "0.5 1.5,-65504"),
     (r#""%#v2hhx %v3ld", (uchar2)(0xfa, 0xfb), (long3)(-1, 2, 3)"#, "0xfa,0xfb -1,2,3"),
     (r#""%v2hhd %v2hu %v2f", (char2)(-1, 2), (ushort2)(65535, 1), (float2)(0.5f)"#, "-1,2 65535,1 0.500000,0.500000"),
 ];
@@ -27,7 +28,8 @@ const INVALID: &[(&str, &str)] = &[
 
 fn check(calls: &[(&str, &str)], result: i32) {
     let body: String = calls.iter().map(|(call, _)| format!("printf(\" => %d\\n\", printf({call}));\n")).collect();
-    let printed = in_child(&[], || run(&format!("kernel void k(void) {{ {body} }}"), 1, args![]));
+    let source = format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\nkernel void k(void) {{ {body} }}");
+    let printed = in_child(&[], || run(&source, 1, args![]));
     assert_eq!(printed, calls.iter().map(|(_, text)| format!("{text} => {result}\n")).collect::<String>());
 }
 

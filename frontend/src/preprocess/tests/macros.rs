@@ -109,11 +109,12 @@ fn options_define_macros_in_order() {
 
 #[test]
 fn predefined_macros_follow_the_options() {
-    let source = "__OPENCL_C_VERSION__ __FAST_RELAXED_MATH__ __opencl_c_fp64 cl_khr_fp64 cl_khr_fp16 FP_FAST_FMAF";
-    assert_eq!(expand(source), "120 __FAST_RELAXED_MATH__ __opencl_c_fp64 1 cl_khr_fp16 FP_FAST_FMAF");
+    let source =
+        "__OPENCL_C_VERSION__ __FAST_RELAXED_MATH__ __opencl_c_fp64 cl_khr_fp64 cl_khr_gl_sharing FP_FAST_FMAF";
+    assert_eq!(expand(source), "120 __FAST_RELAXED_MATH__ __opencl_c_fp64 1 cl_khr_gl_sharing FP_FAST_FMAF");
     assert_eq!(
         Run::new(source, &[], "-cl-std=CL3.0 -cl-fast-relaxed-math").text(),
-        "300 1 1 1 cl_khr_fp16 FP_FAST_FMAF"
+        "300 1 1 1 cl_khr_gl_sharing FP_FAST_FMAF"
     );
 }
 
