@@ -116,6 +116,28 @@ fn stores_to_one_address_on_both_sides_of_a_branch_become_one() {
 }
 
 #[test]
+fn a_majority_takes_four_operations() {
+    check(
+        tidy,
+        "function @f(v0: i32, v1: i32, v2: i32) -> i32 {
+            v3: i32 = and v0, v1
+            v4: i32 = and v0, v2
+            v5: i32 = and v1, v2
+            v6: i32 = xor v3, v4
+            v7: i32 = xor v6, v5
+            return v7
+        }",
+        "function @f(v0: i32, v1: i32, v2: i32) -> i32 {
+            v3: i32 = xor v0, v1
+            v4: i32 = xor v1, v2
+            v5: i32 = and v3, v4
+            v6: i32 = xor v1, v5
+            return v6
+        }",
+    );
+}
+
+#[test]
 fn adding_zero_to_a_float_stays() {
     let text = "function @f(v0: f32) -> f32 {
         v1: f32 = fadd v0, 0.0

@@ -5,6 +5,7 @@ mod builtins;
 mod cases;
 mod checking;
 mod language;
+mod logic;
 mod programs;
 mod random;
 mod regressions;

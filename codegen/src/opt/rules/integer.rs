@@ -33,7 +33,9 @@ pub fn binary(editor: &mut Editor, op: Binary, x: Value, y: Value) -> Option<Val
         SRem if both_non_negative() => Some(editor.binary(URem, x, y)),
         UDiv | URem => in_32_bits(editor, op, x, y),
         UMin | UMax => in_32_bits(editor, op, x, y),
-        And | Or | Xor => on_extended_bools(editor, op, x, y).or_else(|| rotation(editor, op, x, y)),
+        And | Or | Xor => on_extended_bools(editor, op, x, y)
+            .or_else(|| rotation(editor, op, x, y))
+            .or_else(|| super::logic::tree(editor, op, x, y)),
         _ => None,
     }
 }

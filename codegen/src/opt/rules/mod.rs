@@ -3,6 +3,7 @@
 mod compare;
 mod float;
 mod integer;
+mod logic;
 mod vector;
 
 use davit_ir::{Binary, Builder, Cast, Function, Op, Scalar, Terminator, Type, Value, eval};
