@@ -16,6 +16,9 @@ const PAYBACK: u32 = 2;
 /// A kernel whose arguments keep changing gets no more specialised versions than this.
 const MAX_SPECIALISATIONS: u32 = 6;
 
+/// The reach of a pointer into the host's own memory.
+const ANYWHERE: (usize, usize) = (0, usize::MAX);
+
 /// A kernel that is launched with more local sizes than this gets code that serves them all.
 const MAX_LOCAL_SIZES: usize = 2;
 
@@ -49,7 +52,7 @@ pub struct Facts<'a> {
 fn reach(argument: &Argument) -> Option<(usize, usize)> {
     match *argument {
         Argument::Buffer { address: address @ 1.., bytes } => Some((address, bytes)),
-        Argument::Shared { address: 1.., allocation } => allocation.or(Some((0, usize::MAX))),
+        Argument::Shared { address: 1.., allocation } => allocation.or(Some(ANYWHERE)),
         _ => None,
     }
 }
@@ -67,7 +70,8 @@ impl<'a> Facts<'a> {
             }
         }
         spans.sort_unstable();
-        let distinct_buffers = spans.windows(2).all(|pair| pair[0].1 <= pair[1].0);
+        // A pointer that may reach anything may reach the program's variables.
+        let distinct_buffers = !spans.contains(&ANYWHERE) && spans.windows(2).all(|pair| pair[0].1 <= pair[1].0);
         let has_partial_groups =
             range.local.is_some_and(|local| (0..3).any(|at| !range.global[at].is_multiple_of(local[at])));
         Self { is_small, distinct_buffers, has_partial_groups, local_size: range.local, block, offsets }
@@ -77,14 +81,15 @@ impl<'a> Facts<'a> {
         &self.block[self.offsets[position as usize] + start as usize..]
     }
 
+    fn has(&self, (position, start, bytes): &(u32, i64, Vec<u8>)) -> bool {
+        self.bytes(*position, *start).starts_with(bytes)
+    }
+
     pub fn satisfy(&self, assumptions: &Assumptions) -> bool {
         (assumptions.is_small, assumptions.distinct_buffers) == (self.is_small, self.distinct_buffers)
             && assumptions.has_partial_groups == self.has_partial_groups
             && assumptions.local_size.is_none_or(|size| Some(size) == self.local_size)
-            && assumptions
-                .arguments
-                .iter()
-                .all(|(position, start, bytes)| self.bytes(*position, *start).starts_with(bytes))
+            && assumptions.arguments.iter().all(|argument| self.has(argument))
     }
 
     /// What new code should assume: what seldom changes and simplifies it much. There are already `versions`.
@@ -121,11 +126,16 @@ impl<'a> Facts<'a> {
 }
 
 impl Assumptions {
-    /// Keeps what `other` assumes too, and takes the rest from it.
-    fn intersect(&mut self, other: Self) {
-        let local_size = self.local_size.filter(|_| self.local_size == other.local_size);
-        let arguments = other.arguments.iter().filter(|argument| self.arguments.contains(argument)).cloned().collect();
-        *self = Self { local_size, arguments, ..other };
+    /// Keeps what is true of another launch too, and takes the rest from it.
+    fn intersect(&mut self, facts: &Facts) {
+        self.local_size = self.local_size.filter(|_| self.local_size == facts.local_size);
+        self.arguments.retain(|argument| facts.has(argument));
+        Facts {
+            is_small: self.is_small,
+            distinct_buffers: self.distinct_buffers,
+            has_partial_groups: self.has_partial_groups,
+            ..
+        } = *facts;
     }
 
     /// Adds what `general` assumes. Returns whether there is anything more.
@@ -159,11 +169,17 @@ impl Heat {
     }
 
     /// Notes a launch. If the earlier ones, which took `spent`, make it worthwhile, says what to specialise on.
-    pub fn note(&mut self, launch: Assumptions, spent: Duration) -> Option<Assumptions> {
+    pub fn note(
+        &mut self,
+        facts: &Facts,
+        kernel: &Kernel,
+        function: &Function,
+        spent: Duration,
+    ) -> Option<Assumptions> {
         let has_history = self.stable.is_some();
         match &mut self.stable {
-            Some(stable) => stable.intersect(launch),
-            None => self.stable = Some(launch),
+            Some(stable) => stable.intersect(facts),
+            None => self.stable = Some(facts.specialised(kernel, function)),
         }
         let is_hot = has_history && spent > self.threshold();
         self.specialisations += u32::from(is_hot);

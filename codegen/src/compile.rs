@@ -41,6 +41,7 @@ impl<'a> Compiler<'a> {
         settings: &'a Settings,
         assumptions: &'a Assumptions,
     ) -> Result<Self, Error> {
+        crate::heap_has_room().then_some(()).ok_or(Error::OutOfMemory)?;
         let mut compiler = Self::inlined(module, kernel, settings, assumptions)?;
         compiler.optimise()?;
         Ok(compiler)

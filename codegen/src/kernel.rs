@@ -181,7 +181,7 @@ impl Kernel {
         if version.assumptions.is_specialised || !state.heat.is_watching(spent) {
             return None;
         }
-        let mut stable = state.heat.note(facts.specialised(self.source(), self.function()), spent)?;
+        let mut stable = state.heat.note(facts, self.source(), self.function(), spent)?;
         self.spent.store(0, Relaxed);
         stable.local_size = stable.local_size.filter(|_| version.survey.uses_local_size);
         stable.refines(&version.assumptions).then_some(stable)

@@ -25,6 +25,8 @@ pub use kernel::Kernel;
 #[doc(hidden)]
 pub use kernel::{Listing, NewCode};
 pub use launch::{Argument, Launch, NdRange, Printer};
+#[doc(hidden)]
+pub use memory::heap_has_room;
 pub use program::{MAX_VARIABLE_BYTES, Program};
 pub use settings::{CodeStore, Settings};
 pub use target::{Isa, Target};

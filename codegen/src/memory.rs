@@ -8,6 +8,17 @@ use crate::Error;
 
 pub const PAGE: usize = 4096;
 
+/// Whether the C heap can give more. Rust's allocator cannot tell, since the driver's has a reserve.
+pub fn heap_has_room() -> bool {
+    // SAFETY: it frees what it has just allocated.
+    unsafe {
+        // A page is more than the C library keeps in lists by size, which would hide that the heap is full.
+        let probe = std::hint::black_box(libc::malloc(PAGE));
+        libc::free(probe);
+        !probe.is_null()
+    }
+}
+
 /// Zeroed pages of our own.
 pub struct Mapping {
     start: NonNull<u8>,

@@ -11,8 +11,6 @@ use crate::prelude::*;
 
 /// It costs only address space until it is used.
 const RESERVE_BYTES: usize = 16 << 20;
-/// More than the C library keeps in lists by size, which would hide that the heap is full.
-const PROBE_BYTES: usize = 4096;
 const ONE_BLOCK: u64 = 1 << 32;
 
 struct Allocator {
@@ -29,14 +27,14 @@ static ALLOCATOR: Allocator = Allocator { usage: AtomicU64::new(0), reserve: Uns
 
 /// Fails while the heap is exhausted.
 pub fn check_memory() -> Result<()> {
-    // SAFETY: it frees what it has just allocated.
-    let has_room = unsafe {
-        let probe = black_box(libc::malloc(PROBE_BYTES));
-        libc::free(probe);
-        !probe.is_null()
-    };
-    ensure!(has_room, CL_OUT_OF_HOST_MEMORY, "the process has run out of memory");
+    ensure!(heap_has_room(), CL_OUT_OF_HOST_MEMORY, "the process has run out of memory");
     Ok(())
+}
+
+/// As [`check_memory`], for a call that may not allocate at all, and otherwise takes little. The reserve covers the
+/// first such call after the heap runs out, and its use is the sign to look at the heap.
+pub fn check_reserve() -> Result<()> {
+    if ALLOCATOR.usage.load(Ordering::Relaxed) == 0 { Ok(()) } else { check_memory() }
 }
 
 /// The C library allocates a thread's variables at their first use, and aborts if it cannot. So that use is here,

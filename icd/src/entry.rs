@@ -136,7 +136,7 @@ pub unsafe fn enqueue<T>(
     work: impl FnOnce(&Arc<Queue>, Order) -> Result<(T, Option<Arc<Event>>)>,
 ) -> Result<T> {
     let queue = queue.get()?;
-    allocator::check_memory()?;
+    if event.is_null() { allocator::check_reserve() } else { allocator::check_memory() }?;
     // SAFETY: as the caller promises.
     let after = unsafe { list.objects(count, "event_wait_list") };
     let after = after.map_err(|error| error!(CL_INVALID_EVENT_WAIT_LIST, "{error}"))?;

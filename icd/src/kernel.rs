@@ -135,6 +135,7 @@ entry_points!(
         // SAFETY: the API's contract.
         let range = unsafe { read_range(dimensions, offset, global) }?;
         ensure!(!local.is_null(), CL_INVALID_VALUE, "suggested_local_work_size is null");
+        crate::allocator::check_memory()?;
         let size = queue.suggest_local_size(&kernel, &range)?;
         // SAFETY: the API's contract.
         unsafe { local.fill(size.into_iter().take(dimensions as usize)) };

@@ -25,9 +25,9 @@ mod scheduler;
 mod tally;
 
 pub use context::Context;
-#[doc(hidden)]
-pub use davit_codegen::Listing;
 pub use davit_codegen::NdRange;
+#[doc(hidden)]
+pub use davit_codegen::{Listing, heap_has_room};
 pub use device::Device;
 pub use error::{Error, Result, report};
 pub use event::Event;

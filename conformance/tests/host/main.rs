@@ -31,7 +31,8 @@ scenarios! {
         work_goes_on_without_a_wait a_suddenly_long_launch_gets_another_thread profiling_times_are_in_order
         destructors_run_in_reverse_after_the_last_use;
     limits: runs_in_a_small_address_space survives_an_exhausted_heap huge_private_arrays_work_or_fail
-        a_million_launches_leave_memory_flat ten_thousand_builds_leave_memory_flat;
+        a_million_launches_leave_memory_flat ten_thousand_builds_leave_memory_flat a_small_launch_allocates_nothing
+        survives_enqueues_without_a_heap;
     memory: rectangles_move_the_right_bytes a_copy_is_refused_exactly_when_it_overlaps fills_repeat_their_pattern
         buffers_are_aligned_and_host_memory_is_used_in_place images_of_every_kind_keep_their_layout
         fill_colours_are_converted_as_specified samplers_reach_kernels

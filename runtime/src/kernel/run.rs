@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use davit_codegen::{Argument, Launch, MAX_GROUP_SIZE, NdRange};
+use davit_codegen::{Argument, Launch, MAX_GROUP_SIZE, NdRange, heap_has_room};
 use opencl_sys::*;
 use smallvec::SmallVec;
 
@@ -65,6 +65,8 @@ impl Kernel {
         }
         let is_first = entry.pace.get().is_none();
         let has_room = !is_first || host::has_room_for(COMPILER_MEMORY);
+        // Of the launches that make no code, only a checked one needs more than a few bytes.
+        let has_room = has_room && (!is_first && entry.checked.is_none() || heap_has_room());
         ensure!(has_room, CL_OUT_OF_HOST_MEMORY, "the process's memory limit leaves too little for the compiler");
         let prepare = || match &entry.checked {
             Some(checked) => {

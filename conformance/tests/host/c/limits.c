@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdarg.h>
@@ -17,7 +18,7 @@
 
 enum { MIB = 1 << 20 };
 
-// The next two functions take the place of the C library's, for the driver too.
+// The next functions take the place of the C library's, for the driver too.
 static const char *mock_cgroups;
 static atomic_int threads_left = 1 << 30;
 
@@ -32,6 +33,20 @@ int open64(const char *path, int flags, ...) {
 int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*body)(void *), void *argument) {
     __typeof__(pthread_create) *real = dlsym(RTLD_NEXT, "pthread_create");
     return threads_left-- > 0 ? real(thread, attributes, body, argument) : EAGAIN;
+}
+
+static _Thread_local int allocations;
+
+#define COUNTED(name, parameters, ...) \
+    void *__libc_##name parameters; \
+    void *name parameters { return allocations++, __libc_##name(__VA_ARGS__); }
+COUNTED(malloc, (size_t bytes), bytes)
+COUNTED(calloc, (size_t count, size_t bytes), count, bytes)
+COUNTED(realloc, (void *block, size_t bytes), block, bytes)
+COUNTED(memalign, (size_t alignment, size_t bytes), alignment, bytes)
+
+int posix_memalign(void **block, size_t alignment, size_t bytes) {
+    return (*block = memalign(alignment, bytes)) ? 0 : ENOMEM;
 }
 
 static cl_uint units(void) {
@@ -128,6 +143,27 @@ void survives_an_exhausted_heap(void) {
     }
     EXPECT(refusals > 0);
     restore_heap(hoard);
+    check_stir(kernel);
+}
+
+// A program that enqueues without a pause is stopped before the driver's reserve is gone.
+void survives_enqueues_without_a_heap(void) {
+    cl_kernel kernel = start_with_little_memory();
+    check_stir(kernel);
+    SET(kernel, 0, zeroed(256));
+    cl_event gate = MAKE(clCreateUserEvent, context);
+    OK(clEnqueueBarrierWithWaitList(queue, 1, &gate, NULL));
+    void **hoard = exhaust_heap();
+    int refusals = 0;
+    // Each new local size could need new code.
+    for (size_t round = 0; round < 100000; round++) {
+        size_t items = 1 + round % 64;
+        refusals += !works_or_lacks_resources(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &items, NO_EVENTS));
+    }
+    EXPECT(refusals > 0);
+    restore_heap(hoard);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(queue));
     check_stir(kernel);
 }
 
@@ -235,14 +271,15 @@ void forbid_writing(void) {
     EXPECT(!fopen("/dev/null", "w") && errno == EROFS);
 }
 
-// Checks that resident memory stops growing once `step` has warmed up.
+// Checks that resident memory stops growing once `step` has warmed up. The library's own pages, which come in whenever
+// a path is first taken, are left out.
 static void expect_flat(int steps, void (*step)(int)) {
     long warm = 0;
     for (int i = 0; i < steps; i++) {
-        if (i == steps / 10) warm = process_status("VmRSS");
+        if (i == steps / 10) warm = process_status("RssAnon");
         step(i);
     }
-    long growth_in_kib = process_status("VmRSS") - warm;
+    long growth_in_kib = process_status("RssAnon") - warm;
     EQUAL(growth_in_kib > 2048 ? growth_in_kib : 0, 0);
 }
 
@@ -263,6 +300,29 @@ void a_million_launches_leave_memory_flat(void) {
     for (int i = 0; i < 2; i++) SET(counters[i], 0, buffer), SET(counters[i], 1, 1);
     expect_flat(1000000, launch_once);
     EQUAL(read_int(buffer, 3), 1000000);
+}
+
+void a_small_launch_allocates_nothing(void) {
+    enum { BATCH = 1000, ITEMS = 16 };
+    start();
+    cl_kernel kernel = build("kernel void k(global int *a, global int *b, int n) { a[get_global_id(0)] += *b + n; }");
+    EXPECT(allocations > 0);
+    cl_mem buffer = zeroed(4 * ITEMS);
+    cl_int *one = clSVMAlloc(context, CL_MEM_SVM_FINE_GRAIN_BUFFER, 4, 0), batches = 0;
+    *one = 1;
+    // A batch does allocate if code is made during it, or if the thread is interrupted so often that launches seem long.
+    do {
+        EXPECT(++batches < 100);
+        allocations = 0;
+        for (int i = 0; i < BATCH; i++) {
+            SET(kernel, 0, buffer);
+            OK(clSetKernelArgSVMPointer(kernel, 1, one));
+            SET(kernel, 2, i % 2);
+            OK(launch(queue, kernel, ITEMS, NULL));
+            OK(clFinish(queue));
+        }
+    } while (allocations);
+    EQUAL(read_int(buffer, ITEMS - 1), batches * BATCH * 3 / 2);
 }
 
 static void build_once(int step) {
