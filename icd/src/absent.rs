@@ -29,7 +29,6 @@ macro_rules! refused_constructors {
 
 refusals! {
     "pipes": clGetPipeInfo(Memory) CL_INVALID_MEM_OBJECT;
-    "sub-groups": clGetKernelSubGroupInfo(Kernel) CL_INVALID_OPERATION;
     "on-device queues": clSetDefaultDeviceCommandQueue(Context) CL_INVALID_OPERATION;
     "an intermediate language": clSetProgramSpecializationConstant(Program) CL_INVALID_OPERATION;
     "program clean-up kernels": clSetProgramReleaseCallback(Program) CL_INVALID_OPERATION;

@@ -54,10 +54,10 @@ table! {
         clGetProgramBuildInfo clLinkProgram clRetainProgram clReleaseProgram;
     kernel: clCreateKernel clCreateKernelsInProgram clCloneKernel clSetKernelArg clGetKernelInfo clGetKernelArgInfo
         clGetKernelWorkGroupInfo clEnqueueNDRangeKernel clEnqueueTask clEnqueueNativeKernel clRetainKernel
-        clReleaseKernel clGetKernelSuggestedLocalWorkSize;
+        clReleaseKernel clGetKernelSubGroupInfo clGetKernelSuggestedLocalWorkSize;
     shared: clSVMAlloc clSVMFree clEnqueueSVMFree clEnqueueSVMMemcpy clEnqueueSVMMemFill clEnqueueSVMMap
         clEnqueueSVMUnmap clEnqueueSVMMigrateMem clSetKernelArgSVMPointer clSetKernelExecInfo;
-    absent: clCreateProgramWithBuiltInKernels clGetPipeInfo clGetKernelSubGroupInfo clSetDefaultDeviceCommandQueue
+    absent: clCreateProgramWithBuiltInKernels clGetPipeInfo clSetDefaultDeviceCommandQueue
         clSetProgramSpecializationConstant clSetProgramReleaseCallback
         clGetGLObjectInfo clGetGLTextureInfo clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects clCreatePipe
         clCreateProgramWithIL clCreateEventFromGLsyncKHR clCreateFromGLBuffer clCreateFromD3D10Texture2DKHR
@@ -68,7 +68,7 @@ table! {
     device::clCreateSubDevices => clCreateSubDevicesEXT;
     device::clRetainDevice => clRetainDeviceEXT;
     device::clReleaseDevice => clReleaseDeviceEXT;
-    absent::clGetKernelSubGroupInfo => clGetKernelSubGroupInfoKHR;
+    kernel::clGetKernelSubGroupInfo => clGetKernelSubGroupInfoKHR;
     // Refused constructors need agree only in where `errcode_ret` is.
     absent::clCreateFromGLBuffer => clCreateFromGLRenderbuffer clCreateFromD3D10BufferKHR clCreateFromD3D11BufferKHR
         clCreateEventFromEGLSyncKHR;

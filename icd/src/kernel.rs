@@ -104,6 +104,25 @@ entry_points!(
         kernel.get()?.work_group_info(device.optional()?.as_deref(), name)
     }
 
+    #[call]
+    fn clGetKernelSubGroupInfo(
+        kernel: Handle<Kernel>,
+        device: Handle<Device>,
+        name: u32,
+        input_size: usize,
+        input: In<u64>,
+        room: usize,
+        value: Out<u8>,
+        size: Out<usize>,
+    ) -> Result<()> {
+        let count = Some(input_size / size_of::<u64>()).filter(|_| input_size.is_multiple_of(size_of::<u64>()));
+        // SAFETY: the API's contract. No query reads more than three numbers.
+        let input = count.filter(|&count| count <= 3).map(|count| unsafe { input.slice(count) });
+        let info = kernel.get()?.sub_group_info(device.optional()?.as_deref(), name, input, room)?;
+        // SAFETY: the API's contract.
+        unsafe { crate::entry::answer(info.bytes(), room, value, size) }
+    }
+
     #[command]
     fn clEnqueueNDRangeKernel(
         queue: &Arc<Queue>,

@@ -4,6 +4,7 @@ mod baseline;
 mod builtins;
 mod cases;
 mod checking;
+mod groups;
 mod language;
 mod logic;
 mod programs;

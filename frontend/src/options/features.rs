@@ -34,6 +34,12 @@ pub const EXTENSIONS: &[Capability] = &[
     extension("cl_khr_fp16"),
     extension("cl_khr_fp64"),
     extension("cl_ext_float_atomics"),
+    extension("cl_khr_subgroup_ballot"),
+    extension("cl_khr_subgroup_extended_types"),
+    extension("cl_khr_subgroup_non_uniform_vote"),
+    extension("cl_khr_subgroup_rotate"),
+    extension("cl_khr_subgroup_shuffle"),
+    extension("cl_khr_subgroup_shuffle_relative"),
     extension("cl_amd_fp64"),
     extension("cl_amd_vec3"),
     extension("cl_amd_printf"),
@@ -71,6 +77,8 @@ pub const FEATURES: &[Capability] = &[
     feature("__opencl_c_integer_dot_product_input_4x8bit"),
     feature("__opencl_c_integer_dot_product_input_4x8bit_packed"),
     feature("__opencl_c_read_write_images"),
+    feature("__opencl_c_subgroups"),
+    feature("__opencl_c_work_group_collective_functions"),
 ];
 
 /// The versions of OpenCL C that are supported in full. `-cl-std` also takes 2.0, which lacks pipes and blocks.

@@ -4,9 +4,16 @@ use davit_codegen::MAX_GROUP_SIZE;
 use davit_ir::{ImageAccess, ParamKind, Space};
 use opencl_sys::*;
 
-use super::Kernel;
+use super::{Entry, Kernel};
 use crate::object::lock;
 use crate::{Device, Error, Info, Result};
+
+impl Entry {
+    pub(super) fn largest_group(&self) -> u64 {
+        let required = self.signature().required_group_size;
+        required.map_or(u64::MAX, |sizes| sizes.into_iter().fold(1, u64::saturating_mul)).min(MAX_GROUP_SIZE)
+    }
+}
 
 impl Kernel {
     pub fn info(&self, name: u32) -> Result<Info> {
@@ -22,18 +29,19 @@ impl Kernel {
         })
     }
 
-    /// The device may be left out if the program has only one.
-    pub fn work_group_info(&self, device: Option<&Device>, name: u32) -> Result<Info> {
+    pub(super) fn entry_for(&self, device: Option<&Device>) -> Result<&Entry> {
         let is_clear = device.is_some() || self.program().device_count() == 1;
         ensure!(is_clear, CL_INVALID_DEVICE, "device is null, but the kernel has several");
         let index = device.map_or(Ok(0), |device| self.program().index_of(device))?;
-        let entry = self.entries[index].as_ref().unwrap_or(&self.first);
+        Ok(self.entries[index].as_ref().unwrap_or(&self.first))
+    }
+
+    /// The device may be left out if the program has only one.
+    pub fn work_group_info(&self, device: Option<&Device>, name: u32) -> Result<Info> {
+        let entry = self.entry_for(device)?;
         let required = entry.signature().required_group_size;
         Ok(match name {
-            CL_KERNEL_WORK_GROUP_SIZE => {
-                let items = required.map_or(u64::MAX, |sizes| sizes.into_iter().fold(1, u64::saturating_mul));
-                items.min(MAX_GROUP_SIZE).into()
-            }
+            CL_KERNEL_WORK_GROUP_SIZE => entry.largest_group().into(),
             CL_KERNEL_COMPILE_WORK_GROUP_SIZE => Info::list(required.unwrap_or_default()),
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => entry.code.preferred_multiple().into(),
             CL_KERNEL_LOCAL_MEM_SIZE => entry.local_bytes(&lock(&self.arguments)).into(),

@@ -6,6 +6,7 @@ mod info;
 mod pace;
 mod perf_map;
 mod run;
+mod sub_groups;
 mod suggestion;
 
 use std::sync::{Arc, Mutex, OnceLock, Weak};

@@ -57,7 +57,7 @@ impl Kernel {
         let arguments: SmallVec<[Argument; 12]> = values.iter().flatten().map(Value::argument).collect();
         let local = range.local.or(entry.signature().required_group_size);
         let range = NdRange { local: local.or_else(|| self.suggestion.given_for(device, range)), ..*range };
-        let items = check_range(&range, entry.signature().required_group_size)?;
+        let items = check_range(&range, entry.signature())?;
         let local = entry.local_bytes(&values);
         ensure!(local <= LOCAL_BYTES, CL_OUT_OF_RESOURCES, "the kernel needs {local} local bytes, of {LOCAL_BYTES}");
         if items == 0 {
@@ -98,7 +98,7 @@ impl Kernel {
 }
 
 /// Gives the number of work-items.
-fn check_range(range: &NdRange, required: Option<[u64; 3]>) -> Result<u64> {
+fn check_range(range: &NdRange, kernel: &davit_ir::Kernel) -> Result<u64> {
     let NdRange { dimensions, offset, global, local } = *range;
     ensure!((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION, "work_dim {dimensions} is not 1, 2 or 3");
     if global.contains(&0) {
@@ -110,13 +110,13 @@ fn check_range(range: &NdRange, required: Option<[u64; 3]>) -> Result<u64> {
     ensure!(fits, CL_INVALID_GLOBAL_OFFSET, "global_work_offset {offset:?} takes the range past SIZE_MAX");
     let Some(local) = local else { return Ok(items) };
     let refuse = |code, why| Err(error!(code, "local_work_size {local:?} {why}"));
-    if let Some(required) = required.filter(|&required| required != local) {
+    if let Some(required) = kernel.required_group_size.filter(|&required| required != local) {
         refuse(CL_INVALID_WORK_GROUP_SIZE, format!("is not the kernel's required {required:?}"))
     } else if local.iter().any(|&size| size > MAX_GROUP_SIZE) {
         refuse(CL_INVALID_WORK_ITEM_SIZE, format!("is more than {MAX_GROUP_SIZE} in one dimension"))
     } else if !(1..=MAX_GROUP_SIZE).contains(&local.iter().product()) {
         refuse(CL_INVALID_WORK_GROUP_SIZE, format!("does not have from 1 to {MAX_GROUP_SIZE} work-items"))
-    } else if (0..3).any(|axis| global[axis] % local[axis] != 0) {
+    } else if !kernel.allows_partial_groups && (0..3).any(|axis| global[axis] % local[axis] != 0) {
         refuse(CL_INVALID_WORK_GROUP_SIZE, format!("does not divide global_work_size {global:?}"))
     } else {
         Ok(items)
