@@ -16,10 +16,7 @@ WRONG_TESTS = {
 }
 
 # A test that is skipped for any other reason has failed.
-FAIR_SKIPS = re.compile(
-    "AMD-specific test|No module named 'pyfmmlib'"
-    "|SPIR-V program creation not supported|does not support cl_ext_buffer_device_address|-grain(ed)? SVM"
-)
+FAIR_SKIPS = re.compile("AMD-specific test|No module named 'pyfmmlib'")
 
 
 def pytest(trial: Trial, *arguments: str, **variables: str) -> None:

@@ -50,6 +50,10 @@ SUITES = [
     *plain("computeinfo", "api", "compiler", "buffers", "events", "profiling", "mem_host_flags", "device_partition"),
     Suite("multiple_device_context/test_multiples"),
     Suite("thread_dimensions/test_thread_dimensions", "quick", " ".join(QUICK_DIMENSIONS)),
+    *plain("generic_address_space", "workgroups", "non_uniform_work_group", "device_timer", "subgroups"),
+    Suite("SVM/test_svm"),
+    Suite("c11_atomics/test_c11_atomics"),
+    Suite("spirv_new/test_spirv_new"),
     *(Suite("allocations/test_allocations", mode, mode) for mode in ("single", "multiple")),
 ]
 

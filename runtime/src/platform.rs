@@ -9,8 +9,8 @@ use crate::{Error, Header, Info, Result};
 
 pub(crate) const NAME: &str = "Davit";
 pub(crate) const PROFILE: &str = "FULL_PROFILE";
-pub(crate) const VERSION: &str = concat!("OpenCL 3.0 Davit ", env!("CARGO_PKG_VERSION"));
-pub(crate) const NUMERIC_VERSION: (u32, u32, u32) = (3, 0, 0);
+pub(crate) const VERSION: &str = concat!("OpenCL 3.1 Davit ", env!("CARGO_PKG_VERSION"));
+pub(crate) const NUMERIC_VERSION: (u32, u32, u32) = (3, 1, 0);
 pub(crate) const ICD: Capability = Capability { name: "cl_khr_icd", version: (1, 0, 0) };
 
 /// The platform has no state, so its handle points to a bare header.

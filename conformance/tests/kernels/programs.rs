@@ -1,6 +1,6 @@
 //! Small whole programs.
 
-use davit_conformance::{Program, args, command, everywhere, run, succeed};
+use davit_conformance::{Arg, Program, Range, args, command, everywhere, run, succeed};
 
 #[test]
 fn hello_world() {
@@ -75,4 +75,18 @@ fn denormal_results_are_flushed_only_when_the_program_allows_it() {
             assert_eq!(x, [expected; 40], "{options}");
         }
     });
+}
+
+#[test]
+fn a_local_argument_may_have_no_bytes() {
+    let source = "kernel void k(global int *out, local int *spare, local int *tile, int spare_count) {
+        int id = get_local_id(0);
+        tile[id] = id;
+        if (id < spare_count) spare[id] = 9;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[id] = tile[3 - id];
+    }";
+    let mut out = [0; 4];
+    run(source, Range::new(4).local(4), args![&mut out, Arg::Local(0), Arg::Local(16), 0]);
+    assert_eq!(out, [3, 2, 1, 0]);
 }

@@ -196,12 +196,9 @@ impl Kernel {
         self.set(index, Expected::Bytes(bytes.len()), || Ok(Value::Bytes(bytes.into())))
     }
 
-    /// Sets the size of a `local` pointer's memory.
+    /// Sets the size of a `local` pointer's memory, which may be zero.
     pub fn set_local(&self, index: usize, bytes: usize) -> Result<()> {
-        self.set(index, Expected::Local, || {
-            ensure!(bytes > 0, CL_INVALID_ARG_SIZE, "{} is given no local memory", self.describe(index));
-            Ok(Value::Plain(Argument::Local(bytes as u64)))
-        })
+        self.set(index, Expected::Local, || Ok(Value::Plain(Argument::Local(bytes as u64))))
     }
 
     /// Sets a pointer into shared virtual memory, which is all of the host's. It may be null.
