@@ -5,7 +5,7 @@ use davit_ir::interpret::Interpreter;
 use davit_ir::{Binary, Builder, Cursor, Function, Module, Scalar, Terminator, eval, verify_function};
 
 use super::alias::MemoryFacts;
-use super::{Knowledge, divide, flatten, induction, sink, tidy, tighten};
+use super::{Knowledge, divide, flatten, induction, sink, spaces, tidy, tighten};
 
 fn with_knowledge(distinct_buffers: bool, pass: impl FnOnce(&Knowledge)) {
     let memory = MemoryFacts { is_kernel: true, distinct_buffers, callees: &SecondaryMap::new() };
@@ -236,4 +236,44 @@ fn division_by_a_constant_is_exact() {
             }
         }
     }
+}
+
+#[test]
+fn generic_accesses_get_the_one_space_that_they_can_be_in() {
+    let text = |[first, second, third]: [&str; 3], escape: &str| {
+        format!(
+            "function @f(v0: ptr, v1: i64) -> i32 {{
+                slot0: 64 align 4
+                v2: ptr = slot_addr.0
+                v3: ptr = ptr_add v2, v1
+                store.{first} v3, 1:i32
+                {escape}
+                v4: ptr = load.global v0
+                v5: i32 = load.{second} v4
+                v6: bool = eq v5, 0:i32
+                v7: ptr = select v6, v4, v3
+                v8: i32 = load.{third} v7
+                return v8
+            }}"
+        )
+    };
+    let name_spaces = |function: &mut Function| {
+        spaces::run(function, spaces::Origins { is_kernel: true, arguments: &[], globals: &PrimaryMap::new() });
+    };
+    check(name_spaces, &text(["generic"; 3], ""), &text(["private", "global", "generic"], ""));
+    let escape = "store.global v0, v3";
+    check(name_spaces, &text(["generic"; 3], escape), &text(["private", "generic", "generic"], escape));
+}
+
+#[test]
+fn a_load_is_repeated_after_an_atomic_load_although_the_kernel_writes_nothing() {
+    let text = "function @f(v0: ptr, v1: ptr) -> i32 {
+        v2: i32 = load.global v0
+        v3: i32 = load.global.volatile v1
+        v4: i32 = load.global v0
+        v5: i32 = add v2, v3
+        v6: i32 = add v5, v4
+        return v6
+    }";
+    check(optimise(true), text, text);
 }

@@ -10,4 +10,5 @@ mod logic;
 mod programs;
 mod random;
 mod regressions;
+mod spaces;
 mod vectoriser;

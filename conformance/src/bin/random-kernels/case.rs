@@ -31,6 +31,7 @@ pub struct Buffer {
 #[derive(Clone, Debug)]
 pub struct Case {
     pub source: String,
+    pub options: &'static str,
     pub buffers: Vec<Buffer>,
     pub launches: Vec<Launch>,
 }
@@ -56,6 +57,7 @@ fn hex(bytes: &[u8]) -> String {
 
 impl fmt::Display for Case {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(out, "// {}", self.options)?;
         for Launch { grid, any_local_size, arguments } in &self.launches {
             let used = ..grid.dimensions as usize;
             let local = if *any_local_size { "any".into() } else { format!("{:?}", &grid.local[used]) };

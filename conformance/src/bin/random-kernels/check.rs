@@ -68,7 +68,7 @@ pub fn check(case: &Case, ways: &[Way]) -> Result<(), Failure> {
 }
 
 fn compare(case: &Case, ways: &[Way], mut starting_next: impl FnMut()) -> Outcome<()> {
-    let module = Arc::new(translate(&case.source)?);
+    let module = Arc::new(translate(case)?);
     let reference = |fuse| ways.iter().any(|way| way.has_fma() == fuse).then(|| interpret(&module, case, fuse, false));
     let references = [reference(false).transpose()?, reference(true).transpose()?];
     for way in ways {

@@ -72,8 +72,9 @@ fn target(index: usize) -> Target {
 }
 
 /// The unoptimised IR.
-pub fn translate(source: &str) -> Outcome<Module> {
-    let output = davit_frontend::compile(source.as_bytes(), &[], &davit_frontend::Options::default());
+pub fn translate(case: &Case) -> Outcome<Module> {
+    let options = davit_frontend::Options::parse(case.options, davit_frontend::OptionSet::Build)?;
+    let output = davit_frontend::compile(case.source.as_bytes(), &[], &options);
     let module = davit_ir::link(vec![output.unit.ok_or(output.log)?.module])?;
     davit_ir::verify_module(&module)?;
     Ok(module)
@@ -158,7 +159,7 @@ impl Printer for Silent {
 }
 
 fn run_on_driver(case: &Case) -> Outcome<Contents> {
-    let program = Program::try_build(&case.source, "-w")?;
+    let program = Program::try_build(&case.source, case.options)?;
     let mut contents: Contents = case.buffers.iter().map(|buffer| buffer.contents.clone()).collect();
     let copy = |bytes: &mut Vec<u8>| {
         // SAFETY: with this flag the driver only reads the bytes, and only during the call.

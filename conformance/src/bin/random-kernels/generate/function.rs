@@ -48,6 +48,7 @@ impl Generator {
 
     fn param(&mut self, targets: &[Object]) -> Param {
         match (self.rng.u8(..5), self.rng.choice(targets)) {
+            (0..3, Some(target)) if self.has_generic => Param::Pointer { ty: target.ty, space: "generic" },
             (0, Some(target)) => Param::Pointer { ty: target.ty, space: target.space },
             (0 | 1, _) => Param::Pointer { ty: self.any_type_or_record(), space: "private" },
             _ => Param::Value { ty: self.any_type_or_record(), is_uniform: self.chance(30) },
@@ -79,7 +80,9 @@ impl Generator {
                 Param::Value { ty, is_uniform } => {
                     self.value(ty, Want { uniform: want.uniform || is_uniform, ..want }, false)
                 }
-                Param::Pointer { ty, space } => self.address(|object| (object.ty, object.space) == (ty, space))?,
+                Param::Pointer { ty, space } => {
+                    self.address(|object| object.ty == ty && [object.space, "generic"].contains(&space))?
+                }
             };
             arguments += ", ";
         }

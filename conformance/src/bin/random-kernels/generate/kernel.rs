@@ -69,7 +69,8 @@ impl Generator {
             Launch { grid: [usual, smaller][choose()], any_local_size, arguments }
         };
         let launches = (0..count).map(launch).collect();
-        Case { source, buffers: interface.buffers, launches }
+        let options = if self.has_generic { "-w -cl-std=CL3.0" } else { "-w" };
+        Case { source, options, buffers: interface.buffers, launches }
     }
 
     fn interface(&mut self) -> Interface {
@@ -127,6 +128,10 @@ impl Generator {
 
     fn add_output(&mut self, interface: &mut Interface) {
         let (ty, ownership) = (self.any_type_or_record().unpadded(), self.ownership(false));
+        if self.has_generic && self.chance(50) {
+            let name = self.program_variable(ty, self.shape.items() * ownership.slots);
+            return interface.objects.push(array(&name, "global", ty, Index::Own(ownership)));
+        }
         let first = Value::Buffer(interface.buffers.len());
         let count = self.pick(&[1, 1, 2]);
         for number in 0..count {
@@ -195,7 +200,8 @@ impl Generator {
         self.scope.jumps.push(LEAVE.into());
         self.budget = statements * (100 - together) / 100;
         text += &self.statements(statements as usize);
-        let changed = outermost.iter().filter(|object| object.access != Access::Constant && object.space != "global");
+        let is_unseen = |object: &Object| object.space != "global" || object.text.contains("kept");
+        let changed = outermost.iter().filter(|object| object.access != Access::Constant && is_unseen(object));
         text + &changed.map(|object| self.observe(object)).collect::<String>() + "hashes[id] ^= h;\n"
     }
 }

@@ -5,6 +5,7 @@ mod bounded;
 mod control;
 mod expression;
 mod function;
+mod generic;
 mod group;
 mod kernel;
 mod place;
@@ -32,6 +33,7 @@ pub fn generate(seed: u64, size: u16, is_portable: bool) -> Case {
     let mut generator = Generator {
         rng,
         is_portable,
+        has_generic: seed % 3 == 1,
         shape,
         kinds,
         palette: Vec::new(),
@@ -50,6 +52,8 @@ pub fn generate(seed: u64, size: u16, is_portable: bool) -> Case {
 struct Generator {
     rng: Rng,
     is_portable: bool,
+    /// Whether it is in OpenCL C 3.0, with generic pointers and program-scope variables.
+    has_generic: bool,
     shape: Shape,
     /// Indices into `KINDS`, each as often as its weight says.
     kinds: Vec<usize>,

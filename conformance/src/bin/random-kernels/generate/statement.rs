@@ -21,6 +21,8 @@ pub const KINDS: &[(Make, u32, u32)] = &[
     (Generator::array, 5, 45),
     (Generator::union, 3, 15),
     (Generator::pointer, 5, 25),
+    (Generator::lasting_pointer, 8, 70),
+    (Generator::brief_pointer, 8, 70),
     (Generator::vector_store, 4, 30),
     (Generator::atomic, 5, 20),
     (Generator::call, 8, 100),
@@ -180,7 +182,7 @@ impl Generator {
         Some(text)
     }
 
-    fn assignment(&mut self) -> Option<String> {
+    pub fn assignment(&mut self) -> Option<String> {
         let object = self.writable_object(|_| true)?;
         let want = self.want_for(&object);
         let is_whole = object.ty.kind == Kind::Record && self.chance(40);
@@ -236,7 +238,8 @@ impl Generator {
                  do old = *at; while (atomic_cmpxchg(at, old, old + more) != old);\n}}\n"
             ),
             3 | 4 => {
-                let own = self.address(|object| object.ty == Ty::UINT && object.space != "private")?;
+                let own =
+                    self.address(|object| object.ty == Ty::UINT && ["global", "local"].contains(&object.space))?;
                 let operation = self.pick(&["xchg", "add", "max", "xor"]);
                 format!("h += atomic_{operation}({own}, {value});\n")
             }
