@@ -185,6 +185,13 @@ pub(crate) struct Geometry {
     pub count: [u64; 3],
 }
 
+impl Geometry {
+    /// The last group in a dimension may be smaller.
+    pub fn size_of(&self, group: [u64; 3]) -> [u64; 3] {
+        [0, 1, 2].map(|at| self.size[at].min(self.range.global[at] - group[at] * self.size[at]))
+    }
+}
+
 impl Launch {
     pub(crate) fn new(
         code: Arc<Code>,

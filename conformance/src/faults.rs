@@ -2,15 +2,16 @@
 //!
 //! | Line | Meaning |
 //! |---|---|
-//! | `//@ name [global local] [endless]` | Starts a case. Sizes are like `4,4`, or `-`; both default to 16. |
+//! | `//@ name [global local] [endless] [CL3.0]` | Starts a case. Sizes are like `4,4`, or `-`; both default to 16. |
 //! | `//  ^ text` | A report has this text at that place in the last line of code. |
 //! | `//\| text` | A report has this text. |
 //! | `//! text` | Why Oclgrind reports the twin, which is correct code. |
 
-const FILES: [&str; 3] = [
+const FILES: [&str; 4] = [
     include_str!("../faults/bounds.cl"),
     include_str!("../faults/uninitialised.cl"),
     include_str!("../faults/barriers.cl"),
+    include_str!("../faults/spaces.cl"),
 ];
 
 #[derive(Clone)]
@@ -20,6 +21,8 @@ pub struct Case {
     pub local: Option<Vec<usize>>,
     /// Whether the fault makes a loop endless.
     pub is_endless: bool,
+    /// Whether it is in OpenCL C 3.0.
+    pub is_modern: bool,
     pub source: &'static str,
 }
 
@@ -30,11 +33,11 @@ impl Case {
 
     fn parse(text: &'static str) -> Self {
         let (header, source) = text.split_once('\n').expect("a case has source");
-        let words: Vec<_> = header.split(' ').filter(|&word| word != "endless").collect();
+        let words: Vec<_> = header.split(' ').filter(|&word| !["endless", "CL3.0"].contains(&word)).collect();
         let sizes = |at: usize| words.get(at).unwrap_or(&"16").split(',').map(|size| size.parse().ok()).collect();
         let global: Option<_> = sizes(1);
         let (global, is_endless) = (global.expect("a case has a global size"), header.ends_with(" endless"));
-        Self { name: words[0], global, local: sizes(2), is_endless, source }
+        Self { name: words[0], global, local: sizes(2), is_endless, is_modern: header.ends_with(" CL3.0"), source }
     }
 
     /// What the reports must contain.

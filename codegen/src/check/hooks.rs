@@ -6,9 +6,14 @@ use davit_ir::Space;
 
 use super::fault::{Access, Kind, Problem};
 use super::monitor::{FENCES, Monitor};
+use super::orderings::Step;
 use super::protocol::{ADDRESS_BITS, Actor, HOOKS, Hook, Shape, TAG_SHIFT, VALUE_BYTES};
 use super::races::Action;
-use super::watch::Region;
+use super::watch::{Extent, Region};
+
+/// The mark of a byte that holds part of a pointer's tag. Like that of any other written byte, it is odd.
+const TAG_MARK: u8 = 3;
+const TAG_BYTES: std::ops::Range<usize> = TAG_SHIFT as usize / 8..8;
 
 pub fn table() -> [*const (); HOOKS] {
     let mut table = [ptr::null(); HOOKS];
@@ -23,6 +28,7 @@ pub fn table() -> [*const (); HOOKS] {
         (Hook::Image, image as _),
         (Hook::Arrive, arrive as _),
         (Hook::Leave, leave as _),
+        (Hook::Order, order as _),
         (Hook::GiveUp, give_up as _),
     ];
     hooks.into_iter().for_each(|(hook, function)| table[hook as usize] = function);
@@ -34,7 +40,7 @@ pub fn table() -> [*const (); HOOKS] {
 struct Range {
     access: Access,
     data: *mut u8,
-    /// As many bytes, each 1 if its counterpart has been written. It is null for memory that the host fills.
+    /// As many bytes, each odd if its counterpart has been written. It is null for memory that the host fills.
     marks: *mut u8,
     may_race: bool,
 }
@@ -101,9 +107,13 @@ impl Monitor<'_> {
 
     /// The range that an access means, unless that is a fault.
     fn locate(&mut self, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8, action: Action) -> Option<Range> {
-        let mut object = (pointer >> TAG_SHIFT) as usize;
-        if object == 0 {
+        let (mut pointer, mut object) = (pointer, (pointer >> TAG_SHIFT) as usize);
+        if object == 0 || self.regions.get(object).is_some_and(|region| region.extent == Extent::Unknown) {
+            pointer &= ADDRESS_BITS;
             object = self.search(pointer, shape, frame);
+            if object == 0 && self.is_shared_memory(pointer, shape) {
+                return self.locate_in_shared_memory(pointer, actor, shape, action);
+            }
         }
         let region = self.regions.get(object).unwrap_or(&self.regions[0]);
         let (address, bytes) = (pointer & ADDRESS_BITS, shape.bytes());
@@ -117,12 +127,26 @@ impl Monitor<'_> {
         Some(Range { access, data: address as *mut u8, marks, may_race: region.may_race })
     }
 
+    fn is_shared_memory(&mut self, address: u64, shape: Shape) -> bool {
+        !matches!(shape.space(), Space::Private | Space::Local)
+            && self.host_memory.as_mut().is_some_and(|memory| memory.holds(address, shape.bytes()))
+    }
+
+    fn locate_in_shared_memory(&mut self, address: u64, actor: Actor, shape: Shape, action: Action) -> Option<Range> {
+        let access = Access { action, space: Space::Global, object: 0, offset: address as i64, bytes: shape.bytes() };
+        if !address.is_multiple_of(shape.align()) {
+            self.record(actor, Kind::Access(access, Problem::Misaligned(shape.align())));
+            return None;
+        }
+        Some(Range { access, data: address as *mut u8, marks: ptr::null_mut(), may_race: true })
+    }
+
     /// For a pointer whose origin is lost, an object of its space that holds the access, or else its first byte.
     #[cold]
     fn search(&self, address: u64, shape: Shape, frame: *mut u8) -> usize {
         let holds = |region: &Region, bytes: u64| {
             let offset = address.wrapping_sub(self.base(region, frame));
-            region.space == shape.space() && region.holds(offset, bytes)
+            [region.space, Space::Generic].contains(&shape.space()) && region.holds(offset, bytes)
         };
         let find = |bytes| self.regions.iter().position(|region| holds(region, bytes));
         find(shape.bytes()).or_else(|| find(1)).unwrap_or(0)
@@ -133,7 +157,7 @@ impl Monitor<'_> {
         // A step back from a null argument, or a very long one, borrows from the tag.
         let tag = pointer.wrapping_add(1 << (TAG_SHIFT - 2)) >> TAG_SHIFT;
         let object = if tag == 0 { self.search(pointer, shape, frame) } else { tag as usize };
-        let known = self.regions.get(object).filter(|region| region.bytes > 0 || region.is_absolute());
+        let known = self.regions.get(object).filter(|region| region.bytes > 0 || region.space != Space::Private);
         let (object, start) = known.map_or((0, 0), |region| (object, self.base(region, frame) | tag << TAG_SHIFT));
         let offset = pointer.wrapping_sub(start) as i64;
         let access = Access { action, space: shape.space(), object, offset, bytes: shape.bytes() };
@@ -171,7 +195,8 @@ impl Monitor<'_> {
         };
         let (Access { action, space, bytes, .. }, start) = (range.access, range.data as u64);
         let memory = usize::from(space == Space::Local);
-        if let Some(conflict) = self.histories[memory].note((start, bytes), actor, action, changes) {
+        let conflict = self.histories[memory].note((start, bytes), actor, action, changes);
+        if let Some(conflict) = conflict.filter(|it| !self.orderings[memory].are_ordered([it.actor, actor])) {
             let lacks_fence = self.group.missed_fences & FENCES[memory] != 0;
             let access = Access { offset: range.access.offset + (conflict.address - start) as i64, ..range.access };
             let race = Problem::Race { rival: conflict.actor, action: conflict.action, lacks_fence };
@@ -190,6 +215,8 @@ impl Monitor<'_> {
             if self.is_written(range, actor, shape) {
                 if action == Action::Atomic {
                     range.marks().fill(1);
+                } else if !shape.has(Shape::POINTER) && range.marks().contains(&TAG_MARK) {
+                    return self.without_tags(range);
                 }
                 return range.data;
             }
@@ -198,13 +225,41 @@ impl Monitor<'_> {
         self.decoy.as_mut_ptr().cast()
     }
 
+    /// A copy of a value that overlaps a pointer, as the program must see it.
+    #[cold]
+    fn without_tags(&mut self, mut range: Range) -> *mut u8 {
+        let copy = self.decoy.as_mut_ptr().cast::<u8>();
+        // SAFETY: the range is inside an object, and no value is longer than the decoy.
+        unsafe {
+            copy.copy_from_nonoverlapping(range.data, range.len());
+            clear_tags(copy, range.marks());
+        }
+        copy
+    }
+
     #[inline(never)]
     fn store(&mut self, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) {
         let Some(mut range) = self.locate(pointer, actor, shape, frame, Action::Write) else { return };
-        self.check_race(range, actor, self.port.staged.as_ptr());
         range.marks().fill(1);
+        if shape.has(Shape::POINTER) {
+            // Outside the launch, a tag would mean something else.
+            match range.marks().get_mut(TAG_BYTES) {
+                Some(marks) => marks.fill(TAG_MARK),
+                None => self.port.staged[TAG_BYTES].fill(0),
+            }
+        }
+        self.check_race(range, actor, self.port.staged.as_ptr());
         // SAFETY: the range is inside an object, and no value is longer than the staging area.
         unsafe { range.data.copy_from_nonoverlapping(self.port.staged.as_ptr(), range.len().min(VALUE_BYTES)) };
+    }
+}
+
+/// # Safety
+/// `data` has a byte for each mark.
+unsafe fn clear_tags(data: *mut u8, marks: &[u8]) {
+    for (at, _) in marks.iter().enumerate().filter(|&(_, &mark)| mark == TAG_MARK) {
+        // SAFETY: the caller has promised.
+        unsafe { data.add(at).write(0) };
     }
 }
 
@@ -224,12 +279,13 @@ extern "C" fn read(monitor: &mut Monitor, pointer: u64, actor: Actor, shape: Sha
 }
 
 extern "C" fn write(monitor: &mut Monitor, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) {
-    if short_cut!(monitor, pointer, actor, shape, frame, Write, 1 2 4 8 16).is_none() {
+    if shape.has(Shape::POINTER) || short_cut!(monitor, pointer, actor, shape, frame, Write, 1 2 4 8 16).is_none() {
         monitor.store(pointer, actor, shape, frame);
     }
 }
 
 extern "C" fn atomic(monitor: &mut Monitor, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) -> *mut u8 {
+    monitor.note_step(actor, Step::Atomic);
     short_cut!(monitor, pointer, actor, shape, frame, Atomic, 4)
         .unwrap_or_else(|| monitor.admit(pointer, actor, shape, frame, Action::Atomic))
 }
@@ -241,7 +297,8 @@ extern "C" fn copy(monitor: &mut Monitor, to: u64, from: u64, actors: u64, shape
     source.inspect(|&source| monitor.check_race(source, reader, ptr::null()));
     let Some(mut target) = monitor.locate(to, writer, shapes, frame, Action::Write) else { return };
     let is_kept = !target.marks.is_null();
-    let Some(source) = source.filter(|&source| is_kept || monitor.is_written(source, reader, Shape(Shape::PARTIAL)))
+    let Some(mut source) =
+        source.filter(|&source| is_kept || monitor.is_written(source, reader, Shape(Shape::PARTIAL)))
     else {
         return zero(target);
     };
@@ -252,6 +309,7 @@ extern "C" fn copy(monitor: &mut Monitor, to: u64, from: u64, actors: u64, shape
         if is_kept && !source.marks.is_null() {
             return target.marks.copy_from(source.marks, target.len());
         }
+        clear_tags(target.data, source.marks());
     }
     target.marks().fill(1);
 }
@@ -291,6 +349,15 @@ extern "C" fn arrive(monitor: &mut Monitor, actor: Actor, path: u64, fences: u32
 
 extern "C" fn leave(monitor: &mut Monitor, actor: Actor) {
     monitor.leave(actor);
+}
+
+extern "C" fn order(monitor: &mut Monitor, actor: Actor, order: u32, is_atomic: u32) {
+    if is_atomic != 0 {
+        monitor.note_step(actor, Step::Atomic);
+    }
+    if order != 0 {
+        monitor.note_step(actor, Step::Order);
+    }
 }
 
 extern "C" fn give_up(monitor: &mut Monitor) -> u32 {

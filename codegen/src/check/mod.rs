@@ -5,13 +5,16 @@
 
 mod fault;
 mod hooks;
+mod host_memory;
 mod instrument;
 mod monitor;
+mod orderings;
 mod protocol;
 mod races;
 mod report;
 mod watch;
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use davit_ir::annotations::Position;
@@ -34,6 +37,7 @@ pub struct CheckedKernel {
     index: usize,
     settings: Settings,
     checked: OnceLock<Result<Arc<Checked>, Error>>,
+    expects_shared_memory: AtomicBool,
 }
 
 struct Checked {
@@ -54,7 +58,12 @@ impl CheckedKernel {
     }
 
     pub(crate) fn sharing(module: Arc<Module>, variables: Variables, index: usize, settings: Settings) -> Self {
-        Self { module, variables, index, settings, checked: OnceLock::new() }
+        Self { module, variables, index, settings, checked: OnceLock::new(), expects_shared_memory: false.into() }
+    }
+
+    /// From now on, a pointer whose origin is unknown may lead to any of the process's memory.
+    pub fn expect_shared_memory(&self) {
+        self.expects_shared_memory.store(true, Relaxed);
     }
 
     /// `permissions` says for each argument what its flags let a kernel do. `tell` hears of new code.
@@ -69,8 +78,13 @@ impl CheckedKernel {
         let with_port = [arguments, &[Argument::Local(size_of::<usize>() as u64)]].concat();
         // Groups are chosen as for one thread: they show more races, and the same ones on every machine.
         let launch = checked.code.prepare_and_tell(range, &with_port, 1, tell)?;
+        // Only OpenCL C 1.x, with no sign of shared virtual memory, is held to its arguments.
+        let is_open = self.expects_shared_memory.load(Relaxed)
+            || checked.signature().allows_partial_groups
+            || checked.layout.shares_data
+            || arguments.iter().any(|argument| matches!(argument, Argument::Shared { .. }));
         launch.watched(|geometry, block, constants| {
-            Watch::new(checked, geometry, (arguments, permissions), block, constants)
+            Watch::new(checked, geometry, (arguments, permissions), block, constants, is_open)
         })
     }
 

@@ -8,6 +8,8 @@ use rustc_hash::FxHashSet;
 
 use super::fault::{Coordinates, Fault, Kind};
 use super::hooks;
+use super::host_memory::HostMemory;
+use super::orderings::{Orderings, Step};
 use super::protocol::{Actor, GLOBAL_FENCE, IMAGE_FLOATS, IMAGE_WRITE, LOCAL_FENCE, Port, VALUE_BYTES};
 use super::races::History;
 use super::watch::{Region, Watch};
@@ -33,7 +35,11 @@ pub struct Monitor<'w> {
     pub(super) local_marks: Vec<u8>,
     /// Of global and of local memory.
     pub(super) histories: Box<[History; 2]>,
-    /// How many work-items a group has.
+    /// Likewise.
+    pub(super) orderings: [Orderings; 2],
+    /// Absent if the kernel must keep to its objects.
+    pub(super) host_memory: Option<HostMemory>,
+    /// How many work-items the group has.
     items: u32,
     pub(super) group: Group,
     faults: Vec<Fault>,
@@ -67,7 +73,9 @@ impl<'w> Monitor<'w> {
             local: std::ptr::null_mut(),
             local_marks: vec![0; watch.port_offset],
             histories: HISTORIES.take().unwrap_or_default(),
-            items: watch.geometry.size.iter().product::<u64>() as u32,
+            orderings: Default::default(),
+            host_memory: watch.is_open.then(HostMemory::new),
+            items: 0,
             group: Group::default(),
             faults: Vec::new(),
             known: FxHashSet::default(),
@@ -83,7 +91,9 @@ impl<'w> Monitor<'w> {
             return;
         }
         (self.group, self.local) = (Group { id, ..Group::default() }, local);
+        self.items = self.watch.geometry.size_of(id).iter().product::<u64>() as u32;
         self.local_marks.fill(0);
+        self.orderings.iter_mut().for_each(Orderings::clear);
         self.histories.iter_mut().for_each(History::clear);
         // SAFETY: the kernel's last argument is aligned local memory for one pointer.
         unsafe { local.add(self.watch.port_offset).cast::<*mut Self>().write(self) };
@@ -129,9 +139,15 @@ impl<'w> Monitor<'w> {
             return self.check_stragglers();
         }
         (group.arrived, group.missed_fences) = (0, !fences);
-        for (history, _) in self.histories.iter_mut().zip(FENCES).filter(|(_, fence)| fences & fence != 0) {
-            history.clear();
+        for memory in (0..FENCES.len()).filter(|&memory| fences & FENCES[memory] != 0) {
+            self.histories[memory].clear();
+            self.orderings[memory].clear();
         }
+    }
+
+    #[inline]
+    pub(super) fn note_step(&mut self, actor: Actor, step: Step) {
+        self.orderings.iter_mut().for_each(|orderings| orderings.note(actor, step));
     }
 
     pub(super) fn leave(&mut self, actor: Actor) {

@@ -42,6 +42,8 @@ pub enum Hook {
     Arrive,
     /// `actor`: the work-item has finished.
     Leave,
+    /// `actor, order, is_atomic`: a fence or an atomic follows, whose `memory_order` is 0 if it is relaxed.
+    Order,
     /// Gives whether to leave a loop that a fault may have made endless.
     GiveUp,
 }
@@ -107,13 +109,15 @@ impl Actor {
 pub struct Shape(pub u64);
 
 impl Shape {
-    const SPACES: [Space; 4] = [Space::Private, Space::Local, Space::Global, Space::Constant];
+    const SPACES: [Space; 5] = [Space::Private, Space::Local, Space::Global, Space::Constant, Space::Generic];
     /// It is enough that some of the bytes have been written.
-    pub const PARTIAL: u64 = 1 << 40;
+    pub const PARTIAL: u64 = 1 << 41;
     /// It does not matter whether any has.
-    pub const BLIND: u64 = 1 << 41;
+    pub const BLIND: u64 = 1 << 42;
     /// A null pointer is let through.
-    pub const NULLABLE: u64 = 1 << 42;
+    pub const NULLABLE: u64 = 1 << 43;
+    /// The value is a pointer, with its tag.
+    pub const POINTER: u64 = 1 << 44;
 
     pub fn new(bytes: u32, align: u32, space: Space) -> Self {
         let space = Self::SPACES.iter().position(|&it| it == space).unwrap_or_default() as u64;
@@ -129,7 +133,7 @@ impl Shape {
     }
 
     pub fn space(self) -> Space {
-        Self::SPACES[(self.0 >> 38 & 3) as usize]
+        Self::SPACES[(self.0 >> 38 & 7) as usize]
     }
 
     pub fn has(self, flag: u64) -> bool {

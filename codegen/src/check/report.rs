@@ -13,7 +13,7 @@ use super::instrument::Home;
 use super::monitor::extents;
 use super::protocol::Actor;
 use super::races::Action;
-use super::watch::Watch;
+use super::watch::{Extent, Watch};
 
 /// Bytes of a long line shown on each side of the caret.
 const EXCERPT_REACH: usize = 100;
@@ -81,6 +81,8 @@ impl<'a> Report<'a> {
         });
         self.detail(&match object {
             0 if is_null => format!("at offset {offset} from null"),
+            0 if !matches!(problem, Problem::Outside) => format!("at address {offset:#x}, in shared virtual memory"),
+            0 if space == Space::Generic => format!("at address {offset:#x}, which is in none of the kernel's objects"),
             0 => format!("at address {offset:#x}, which is in none of the kernel's {} objects", space_name(space)),
             _ if is_null => format!("at offset {offset} of {name}, which is null"),
             _ => format!("at offset {offset} of {name}, which has {}", count(size, "byte")),
@@ -99,7 +101,7 @@ impl<'a> Report<'a> {
     }
 
     fn divergence(&mut self, arrived: u32, stray: Option<Actor>) {
-        let items: u64 = self.watch.geometry.size.iter().product();
+        let items: u64 = self.watch.geometry.size_of(self.fault.group).iter().product();
         let Some(stray) = stray else {
             return self.heading("barrier divergence: work-items reach this barrier in different rounds of a loop");
         };
@@ -128,7 +130,7 @@ impl<'a> Report<'a> {
     }
 
     fn is_buffer(&self, object: usize) -> bool {
-        matches!(self.watch.kernel.objects[object].home, Home::Argument(_))
+        matches!(self.watch.kernel.objects[object].home, Home::Argument(_)) && self.watch.regions[object].is_absolute()
     }
 
     fn object(&self, object: usize) -> String {
@@ -138,6 +140,7 @@ impl<'a> Report<'a> {
                 let kind = match self.watch.kernel.signature().params[index].kind {
                     ParamKind::Image(..) => "image",
                     ParamKind::Pointer(Space::Local) => "local buffer",
+                    _ if self.watch.regions[object].extent == Extent::Allocation => "the shared allocation of",
                     _ => "buffer",
                 };
                 format!("{kind} '{name}' (argument {index})")
@@ -148,7 +151,7 @@ impl<'a> Report<'a> {
     }
 
     fn local_id(&self, actor: Actor) -> [u64; 3] {
-        let (item, [x, y, _]) = (u64::from(actor.item()), self.watch.geometry.size);
+        let (item, [x, y, _]) = (u64::from(actor.item()), self.watch.geometry.size_of(self.fault.group));
         [item % x, item / x % y, item / x / y]
     }
 

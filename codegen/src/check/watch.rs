@@ -24,6 +24,18 @@ pub struct Region {
     pub may_write: bool,
     /// Whether work-items share it, and the kernel may write it.
     pub may_race: bool,
+    pub extent: Extent,
+}
+
+/// What a region is to the pointer that the kernel was given.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    /// The pointer is to its start.
+    Object,
+    /// The pointer is to anywhere in this shared virtual memory.
+    Allocation,
+    /// The pointer is to the host's own memory, and the region is empty.
+    Unknown,
 }
 
 #[derive(Clone, Copy)]
@@ -44,6 +56,8 @@ pub struct Watch {
     pub(super) images: Vec<Image>,
     /// Where the port's address goes in local memory, after all that is the program's.
     pub(super) port_offset: usize,
+    /// Whether the kernel may have pointers to memory that is none of its objects.
+    pub(super) is_open: bool,
     pub(super) has_faulted: AtomicBool,
     /// Set when a group has run on for too long after a fault.
     pub(super) is_abandoned: AtomicBool,
@@ -56,7 +70,7 @@ impl Region {
 
     const fn new(space: Space, start: u64, bytes: u64) -> Self {
         let (may_write, may_race) = (!matches!(space, Space::Constant), matches!(space, Space::Local));
-        Self { space, start, bytes, may_read: true, may_write, may_race }
+        Self { space, start, bytes, may_read: true, may_write, may_race, extent: Extent::Object }
     }
 
     pub fn is_absolute(&self) -> bool {
@@ -86,17 +100,26 @@ impl Watch {
         (arguments, permissions): (&[Argument], &[ImageAccess]),
         block: &[u8],
         constants: u64,
+        is_open: bool,
     ) -> Self {
         let (params, layout) = (&kernel.signature().params, &kernel.layout);
         let packed = |index: usize| &block[layout.argument_offsets[index]..];
         let word = |index: usize| packed(index).first_chunk().map_or(0, |&bytes| u64::from_ne_bytes(bytes));
+        let buffer = |index: usize, space, (start, bytes): (usize, usize), extent| Region {
+            may_read: permissions[index] != ImageAccess::WriteOnly,
+            may_write: permissions[index] != ImageAccess::ReadOnly && space == Space::Global,
+            extent,
+            ..Region::new(space, start as u64, bytes as u64)
+        };
         let region = |home: Home| match home {
             Home::Argument(index) => match (params[index].kind, arguments[index]) {
                 (_, Argument::Local(bytes)) => Region::new(Space::Local, word(index), bytes),
-                (ParamKind::Pointer(space), Argument::Buffer { address, bytes }) => Region {
-                    may_read: permissions[index] != ImageAccess::WriteOnly,
-                    may_write: permissions[index] != ImageAccess::ReadOnly && space == Space::Global,
-                    ..Region::new(space, address as u64, bytes as u64)
+                (ParamKind::Pointer(space), Argument::Buffer { address, bytes }) => {
+                    buffer(index, space, (address, bytes), Extent::Object)
+                }
+                (ParamKind::Pointer(space), Argument::Shared { address, allocation }) => match allocation {
+                    Some(allocation) => buffer(index, space, allocation, Extent::Allocation),
+                    None => buffer(index, space, (0, 0), if address == 0 { Extent::Object } else { Extent::Unknown }),
                 },
                 (ParamKind::Aggregate { bytes, .. }, _) => {
                     Region::new(Space::Constant, packed(index).as_ptr() as u64, bytes.into())
@@ -105,7 +128,10 @@ impl Watch {
             },
             Home::Global(id) if let Some(&(space, offset)) = layout.globals.get(&id) => {
                 let start = offset + if space == Space::Local { 0 } else { constants };
-                Region::new(space, start, kernel.module.globals[id].bytes)
+                Region {
+                    may_race: space != Space::Constant,
+                    ..Region::new(space, start, kernel.module.globals[id].bytes)
+                }
             }
             Home::Frame { offset, bytes } => Region::new(Space::Private, offset, bytes),
             _ => Region::NONE,
@@ -114,7 +140,7 @@ impl Watch {
         let written: Vec<_> = kernel.written.iter().map(|&argument| regions[argument + 1]).collect();
         let mut windows = Box::new([Window::default(); WINDOWS]);
         for (object, region) in regions.iter_mut().enumerate().filter(|(_, region)| region.is_absolute()) {
-            region.may_race = written.iter().any(|written| written.overlaps(region));
+            region.may_race |= written.iter().any(|written| written.overlaps(region));
             if let Some(window) = windows.get_mut(object).filter(|_| region.may_read && !region.may_race) {
                 *window = Window { start: region.start | tag(object), bytes: region.bytes };
             }
@@ -133,6 +159,7 @@ impl Watch {
             geometry,
             regions,
             windows,
+            is_open,
             has_faulted: false.into(),
             is_abandoned: false.into(),
             faults: Mutex::default(),

@@ -22,9 +22,8 @@ impl Pass<'_, '_> {
             Op::Copy { bytes, to: space, .. } | Op::Zero { bytes, space } => self.shape(pointer, bytes, 1, space),
             _ => return None,
         };
-        // Outside the launch, a tag would mean something else.
-        let is_leaving = shape.space() == Space::Global || self.variables.is_printed(pointer);
-        if matches!(op, Op::Store(_)) && is_leaving && editor.ty(args[1]) == Type::PTR {
+        // The runtime reads what is printed.
+        if matches!(op, Op::Store(_)) && self.variables.is_printed(pointer) && editor.ty(args[1]) == Type::PTR {
             args[1] = pointers::untagged(editor, args[1]);
             editor.function[inst].args[1] = args[1];
         }
@@ -85,8 +84,9 @@ impl Pass<'_, '_> {
 
     /// Initialisers have no notes, and may be of packed members.
     fn value_shape(&self, pointer: Value, ty: Type, space: Space) -> Shape {
-        let is_initialiser = self.is_program() && space == Space::Private;
-        self.shape(pointer, ty.bytes(), if is_initialiser { 1 } else { ty.scalar.bytes() }, space)
+        let is_initialiser = self.is_program() && space == Space::Private || self.is_bare;
+        let shape = self.shape(pointer, ty.bytes(), if is_initialiser { 1 } else { ty.scalar.bytes() }, space);
+        Shape(shape.0 | if ty == Type::PTR { Shape::POINTER } else { 0 })
     }
 
     fn load_shape(&self, load: Value, pointer: Value, ty: Type, space: Space) -> Shape {
@@ -104,8 +104,8 @@ impl Pass<'_, '_> {
             self.ask(editor, Hook::Read, Type::PTR, pointer, actor, shape)
         };
         let address = match access.space {
-            Space::Private | Space::Local | Space::Generic => hooked(editor),
-            Space::Global | Space::Constant => {
+            Space::Private | Space::Local => hooked(editor),
+            Space::Global | Space::Constant | Space::Generic => {
                 let through_window = |editor: &mut Editor, otherwise| {
                     let is_inside = self.is_in_window(editor, pointer, shape);
                     editor.require(is_inside, otherwise);

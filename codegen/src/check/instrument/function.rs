@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use davit_ir::annotations::{Annotations, Meaning, Role};
-use davit_ir::{Binary, Builder, Cast, Compare, Function, FunctionId, Op, Type, Value, abi};
+use davit_ir::{Access, Binary, Builder, Cast, Compare, Function, FunctionId, Op, Type, Value, abi};
 
 use super::context::{Context, usually};
 use super::pointers::{self, Conversions};
@@ -19,6 +19,8 @@ const PATH_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
 pub struct Pass<'a, 'm> {
     pub(super) kernel: &'a mut Instrumenter<'m>,
     pub annotations: &'a Annotations,
+    /// Whether its front end gave it no annotations, so that its accesses' alignments and orders are unknown.
+    pub is_bare: bool,
     pub context: Context,
     pub variables: Variables,
     /// In a built-in, the pointers that come from the program's. It is trusted with all others.
@@ -32,6 +34,7 @@ pub struct Pass<'a, 'm> {
 
 pub(super) fn run(kernel: &mut Instrumenter, (id, lent_params): Instance) -> Function {
     let mut function = kernel.source.functions[id].clone();
+    let is_bare = function.annotations.is_none();
     let annotations = function.annotations.take().unwrap_or_default();
     flow::renumber(&mut function);
     let (mut variables, mut lent, mut used_whole) = (Variables::default(), EntitySet::new(), EntitySet::new());
@@ -48,7 +51,7 @@ pub(super) fn run(kernel: &mut Instrumenter, (id, lent_params): Instance) -> Fun
     }
     let (context, annotations) = (Context::add_to(&mut function), &*annotations);
     let (conversions, replaced) = Default::default();
-    let mut pass = Pass { kernel, annotations, context, variables, lent, used_whole, conversions, replaced };
+    let mut pass = Pass { kernel, annotations, is_bare, context, variables, lent, used_whole, conversions, replaced };
     rewrite(&mut function, |editor, inst| pass.replace(editor, inst).inspect(|&new| pass.replaced[inst] = Some(new)));
     flow::renumber(&mut function);
     pass.conversions.restore_tags(&mut function);
@@ -102,11 +105,18 @@ impl Pass<'_, '_> {
 
     fn replace(&mut self, editor: &mut Editor, inst: Value) -> Option<Value> {
         let davit_ir::Inst { op, args, .. } = editor.function[inst].clone();
+        if self.is_bare && matches!(op, Op::Fence | Op::Atomic(..) | Op::Load(Access { volatile: true, .. })) {
+            self.note_order(editor, None, op != Op::Fence);
+        }
         match op {
             Op::Load(_) if self.meaning(inst) == Some(Meaning::ImageField) => None,
             Op::Call(callee) => Some(self.call(editor, inst, callee)),
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Copy { .. } | Op::Zero { .. } => {
                 self.access(editor, inst)
+            }
+            Op::IsIn(_) => {
+                editor.function[inst].args[0] = pointers::untagged(editor, args[0]);
+                None
             }
             _ if !self.is_program() => None,
             Op::SlotAddr(slot) => self.variable_address(editor, inst, slot),
@@ -145,6 +155,9 @@ impl Pass<'_, '_> {
                 context.path = editor.binary_const(Binary::Mul, path, PATH_FACTOR);
             }
             Role::Builtin | Role::GroupCopy => {
+                if self.is_program() {
+                    self.note_order_of_call(editor, &self.kernel.source.functions[callee], &args);
+                }
                 let is_lent = |arg: Value| editor.ty(arg) == Type::PTR && self.is_checked(arg);
                 lent = args.iter().rev().fold(0, |bits, &arg| bits << 1 | u64::from(is_lent(arg)));
             }

@@ -7,6 +7,7 @@ mod accesses;
 mod context;
 mod function;
 mod loops;
+mod orders;
 mod pointers;
 mod variables;
 

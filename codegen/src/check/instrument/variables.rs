@@ -28,6 +28,7 @@ pub struct Variables {
 impl Variables {
     pub fn survey(function: &mut Function, annotations: &Annotations) -> Self {
         let (mut this, mut declared) = (Self::default(), Vec::new());
+        let (mut holds_pointer, mut gives_number) = (EntitySet::new(), Vec::new());
         for block in function.reverse_postorder() {
             for &inst in &function[block].insts {
                 let args = &function[inst].args[..];
@@ -46,13 +47,23 @@ impl Variables {
                         this.printed.extend(this.slots[args[1]]);
                         &[]
                     }
-                    Op::Load(_) | Op::Store(_) | Op::Zero { .. } => &args[1..],
+                    Op::Load(_) => {
+                        gives_number.extend(this.slots[args[0]].filter(|_| function.ty(inst) != Type::PTR));
+                        &[]
+                    }
+                    Op::Store(_) => {
+                        holds_pointer.extend(this.slots[args[0]].filter(|_| function.ty(args[1]) == Type::PTR));
+                        &args[1..]
+                    }
+                    Op::Zero { .. } => &[],
                     _ => args,
                 };
                 this.escaped.extend(escaping.iter().filter_map(|&arg| this.slots[arg]));
             }
             this.escaped.extend(function[block].terminator.uses().filter_map(|value| this.slots[value]));
         }
+        // Only the monitor can hide a tag from a read of a pointer's bytes.
+        this.escaped.extend(gives_number.into_iter().filter(|&slot| holds_pointer.contains(slot)));
         for slot in declared.into_iter().filter(|&slot| !this.escaped.contains(slot)) {
             this.shadows[slot] = Some(function.slots.push(function[slot]));
         }

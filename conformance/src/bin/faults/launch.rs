@@ -45,10 +45,13 @@ unsafe extern "C" fn hear(text: *const c_char, _: *const c_void, _: usize, _: *m
     println!("callback: {}", unsafe { CStr::from_ptr(text) }.to_string_lossy());
 }
 
-fn build(context: &Context, source: &str, options: &Options) -> Result<Kernel> {
+fn build(context: &Context, case: &Case, options: &Options) -> Result<Kernel> {
+    let (source, language) = (case.source, if case.is_modern { " -cl-std=CL3.0" } else { "" });
     // Optimisation would hide some faults from Oclgrind.
-    let flags =
-        format!("-DFAULT={} -DID=get_global_id(0) -cl-kernel-arg-info -cl-opt-disable -w", u8::from(!options.twin));
+    let flags = format!(
+        "-DFAULT={} -DID=get_global_id(0) -cl-kernel-arg-info -cl-opt-disable -w{language}",
+        u8::from(!options.twin)
+    );
     let from_source = || Program::create_and_build_from_source(context, source, &flags);
     let program = match options.via {
         Route::Source => from_source()?,
@@ -84,9 +87,15 @@ pub fn run(options: &Options) -> Result<()> {
     let case = Case::all().find(|case| case.name == options.case).ok_or("there is no such case")?;
     let context = Context::from_devices(davit_conformance::context().devices(), &[], Some(hear), ptr::null_mut())?;
     let queue = CommandQueue::create_default(&context, 0)?;
-    let kernel = build(&context, case.source, options)?;
+    let kernel = build(&context, &case, options)?;
     let (whole, image) = (buffer(&context, 0, WHOLE_INTS)?, image(&context)?);
-    let mut buffers = Vec::new();
+    let (mut buffers, mut on_host) = (Vec::new(), [0; INTS]);
+    let system: *mut i32 = on_host.as_mut_ptr();
+    let mut shared = ptr::null_mut();
+    if case.is_modern {
+        // SAFETY: the context is valid, and the memory lasts as long as the process.
+        shared = unsafe { svm_alloc(context.get(), CL_MEM_READ_WRITE, 4 * INTS, 0) }.map_err(ClError)?;
+    }
     for index in 0..kernel.num_args()? {
         let mut keep = |buffer: Buffer<i32>| buffers.push_mut(buffer).get();
         // SAFETY: each value has the type of the parameters that go by its name, and outlives the launch.
@@ -94,6 +103,9 @@ pub fn run(options: &Options) -> Result<()> {
             match &*kernel.get_arg_name(index)? {
                 "n" => kernel.set_arg(index, &(INTS as i32)),
                 "scratch" => kernel.set_arg_local_buffer(index, 4 * INTS),
+                "empty" => kernel.set_arg_local_buffer(index, 0),
+                "inside_shared" => kernel.set_arg_svm_pointer(index, shared.wrapping_byte_add(2 * INTS)),
+                "system" => kernel.set_arg_svm_pointer(index, (&raw const system).cast()),
                 "null" => kernel.set_arg(index, &ptr::null::<c_void>()),
                 "image" => kernel.set_arg(index, &image.get()),
                 "whole" => kernel.set_arg(index, &whole.get()),

@@ -55,8 +55,8 @@ fn compare(oclgrind: &Path) -> bool {
     let checks = [driver, ("OCLGRIND_DATA_RACES", "1"), ("OCLGRIND_UNINITIALIZED", "1")];
     let (mut faults, mut ours, mut theirs, mut missed) = (0, 0, 0, 0);
     println!("{:52}{:10}Oclgrind", "case", "Davit");
-    // Oclgrind would run an endless one for ever.
-    for case in Case::all().filter(|case| !case.is_endless) {
+    // Oclgrind would run an endless one for ever, and has only OpenCL C 1.2.
+    for case in Case::all().filter(|case| !case.is_endless && !case.is_modern) {
         for is_twin in [false, true] {
             let is_reported = first_report(&case, is_twin, &[("DAVIT_CHECK", "1")]).is_some();
             let (peer, excuse) = (first_report(&case, is_twin, &checks), case.excuse().filter(|_| is_twin));
