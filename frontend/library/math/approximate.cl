@@ -45,10 +45,23 @@ float $P_$F(float x) {
     return $P_exp2(x * (float)($C));
 }
 
-//@ P/F=native/native,half/short each
+// For a positive, normal x. The exponent is converted where it lies, which saves moving it.
+//@ P/F=native/native,half/short
+float __$P_normal_log2(float x) {
+    int exponent = (as_uint(x) - as_uint(M_SQRT1_2_F)) & 0xff800000;
+    float f = as_float(as_uint(x) - exponent) - 1;
+    return mad(f, __$F_log2_fit(f), __ir_to_float(exponent) * 0x1p-23f);
+}
+
+// The sum moves the positive, normal floats to the bottom of the integers, so one comparison finds all the others.
+//@ P=native,half each
 float $P_log2(float x) {
-    float exponent, f = __split(x, &exponent) - 1;
-    return mad(f, __$F_log2_fit(f), exponent);
+    float result = __$P_normal_log2(x);
+    if (as_int(as_uint(x) + 0x7f800000) >= -0x1000000) {
+        float if_positive = __ir_select(x < FLT_MIN, __$P_normal_log2(x * 0x1p23f) - 23, x);
+        result = __ir_select(x > 0, if_positive, __ir_select(x == 0, -INFINITY, NAN));
+    }
+    return result;
 }
 
 //@ P=native,half F/C=log/M_LN2,log10/M_LN2*M_LOG10E each
