@@ -2,6 +2,8 @@
 
 use davit_conformance::{Program, Range, args, at_every_level, run};
 
+use super::convert::half_from_f64;
+
 #[test]
 fn a_dimension_past_the_last_has_one_work_item() {
     at_every_level(|| {
@@ -82,5 +84,27 @@ fn async_copies_gather_and_scatter_for_the_whole_group() {
         let mut expected: Vec<_> = (0..100).map(|i| input[i % 50 * 2 + i / 50]).collect();
         (expected[49][0], expected[99][0]) = (-1, -1);
         assert_eq!(out[..], expected);
+    });
+}
+
+#[test]
+fn halves_are_copied_shuffled_and_combined_by_a_group() {
+    at_every_level(|| {
+        let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        kernel void k(global float4 *out, global const half2 *in) {
+            local half2 tile[21];
+            event_t event = async_work_group_copy(tile, in, 21, 0);
+            wait_group_events(1, &event);
+            size_t i = get_local_id(0);
+            half2 p = shuffle(tile[i], (ushort2)(3, 2));
+            half least = work_group_scan_exclusive_min(p.y), most = work_group_reduce_max(p.y);
+            out[i] = convert_float4((half4)(work_group_scan_inclusive_add(p.x), least, most, p.y));
+        }";
+        let input: Vec<_> = (0..21).map(|i| [-1.0 - f64::from(i), 0.25].map(half_from_f64)).collect();
+        let mut out = [[0_f32; 4]; 21];
+        Program::with_options(source, "-cl-std=CL3.0").run("k", Range::new(21).local(21), args![&mut out, &input]);
+        for (found, i) in out.into_iter().zip((0_u8..).map(f32::from)) {
+            assert_eq!(found, [(i + 1.0) / 4.0, if i == 0.0 { f32::INFINITY } else { -i }, -1.0, -1.0 - i]);
+        }
     });
 }
