@@ -78,7 +78,7 @@ pub(crate) fn most_threads(stack_bytes: usize) -> usize {
     fitting(ROOM.addresses, stack + ARENA).min(fitting(ROOM.data, stack)).max(1) as usize
 }
 
-fn is_limited() -> bool {
+pub(crate) fn is_limited() -> bool {
     limit(libc::RLIMIT_AS).min(limit(libc::RLIMIT_DATA)) != libc::RLIM_INFINITY
 }
 

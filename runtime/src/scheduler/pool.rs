@@ -2,6 +2,7 @@
 
 use std::mem::MaybeUninit;
 use std::os::unix::thread::JoinHandleExt;
+use std::sync::{Arc, Once};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, SystemTime};
 
@@ -66,7 +67,19 @@ impl Pool {
         // The C library aborts if a new thread has a stack but then no room for its variables.
         let Some(worker) = self.unstarted.pop_if(|_| host::has_room_for(2 * STACK_BYTES)) else { return };
         let builder = thread::Builder::new().name("davit".into()).stack_size(STACK_BYTES);
-        self.threads.extend(without_signals(|| builder.spawn(|| worker.run())));
+        let start = Arc::new(Once::new());
+        let started = start.clone();
+        let body = move || {
+            drop(crossbeam::epoch::pin());
+            started.call_once(|| ());
+            worker.run();
+        };
+        let Ok(thread) = without_signals(|| builder.spawn(body)) else { return };
+        self.threads.push(thread);
+        // The caller might otherwise use up the room before the thread has made its variables, rayon's included.
+        if host::is_limited() {
+            start.wait();
+        }
     }
 
     /// Ends the threads, which have nothing left to do.
