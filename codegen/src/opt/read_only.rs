@@ -8,9 +8,21 @@ use super::Knowledge;
 use super::alias::{Root, roots, strip_offset};
 use super::rewrite::rewrite;
 
+/// How many copies of copies are followed. Each call that passes a struct on makes one.
+const ROUNDS: usize = 4;
+
 pub fn run(function: &mut Function, knowledge: &Knowledge) {
+    for _ in 0..ROUNDS {
+        if !remove_first_copies(function, knowledge) {
+            break;
+        }
+    }
+}
+
+/// Says whether there were any.
+fn remove_first_copies(function: &mut Function, knowledge: &Knowledge) -> bool {
     if !function.insts().any(|inst| matches!(function[inst].op, Op::Copy { .. })) {
-        return;
+        return false;
     }
     let roots = roots(function, knowledge.memory.is_kernel);
     let slot_of = |pointer: Value| if let Root::Slot(slot) = roots[pointer] { Some(slot) } else { None };
@@ -67,4 +79,5 @@ pub fn run(function: &mut Function, knowledge: &Knowledge) {
         }
         None
     });
+    !filling.is_empty()
 }
