@@ -52,6 +52,47 @@ fn a_union_becomes_shifts() {
 }
 
 #[test]
+fn a_shift_up_and_down_becomes_an_extension() {
+    check(
+        tidy,
+        "function @f(v0: i32) -> i64 {
+            v1: i64 = zext v0
+            v2: i64 = shl v1, 33
+            v3: i64 = add v2, 12884901888
+            v4: i64 = ashr v3, 30
+            return v4
+        }",
+        "function @f(v0: i32) -> i64 {
+            v1: i32 = shl v0, 1
+            v2: i32 = add v1, 3
+            v3: i64 = sext v2
+            v4: i64 = shl v3, 2
+            return v4
+        }",
+    );
+}
+
+#[test]
+fn a_byte_of_a_word_is_masked_where_it_is() {
+    check(
+        tidy,
+        "function @f(v0: i32, v1: i8) -> i64 {
+            v2: i8 = trunc v0
+            v3: i8 = xor v1, v2
+            v4: i64 = zext v3
+            return v4
+        }",
+        "function @f(v0: i32, v1: i8) -> i64 {
+            v2: i32 = zext v1
+            v3: i32 = xor v0, v2
+            v4: i32 = and v3, 255
+            v5: i64 = zext v4
+            return v5
+        }",
+    );
+}
+
+#[test]
 fn a_loop_behind_a_branch_is_unrolled() {
     check(
         optimise(true),

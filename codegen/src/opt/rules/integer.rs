@@ -1,6 +1,6 @@
 //! Integer and pointer arithmetic.
 
-use davit_ir::{Binary, Builder, Cast, Compare, Op, Scalar, Value, eval};
+use davit_ir::{Binary, Builder, Cast, Compare, Function, Op, Scalar, Value, eval};
 
 use super::{cast_operand, negated, operands, with_constant};
 use crate::opt::Editor;
@@ -72,6 +72,14 @@ fn by_constant(editor: &mut Editor, op: Binary, x: Value, c: u64) -> Option<Valu
         SMax if ty.scalar.signed(c) <= 0 && is_non_negative(function, x) => x,
         SMin if ty.scalar.signed(c) >= 0 && upper_bound(function, x) <= c => x,
         Shl | LShr | AShr | Rotl if c >= width => editor.binary_const(op, x, c % width),
+        AShr if c <= 32
+            && let Some((word, factor, added)) = shifted_word(function, x) =>
+        {
+            let product = editor.binary_const(Mul, word, factor);
+            let word = editor.binary_const(Add, product, added);
+            let extended = editor.cast(Cast::SExt, Scalar::I64, word);
+            editor.binary_const(Shl, extended, 32 - c)
+        }
         AShr if is_non_negative(function, x) => editor.binary_const(LShr, x, c),
         LShr if upper_bound(function, x) >> c == 0 => editor.constant(ty, 0),
         Shl | LShr if let Some((inner, first)) = with_constant(function, op, x) => match first + c {
@@ -98,6 +106,17 @@ fn in_32_bits(editor: &mut Editor, op: Binary, x: Value, y: Value) -> Option<Val
         let narrow = editor.binary(op, x, y);
         editor.cast(Cast::ZExt, Scalar::I64, narrow)
     })
+}
+
+/// The three parts, if `wide` is `(word * factor + added) << 32` for a 32-bit `word`. LLVM extends an `int` by shifting
+/// it up and down, which would hide its stride.
+fn shifted_word(function: &Function, wide: Value) -> Option<(Value, u64, u64)> {
+    let (shifted, added) = with_constant(function, Binary::Add, wide).unwrap_or((wide, 0));
+    let (extended, factor) = with_constant(function, Binary::Mul, shifted)
+        .or_else(|| with_constant(function, Binary::Shl, shifted).map(|(x, by)| (x, 1 << (by % 64))))?;
+    let word = cast_operand(function, Cast::ZExt, extended).or(cast_operand(function, Cast::SExt, extended))?;
+    let is_shifted = function.ty(word).scalar == Scalar::I32 && (factor | added) as u32 == 0;
+    is_shifted.then_some((word, factor >> 32, added >> 32))
 }
 
 /// `wide >> 32`, where `wide` is two 32-bit halves joined, or a product of two.
@@ -150,11 +169,31 @@ pub fn resize(editor: &mut Editor, op: Cast, to: Scalar, x: Value) -> Option<Val
             Some(editor.cast(first, to, inner?))
         }
         (Cast::SExt, _) if is_non_negative(function, x) => Some(editor.cast(Cast::ZExt, to, x)),
-        (Cast::ZExt, Op::Cast(Cast::Trunc)) if to == Scalar::I32 && editor.ty(inner?).scalar == to => {
-            Some(editor.binary_const(Binary::And, inner?, editor.ty(x).scalar.ones()))
+        (Cast::ZExt, _) if to.bits() >= 32 => {
+            let word = in_a_word(editor, x)?;
+            let low = editor.binary_const(Binary::And, word, editor.ty(x).scalar.ones());
+            Some(editor.cast(Cast::ZExt, to, low))
         }
         _ => None,
     }
+}
+
+/// A 32-bit number whose low bits are `narrow`, if that was cut from one, and then perhaps joined with another number.
+/// Vector units mask lanes far faster than they narrow and widen them.
+fn in_a_word(editor: &mut Editor, narrow: Value) -> Option<Value> {
+    let function = &*editor.function;
+    let uncut = |value| cast_operand(function, Cast::Trunc, value).filter(|&it| function.ty(it).scalar == Scalar::I32);
+    let (Op::Binary(op @ (Binary::Add | Binary::And | Binary::Or | Binary::Xor)), &[x, y]) =
+        (function[narrow].op, &function[narrow].args[..])
+    else {
+        return uncut(narrow);
+    };
+    let (word, other) = uncut(x).map(|word| (word, y)).or(uncut(y).map(|word| (word, x)))?;
+    // A chain of such operations would be followed to any depth.
+    (!matches!(function[other].op, Op::Binary(_))).then(|| {
+        let other = editor.cast(Cast::ZExt, Scalar::I32, other);
+        editor.binary(op, word, other)
+    })
 }
 
 /// The low bits of arithmetic on extended numbers, computed in the narrow type.

@@ -117,6 +117,9 @@ fn shuffle(editor: &mut Editor, x: Value, y: Value, picks: &[u64]) -> Option<Val
     if function[source].op == Op::Splat {
         return Some(editor.splat(count, function[source].args[0]));
     }
+    if matches!(function[source].op, Op::Insert(lane) if picks.iter().all(|pick| pick % lanes == lane.into())) {
+        return Some(editor.splat(count, function[source].args[1]));
+    }
     let is_slice = picks.iter().zip(picks[0]..).all(|(&pick, next)| pick == next);
     is_slice.then(|| editor.slice(source, (picks[0] % lanes) as u16, count))
 }
