@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::io::{Write, stderr, stdout};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use davit_runtime::{Context, Device, Kernel, Listing, Program};
 
@@ -12,7 +13,7 @@ use crate::Outcome;
 #[derive(clap::Args)]
 #[command(override_usage = "davit build <FILE> [--emit <FORM>] [BUILD_OPTIONS]...")]
 pub struct Build {
-    /// A file of OpenCL C
+    /// A file of OpenCL C, or a SPIR-V module
     file: PathBuf,
     /// Print each kernel on standard output
     #[arg(long, value_name = "FORM")]
@@ -51,7 +52,7 @@ pub fn with_options_last(words: Vec<OsString>) -> Vec<OsString> {
 impl Build {
     pub fn run(&self) -> Outcome<u8> {
         let device = Device::root();
-        let program = Program::from_source(&Context::new(device), self.source()?);
+        let program = self.program(&Context::new(device))?;
         // A compiler looks beside a file for what it includes.
         let folder = self.file.parent().map(|folder| folder.to_string_lossy()).filter(|folder| !folder.is_empty());
         let words = folder.iter().flat_map(|folder| ["-I", folder]).chain(self.options.iter().map(String::as_str));
@@ -69,12 +70,16 @@ impl Build {
         Ok(0)
     }
 
-    /// The file, after a line that gives the log its name.
-    fn source(&self) -> Outcome<Vec<u8>> {
+    fn program(&self, context: &Arc<Context>) -> Outcome<Arc<Program>> {
         let text = fs::read(&self.file).map_err(|error| format!("cannot read {}: {error}", self.file.display()))?;
+        if Program::is_meant_as_il(&text) {
+            return Ok(Program::from_il(context, &text).map_err(|error| format!("{}: {error}", self.file.display()))?);
+        }
+        // A first line gives the log the file's name.
         let name = self.file.as_os_str().as_encoded_bytes().iter().map(|byte| format!("\\{byte:03o}"));
         let mark = format!("#line 1 \"{}\"\n", name.collect::<String>());
-        Ok([mark.as_bytes(), text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text)].concat())
+        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
+        Ok(Program::from_source(context, [mark.as_bytes(), text].concat()))
     }
 }
 

@@ -11,13 +11,15 @@
 //! assert_eq!(out, [10, 20, 30]);
 //! ```
 //!
-//! `CONFORMANCE_DRIVER` may name another driver's library, to try the tests themselves on it.
+//! `CONFORMANCE_DRIVER` may name another driver's library, to try the tests themselves on it. `CONFORMANCE_SPIRV`
+//! may hold options for Clang, such as `-O2`, through which every [`Program`] then goes to the driver as SPIR-V.
 
 mod argument;
 mod child;
 mod driver;
 pub mod faults;
 mod program;
+pub mod spirv;
 
 pub use argument::{Arg, Range};
 pub use child::{OLD_CPUS, at_every_level, everywhere, in_child, succeed};

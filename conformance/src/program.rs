@@ -1,13 +1,13 @@
 //! Builds source and runs its kernels. Any failure that a test did not ask about is a panic.
 
-use std::ptr;
+use std::{env, ptr};
 
 use opencl3::error_codes::ClError;
 use opencl3::kernel::{Kernel, set_kernel_arg};
 use opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, ClMem};
 use opencl3::types::CL_BLOCKING;
 
-use crate::{Arg, Range, context, queue};
+use crate::{Arg, Range, context, queue, spirv};
 
 /// Builds `source` and runs its kernel `k`.
 #[track_caller]
@@ -35,10 +35,21 @@ impl Program {
 
     /// The error is the build log.
     pub fn try_build(source: &str, options: &str) -> Result<Self, String> {
-        let mut program = Self(opencl3::program::Program::create_from_source(context(), source)?);
-        match program.0.build(context().devices(), options) {
-            Ok(()) => Ok(program),
-            Err(_) => Err(program.log()),
+        match env::var("CONFORMANCE_SPIRV") {
+            Ok(flags) => Self::from_il(&spirv::compile(source, &format!("{flags} {options}"))?, options),
+            Err(_) => Self(opencl3::program::Program::create_from_source(context(), source)?).built(options),
+        }
+    }
+
+    /// The error is the build log, or the name of the code with which the module was refused.
+    pub fn from_il(module: &[u8], options: &str) -> Result<Self, String> {
+        Self(opencl3::program::Program::create_from_il(context(), module)?).built(options)
+    }
+
+    pub fn built(mut self, options: &str) -> Result<Self, String> {
+        match self.0.build(context().devices(), options) {
+            Ok(()) => Ok(self),
+            Err(_) => Err(self.log()),
         }
     }
 

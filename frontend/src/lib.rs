@@ -1,4 +1,4 @@
-//! OpenCL C to Davit's IR: [`Options::parse`], then [`compile`].
+//! OpenCL C to Davit's IR: [`Options::parse`], then [`compile`]. [`spirv`] is a second way to the same IR.
 
 #![forbid(unsafe_code)]
 
@@ -11,6 +11,7 @@ mod options;
 mod preprocess;
 mod sema;
 mod source;
+pub mod spirv;
 mod syntax;
 mod token;
 
@@ -75,6 +76,9 @@ pub fn recompile(preprocessed: &str) -> Output {
 }
 
 pub fn recompile_as(preprocessed: &str, detail: Detail) -> Output {
+    if let Some(output) = spirv::recompile(preprocessed, detail) {
+        return output;
+    }
     on_own_stack(|| {
         let Some(options) = preprocess::stored::options(preprocessed) else {
             return failure("the stored program is damaged, or comes from a later release");

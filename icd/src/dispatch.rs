@@ -51,16 +51,17 @@ table! {
         clEnqueueMapImage clEnqueueReadImage clEnqueueWriteImage;
     sampler: clCreateSampler clCreateSamplerWithProperties clGetSamplerInfo clRetainSampler clReleaseSampler;
     program: clCreateProgramWithSource clCreateProgramWithBinary clBuildProgram clCompileProgram clGetProgramInfo
-        clGetProgramBuildInfo clLinkProgram clRetainProgram clReleaseProgram;
+        clGetProgramBuildInfo clLinkProgram clRetainProgram clReleaseProgram clCreateProgramWithIL
+        clSetProgramSpecializationConstant;
     kernel: clCreateKernel clCreateKernelsInProgram clCloneKernel clSetKernelArg clGetKernelInfo clGetKernelArgInfo
         clGetKernelWorkGroupInfo clEnqueueNDRangeKernel clEnqueueTask clEnqueueNativeKernel clRetainKernel
         clReleaseKernel clGetKernelSubGroupInfo clGetKernelSuggestedLocalWorkSize;
     shared: clSVMAlloc clSVMFree clEnqueueSVMFree clEnqueueSVMMemcpy clEnqueueSVMMemFill clEnqueueSVMMap
         clEnqueueSVMUnmap clEnqueueSVMMigrateMem clSetKernelArgSVMPointer clSetKernelExecInfo;
     absent: clCreateProgramWithBuiltInKernels clGetPipeInfo clSetDefaultDeviceCommandQueue
-        clSetProgramSpecializationConstant clSetProgramReleaseCallback
+        clSetProgramReleaseCallback
         clGetGLObjectInfo clGetGLTextureInfo clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects clCreatePipe
-        clCreateProgramWithIL clCreateEventFromGLsyncKHR clCreateFromGLBuffer clCreateFromD3D10Texture2DKHR
+        clCreateEventFromGLsyncKHR clCreateFromGLBuffer clCreateFromD3D10Texture2DKHR
         clCreateFromGLTexture;
 
     @shared

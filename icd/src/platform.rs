@@ -69,6 +69,7 @@ pub extern "C" fn clGetExtensionFunctionAddress(name: In<c_char>) -> *const () {
         Some(b"clReleaseDeviceEXT") => device::clReleaseDevice as _,
         Some(b"clGetKernelSuggestedLocalWorkSizeKHR") => kernel::clGetKernelSuggestedLocalWorkSize as _,
         Some(b"clSetKernelArgDevicePointerEXT") => shared::clSetKernelArgDevicePointerEXT as _,
+        Some(b"clCreateProgramWithILKHR") => crate::program::clCreateProgramWithIL as _,
         _ => std::ptr::null(),
     }
 }

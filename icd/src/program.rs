@@ -82,6 +82,19 @@ entry_points!(
         }
     }
 
+    #[constructor]
+    fn clCreateProgramWithIL(context: Handle<Context>, il: In<u8>, length: usize) -> Result<Arc<Program>> {
+        let context = context.get()?;
+        // SAFETY: the API's contract.
+        Program::from_il(&context, unsafe { il.slice(length) })
+    }
+
+    #[call]
+    fn clSetProgramSpecializationConstant(program: Handle<Program>, id: u32, size: usize, value: In<u8>) -> Result<()> {
+        // SAFETY: the API's contract.
+        program.get()?.specialise(id, (!value.is_null()).then(|| unsafe { value.slice(size) }))
+    }
+
     #[call]
     fn clBuildProgram(
         program: Handle<Program>,
@@ -111,9 +124,15 @@ entry_points!(
     ) -> Result<()> {
         let object = program.share()?;
         // SAFETY: the API's contract.
-        let (devices, names, headers) = unsafe {
-            let names = names.list(header_count, "header_include_names")?;
-            (devices.objects(count, "device_list")?, names, headers.objects(header_count, "input_headers")?)
+        let (devices, (names, headers)) = unsafe {
+            // SPIR-V has no headers, so whatever is given for them is ignored.
+            let headers = match object.is_il() {
+                true => Default::default(),
+                false => {
+                    (names.list(header_count, "header_include_names")?, headers.objects(header_count, "input_headers")?)
+                }
+            };
+            (devices.objects(count, "device_list")?, headers)
         };
         check_user_data(callback, data)?;
         let named = names.iter().zip(headers).map(|(name, header)| Some((name.text()?.into_owned(), header)));

@@ -19,6 +19,10 @@ impl Info {
         Self(items.into_iter().flat_map(|item| item.into().0).collect())
     }
 
+    pub(crate) fn raw(bytes: &[u8]) -> Self {
+        Self(bytes.into())
+    }
+
     pub(crate) fn text(bytes: &[u8]) -> Self {
         Self([bytes, &[0]].concat())
     }

@@ -1,6 +1,6 @@
 //! `davit build`.
 
-use davit_conformance::succeed;
+use davit_conformance::{spirv, succeed};
 
 use crate::{Installation, assert_fails};
 
@@ -16,6 +16,20 @@ fn the_log_names_the_file() {
         "{log}"
     );
     assert_fails(output, 1, "undeclared");
+}
+
+#[test]
+fn a_module_is_known_by_its_first_word() {
+    let installation = Installation::new(None);
+    let module = spirv::compile("kernel void halve(global float *x) { *x /= 2; }", "-O2").unwrap();
+    installation.write("whole", &module);
+    installation.write("short.spv", &module[..module.len() - 1]);
+    assert!(succeed(&mut installation.davit(&["build", "whole", "--emit", "ir"])).contains("halve"));
+    assert_fails(
+        installation.davit(&["build", "short.spv"]).output().unwrap(),
+        1,
+        "short.spv: the module is cut short",
+    );
 }
 
 #[test]

@@ -163,6 +163,14 @@ fn a_binary_from_checked_mode_loads_in_either_mode() {
     }
 }
 
+/// It holds a module, whose specialisation constant has been set, linked with OpenCL C.
+#[test]
+fn a_binary_from_spirv_loads_in_either_mode() {
+    for check in ["0", "1"] {
+        printed(scenario("runs_a_stored_binary").arg(file("fixtures/version-1-spirv.bin")).env("DAVIT_CHECK", check));
+    }
+}
+
 #[test]
 fn binaries_of_every_format_version_load() {
     let current = succeed(&mut scenario("prints_a_binary")).stdout;

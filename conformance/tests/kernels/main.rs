@@ -11,4 +11,5 @@ mod programs;
 mod random;
 mod regressions;
 mod spaces;
+mod spirv;
 mod vectoriser;

@@ -1,7 +1,7 @@
 //! What the device reports.
 
 use davit_codegen::{MAX_GROUP_SIZE, MAX_VARIABLE_BYTES};
-use davit_frontend::{Capability, EXTENSIONS, FEATURES, LANGUAGE_VERSIONS};
+use davit_frontend::{Capability, EXTENSIONS, FEATURES, LANGUAGE_VERSIONS, spirv};
 use opencl_sys::*;
 
 use super::{BY_COUNTS, Device, EQUALLY, limits};
@@ -12,6 +12,12 @@ use crate::{Error, Info, Result, host, platform, queue};
 const API_EXTENSIONS: &[Capability] = &[
     platform::ICD,
     Capability { name: "cl_khr_device_uuid", version: (1, 0, 0) },
+    Capability { name: "cl_khr_expect_assume", version: (1, 0, 0) },
+    Capability { name: "cl_khr_il_program", version: (1, 0, 0) },
+    Capability { name: "cl_khr_spirv_extended_debug_info", version: (1, 0, 0) },
+    Capability { name: "cl_khr_spirv_linkonce_odr", version: (1, 0, 0) },
+    Capability { name: "cl_khr_spirv_no_integer_wrap_decoration", version: (1, 0, 0) },
+    Capability { name: "cl_khr_spirv_queries", version: (1, 0, 0) },
     Capability { name: "cl_khr_suggested_local_work_size", version: (1, 0, 0) },
     Capability { name: "cl_ext_buffer_device_address", version: (1, 0, 2) },
     Capability { name: "cl_ext_device_fission", version: (1, 0, 0) },
@@ -40,6 +46,7 @@ impl Device {
     pub fn info(&self, name: u32) -> Result<Info> {
         let answer = self.identity(name).or_else(|| self.partitioning(name));
         let answer = answer.or_else(|| execution(name)).or_else(|| arithmetic(name)).or_else(|| memory(name));
+        let answer = answer.or_else(|| intermediate_language(name));
         answer.or_else(|| absent_feature(name)).ok_or_else(|| Error::unknown_query(name))
     }
 
@@ -94,6 +101,19 @@ impl Device {
             _ => return None,
         })
     }
+}
+
+fn intermediate_language(name: u32) -> Option<Info> {
+    let address = |name: &std::ffi::CStr| name.as_ptr() as usize;
+    let spelling = |it: &Capability| format!("{}_{}.{}", it.name, it.version.0, it.version.1);
+    Some(match name {
+        CL_DEVICE_IL_VERSION => spirv::VERSIONS.iter().map(spelling).collect::<Vec<_>>().join(" ").as_str().into(),
+        CL_DEVICE_ILS_WITH_VERSION => Info::list(spirv::VERSIONS),
+        CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => Info::list(spirv::instruction_sets().map(address)),
+        CL_DEVICE_SPIRV_EXTENSIONS => Info::list(spirv::extensions().map(address)),
+        CL_DEVICE_SPIRV_CAPABILITIES => Info::list(spirv::capabilities()),
+        _ => return None,
+    })
 }
 
 fn execution(name: u32) -> Option<Info> {
@@ -189,8 +209,8 @@ fn absent_feature(name: u32) -> Option<Info> {
         | CL_DEVICE_PIPE_SUPPORT
         | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => 0u32.into(),
         CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => 0u64.into(),
-        CL_DEVICE_IL_VERSION | CL_DEVICE_BUILT_IN_KERNELS => "".into(),
-        CL_DEVICE_ILS_WITH_VERSION | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Info::default(),
+        CL_DEVICE_BUILT_IN_KERNELS => "".into(),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Info::default(),
         _ => return None,
     })
 }

@@ -1,4 +1,5 @@
-//! Program binaries. They hold preprocessed source, so they load on any CPU and in every later release.
+//! Program binaries. They hold preprocessed source, or SPIR-V as text, so they load on any CPU and in every later
+//! release.
 //!
 //! Version 1, with little-endian numbers:
 //!

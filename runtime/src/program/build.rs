@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use davit_codegen::{Program, Settings};
+use davit_frontend::spirv::Il;
 use davit_frontend::{self as frontend, Detail, Header, OptionSet, Options};
 use davit_ir::Module;
 use opencl_sys::*;
@@ -19,6 +20,7 @@ const MEMORY_PER_BYTE: usize = 32;
 
 pub(super) enum Input<'a> {
     Source(&'a [u8], &'a [Header<'a>]),
+    Il(&'a Il),
     Units(Vec<Arc<Unit>>),
 }
 
@@ -73,21 +75,30 @@ impl Build {
         let options = Options::parse(&self.options, step).map_err(|error| error!(bad_options, "{error}"))?;
         let has_room = host::has_room_for(BASE_MEMORY + MEMORY_PER_BYTE * input.bytes());
         ensure!(has_room, CL_OUT_OF_HOST_MEMORY, "the process's memory limit leaves too little for the compiler");
-        let (modules, units) = match input {
+        let unit = match input {
             Input::Source(source, headers) => {
                 let unit = self.accept(frontend::compile_as(source, headers, &options, detail()), failure)?;
                 self.keeps_argument_info = unit.language.kernel_arg_info;
-                if matches!(step, OptionSet::Compile) {
-                    let unit = Unit { preprocessed: unit.preprocessed, module: Some(unit.module) };
-                    self.keep(CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, vec![Arc::new(unit)]);
-                    return Ok(());
-                }
-                (vec![unit.module], vec![Arc::new(Unit { preprocessed: unit.preprocessed, module: None })])
+                unit
             }
+            Input::Il(il) => self.accept(il.compile(&options, detail()), failure)?,
             Input::Units(units) => {
-                (units.iter().map(|unit| self.module_of(unit, failure)).collect::<Result<_>>()?, units.clone())
+                let modules = units.iter().map(|unit| self.module_of(unit, failure)).collect::<Result<_>>()?;
+                return self.link(modules, units.clone(), &options, failure);
             }
         };
+        let frontend::Unit { module, preprocessed, .. } = unit;
+        if step == OptionSet::Compile {
+            self.keep(
+                CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
+                vec![Arc::new(Unit { preprocessed, module: Some(module) })],
+            );
+            return Ok(());
+        }
+        self.link(vec![module], vec![Arc::new(Unit { preprocessed, module: None })], &options, failure)
+    }
+
+    fn link(&mut self, modules: Vec<Module>, units: Vec<Arc<Unit>>, options: &Options, failure: i32) -> Result<()> {
         let link = if options.creates_library() { davit_ir::link_library } else { davit_ir::link };
         let mut refuse = |error: &dyn std::fmt::Display| {
             self.log += &format!("error: {error}\n");
@@ -127,6 +138,7 @@ impl Input<'_> {
     fn bytes(&self) -> usize {
         match self {
             Self::Source(source, _) => source.len(),
+            Self::Il(il) => il.bytes(),
             Self::Units(units) => units.iter().map(|unit| unit.preprocessed.len()).sum(),
         }
     }

@@ -7,14 +7,18 @@ mod cache;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
+use davit_frontend::spirv::{ConstantError, Il};
 use davit_frontend::{self as frontend, OptionSet};
 use opencl_sys::*;
 
 use crate::kernel::Executable;
 use crate::object::lock;
-use crate::{Context, Device, Error, Header, Info, Result};
+use crate::{Context, Device, Error, Header, Info, Result, host};
 use binary::Binary;
 use build::{Build, Input};
+
+/// The most memory that dividing a module into instructions takes, for each of its bytes.
+const IL_MEMORY_PER_BYTE: usize = 20;
 
 #[repr(C)]
 pub struct Program {
@@ -30,6 +34,8 @@ object!(Program, "program", CL_INVALID_PROGRAM);
 
 enum Origin {
     Source(Vec<u8>),
+    /// As it was given, and with its specialisation constants set.
+    Il(Vec<u8>, Mutex<Arc<Il>>),
     /// One for each device.
     Binaries(Vec<Arc<Binary>>),
     Link,
@@ -60,6 +66,32 @@ impl Program {
     pub fn from_source(context: &Arc<Context>, source: Vec<u8>) -> Arc<Self> {
         let builds = vec![Build::unbuilt(None); context.devices().len()];
         Self::assemble(context, Origin::Source(source), context.devices(), builds)
+    }
+
+    /// Whether a file starts as SPIR-V does.
+    pub fn is_meant_as_il(bytes: &[u8]) -> bool {
+        Il::is_meant(bytes)
+    }
+
+    /// The bytes are a SPIR-V module.
+    pub fn from_il(context: &Arc<Context>, bytes: &[u8]) -> Result<Arc<Self>> {
+        ensure!(!bytes.is_empty(), CL_INVALID_VALUE, "il is null or empty");
+        let has_room = host::has_room_for(IL_MEMORY_PER_BYTE.saturating_mul(bytes.len()));
+        ensure!(has_room, CL_OUT_OF_HOST_MEMORY, "the process's memory limit leaves too little for the module");
+        let il = Il::parse(bytes).map_err(|reason| error!(CL_INVALID_VALUE, "{reason}"))?;
+        let builds = vec![Build::unbuilt(None); context.devices().len()];
+        Ok(Self::assemble(context, Origin::Il(bytes.into(), Arc::new(il).into()), context.devices(), builds))
+    }
+
+    /// Sets a specialisation constant for later builds. A null value is `None`.
+    pub fn specialise(&self, id: u32, value: Option<&[u8]>) -> Result<()> {
+        let Origin::Il(_, il) = &self.origin else {
+            return Err(error!(CL_INVALID_PROGRAM, "the program was not made from SPIR-V"));
+        };
+        let value = value.ok_or_else(|| error!(CL_INVALID_VALUE, "spec_value is null"))?;
+        Arc::make_mut(&mut lock(il)).specialise(id, value).map_err(|reason| {
+            error!(if reason == ConstantError::Unknown { CL_INVALID_SPEC_ID } else { CL_INVALID_VALUE }, "{reason}")
+        })
     }
 
     /// There is a binary for each device. `judged` hears each one's error code.
@@ -113,6 +145,7 @@ impl Program {
         let options = options.into();
         match &self.origin {
             Origin::Source(source) => self.run(OptionSet::Build, devices, options, |_| Input::Source(source, &[])),
+            Origin::Il(_, il) => self.run_il(OptionSet::Build, devices, options, il),
             Origin::Binaries(binaries) => {
                 self.run(OptionSet::Build, devices, options, |index| Input::Units(binaries[index].units.clone()))
             }
@@ -122,6 +155,9 @@ impl Program {
 
     /// Each header is a name for `#include`, and a program that holds its source.
     pub fn compile(&self, devices: &[Arc<Device>], options: &str, headers: &[(String, Arc<Self>)]) -> Result<()> {
+        if let Origin::Il(_, il) = &self.origin {
+            return self.run_il(OptionSet::Compile, devices, Some(options), il);
+        }
         let no_source = |what| error!(CL_INVALID_OPERATION, "{what} was not made from source");
         let source = self.source().ok_or_else(|| no_source("the program"))?;
         let mut embedded = Vec::new();
@@ -168,6 +204,21 @@ impl Program {
 
     fn linkable(&self, device: &Device) -> Option<Arc<Binary>> {
         self.build_for(device).ok()?.binary.filter(|binary| binary.kind != CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
+    }
+
+    fn run_il(
+        &self,
+        step: OptionSet,
+        devices: &[Arc<Device>],
+        options: Option<&str>,
+        il: &Mutex<Arc<Il>>,
+    ) -> Result<()> {
+        let il = lock(il).clone();
+        self.run(step, devices, options, |_| Input::Il(&il))
+    }
+
+    pub fn is_il(&self) -> bool {
+        matches!(self.origin, Origin::Il(..))
     }
 
     fn run<'a>(
@@ -245,6 +296,7 @@ impl Program {
             CL_PROGRAM_NUM_DEVICES => (self.devices.len() as u32).into(),
             CL_PROGRAM_DEVICES => Info::list(&self.devices),
             CL_PROGRAM_SOURCE => Info::text(self.source().unwrap_or_default()),
+            CL_PROGRAM_IL if let Origin::Il(bytes, _) = &self.origin => Info::raw(bytes),
             CL_PROGRAM_IL => Info::default(),
             CL_PROGRAM_BINARY_SIZES => Info::list(self.binaries().iter().map(Vec::len)),
             CL_PROGRAM_NUM_KERNELS => self.kernel_names()?.len().into(),

@@ -4,7 +4,7 @@ mod amd;
 mod convert;
 mod float;
 mod image_views;
-mod images;
+pub mod images;
 mod integer;
 mod lanes;
 mod memory;

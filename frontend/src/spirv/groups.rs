@@ -1,0 +1,162 @@
+//! What work-items know of one another and do together: built-in variables, barriers, copies and collectives.
+
+use davit_ir::{Builder, Value};
+use rspirv::spirv::{BuiltIn, GroupOperation, Op, Scope, Word};
+
+use super::body::{Body, Computation, Operand, Outcome};
+use super::reader::unsupported;
+use super::types::Type;
+use super::{Checked, Id};
+
+/// The function's name after `get_`, and whether it takes a dimension.
+fn query(built_in: BuiltIn) -> Option<(&'static str, bool)> {
+    Some(match built_in {
+        BuiltIn::GlobalInvocationId => ("global_id", true),
+        BuiltIn::LocalInvocationId => ("local_id", true),
+        BuiltIn::WorkgroupId => ("group_id", true),
+        BuiltIn::GlobalSize => ("global_size", true),
+        BuiltIn::WorkgroupSize => ("local_size", true),
+        BuiltIn::EnqueuedWorkgroupSize => ("enqueued_local_size", true),
+        BuiltIn::NumWorkgroups => ("num_groups", true),
+        BuiltIn::GlobalOffset => ("global_offset", true),
+        BuiltIn::WorkDim => ("work_dim", false),
+        BuiltIn::GlobalLinearId => ("global_linear_id", false),
+        BuiltIn::LocalInvocationIndex => ("local_linear_id", false),
+        BuiltIn::SubgroupSize => ("sub_group_size", false),
+        BuiltIn::SubgroupMaxSize => ("max_sub_group_size", false),
+        BuiltIn::NumSubgroups => ("num_sub_groups", false),
+        BuiltIn::NumEnqueuedSubgroups => ("enqueued_num_sub_groups", false),
+        BuiltIn::SubgroupId => ("sub_group_id", false),
+        BuiltIn::SubgroupLocalInvocationId => ("sub_group_local_id", false),
+        BuiltIn::SubgroupEqMask => ("sub_group_eq_mask", false),
+        BuiltIn::SubgroupGeMask => ("sub_group_ge_mask", false),
+        BuiltIn::SubgroupGtMask => ("sub_group_gt_mask", false),
+        BuiltIn::SubgroupLeMask => ("sub_group_le_mask", false),
+        BuiltIn::SubgroupLtMask => ("sub_group_lt_mask", false),
+        _ => return None,
+    })
+}
+
+/// The function's name after `sub_group_` or `work_group_`.
+fn collective(op: Op) -> Option<&'static str> {
+    Some(match op {
+        Op::GroupAll => "all",
+        Op::GroupAny => "any",
+        Op::GroupBroadcast => "broadcast",
+        Op::GroupIAdd | Op::GroupFAdd => "add",
+        Op::GroupSMin | Op::GroupUMin | Op::GroupFMin => "min",
+        Op::GroupSMax | Op::GroupUMax | Op::GroupFMax => "max",
+        Op::GroupNonUniformElect => "elect",
+        Op::GroupNonUniformAll => "non_uniform_all",
+        Op::GroupNonUniformAny => "non_uniform_any",
+        Op::GroupNonUniformAllEqual => "non_uniform_all_equal",
+        Op::GroupNonUniformBroadcast => "non_uniform_broadcast",
+        Op::GroupNonUniformBroadcastFirst => "broadcast_first",
+        Op::GroupNonUniformBallot => "ballot",
+        Op::GroupNonUniformInverseBallot => "inverse_ballot",
+        Op::GroupNonUniformBallotBitExtract => "ballot_bit_extract",
+        Op::GroupNonUniformBallotBitCount => "ballot_bit_count",
+        Op::GroupNonUniformBallotFindLSB => "ballot_find_lsb",
+        Op::GroupNonUniformBallotFindMSB => "ballot_find_msb",
+        Op::GroupNonUniformShuffle => "shuffle",
+        Op::GroupNonUniformShuffleXor => "shuffle_xor",
+        Op::GroupNonUniformShuffleUp => "shuffle_up",
+        Op::GroupNonUniformShuffleDown => "shuffle_down",
+        Op::GroupNonUniformRotateKHR => "rotate",
+        _ => return None,
+    })
+}
+
+/// The memory semantics in `x0`, as `cl_mem_fence_flags`.
+const FENCES: &str = "x0 >> 8 & 3 | x0 >> 9 & 4";
+
+impl Body<'_, '_> {
+    pub fn built_in(&mut self, built_in: BuiltIn, ty: Type) -> Checked<Value> {
+        let (name, has_dimensions) = query(built_in).ok_or_else(|| format!("{built_in:?} is not supported"))?;
+        let expression = match has_dimensions {
+            true => format!("({})(get_{name}(0), get_{name}(1), get_{name}(2))", self.unit.spell(ty, false)?),
+            false => format!("get_{name}()"),
+        };
+        self.evaluate(ty, &expression, &[])
+    }
+
+    fn scope(&self, id: Id) -> Option<Scope> {
+        Scope::from_u32(self.unit.integer(id).ok()?.try_into().ok()?)
+    }
+
+    fn group_name(&self, scope: Id) -> Checked<&'static str> {
+        match self.scope(scope) {
+            Some(Scope::Workgroup) => Ok("work_group"),
+            Some(Scope::Subgroup) => Ok("sub_group"),
+            _ => Err("the execution scope must be the constant Workgroup or Subgroup".into()),
+        }
+    }
+
+    pub fn wait(&mut self, op: Op, operands: &[Word]) -> Checked<()> {
+        let (statement, ids) = match (op, operands) {
+            (Op::ControlBarrier, &[execution, memory, _]) => {
+                let is_narrow = matches!(self.scope(memory), Some(Scope::Workgroup | Scope::Subgroup));
+                let scope = if is_narrow { "" } else { ", memory_scope_device" };
+                (format!("{}_barrier({FENCES}{scope})", self.group_name(execution)?), &operands[2..])
+            }
+            (Op::MemoryBarrier, &[_, _]) => {
+                (format!("atomic_work_item_fence({FENCES}, memory_order_seq_cst, memory_scope_device)"), &operands[1..])
+            }
+            // Events hold nothing.
+            (Op::GroupWaitEvents, [_, _, _]) => ("wait_group_events(0, (__private event_t *)0)".into(), &[][..]),
+            _ => return unsupported(),
+        };
+        let args = self.operands(ids)?;
+        self.evaluate(Type::VOID, &statement, &args).map(drop)
+    }
+
+    pub fn group(&mut self, Computation { op, ty, operands, .. }: Computation) -> Outcome {
+        let [scope, ref operands @ ..] = *operands else { return Ok(None) };
+        if op == Op::GroupAsyncCopy {
+            let args = self.operands(operands)?;
+            return self.call_library(ty, "async_work_group_strided_copy", &args).map(Some);
+        }
+        let Some(name) = collective(op) else { return Ok(None) };
+        let (name, ids) = match (name, operands) {
+            ("add" | "min" | "max" | "ballot_bit_count", &[operation, ref ids @ ..]) => (scan(name, operation)?, ids),
+            ("rotate", [_, _, _]) => ("clustered_rotate".into(), operands),
+            _ => (name.into(), operands),
+        };
+        let (name, mut args) = (format!("{}_{name}", self.group_name(scope)?), self.operands(ids)?);
+        if let (Op::GroupBroadcast, &[_, place]) = (op, &args[..]) {
+            args.splice(1.., self.lanes_of(place));
+        }
+        let Some(first) = args.first_mut() else { return self.call_library(ty, &name, &[]).map(Some) };
+        first.is_signed = matches!(op, Op::GroupSMin | Op::GroupSMax);
+        if first.ty != ty {
+            return self.call_library(ty, &name, &args).map(Some);
+        }
+        // Most of the library's collectives take only scalars.
+        let mut results = Vec::new();
+        for lane in self.lanes_of(args[0]) {
+            args[0] = lane;
+            results.push(self.call_library(lane.ty, &name, &args)?);
+        }
+        Ok(Some(self.concat(&results)))
+    }
+
+    fn lanes_of(&mut self, vector: Operand) -> Vec<Operand> {
+        let ty = vector.ty.with_lanes(1);
+        (0..vector.ty.lanes()).map(|lane| Operand { ty, value: self.extract(vector.value, lane), ..vector }).collect()
+    }
+}
+
+fn scan(name: &str, operation: Word) -> Checked<String> {
+    let kind = match GroupOperation::from_u32(operation) {
+        Some(GroupOperation::Reduce) => "",
+        Some(GroupOperation::InclusiveScan) => "inclusive",
+        Some(GroupOperation::ExclusiveScan) => "exclusive",
+        _ => return Err("the group operation is not supported".into()),
+    };
+    Ok(match (name, kind) {
+        ("ballot_bit_count", "") => name.into(),
+        ("ballot_bit_count", _) => format!("ballot_{kind}_scan"),
+        (_, "") => format!("reduce_{name}"),
+        _ => format!("scan_{kind}_{name}"),
+    })
+}
