@@ -117,6 +117,12 @@ def threads(options: argparse.Namespace, contenders: dict[str, dict[str, str]]) 
     return {"speed_up_mean": summary["kernel_mean"], "speed_up_worst": summary["kernel_worst"]}
 
 
+def spirv(options: argparse.Namespace, contenders: dict[str, dict[str, str]]) -> dict[str, float]:
+    """Ours given SPIR-V from Clang, beside itself given source."""
+    ours = contenders["ours"]
+    return kernels(options, {"source": ours, "ours": ours | {"YARDSTICK_SPIRV": options.clang}})
+
+
 def programs(options: argparse.Namespace, contenders: dict[str, dict[str, str]]) -> dict[str, float]:
     table: Table = {}
     with tempfile.TemporaryDirectory() as folder:
@@ -147,15 +153,16 @@ def latency(options: argparse.Namespace, contenders: dict[str, dict[str, str]]) 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="yardstick", description=__doc__)
-    measurements = {measure.__name__: measure for measure in (kernels, latency, programs, threads, checked)}
+    measurements = {measure.__name__: measure for measure in (kernels, latency, programs, threads, checked, spirv)}
     parser.add_argument("what", choices=measurements)
     parser.add_argument("ours", nargs="?", type=Path, help="the driver's shared library; without it, the peers alone")
     parser.add_argument("--suite", type=Path, default=HERE / "suite.py")
     parser.add_argument("--only", metavar="NAME,NAME", help="workloads to run")
     parser.add_argument("--rounds", type=int, default=3, help="turns that each driver gets; the lowest time counts")
+    parser.add_argument("--clang", default="-O2", metavar="OPTIONS", help="for spirv, as in --clang=-O0")
     parser.add_argument("--need", nargs="+", default=[], metavar="FIGURE=RATIO", help="exit 1 if a ratio is lower")
     options = parser.parse_args()
-    if options.what in ("threads", "checked") and not options.ours:
+    if options.what in ("threads", "checked", "spirv") and not options.ours:
         parser.error(f"{options.what} needs the driver's shared library")
     summary = measurements[options.what](options, drivers(options.ours))
     if options.ours:

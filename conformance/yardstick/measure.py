@@ -3,6 +3,7 @@
 import json
 import os
 import runpy
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -13,6 +14,18 @@ import pyopencl as cl
 from workload import SUITE, Case, Image
 
 RUNS = int(os.environ.get("YARDSTICK_RUNS", "5"))
+# If set, it has options for Clang, and each kernel goes to the driver as SPIR-V.
+SPIRV = os.environ.get("YARDSTICK_SPIRV")
+# The translator refuses the intrinsics that Clang's own vectorisers make.
+CLANG = "-c -x cl -target spir64 -emit-llvm -Xclang -no-opaque-pointers -fno-vectorize -fno-slp-vectorize -w"
+TRANSLATOR = "llvm-spirv-15 --spirv-max-version=1.4 --spirv-ext=-all,+SPV_KHR_no_integer_wrap_decoration"
+
+
+def to_spirv(source: str, options: str) -> bytes:
+    code = source.encode()
+    for tool in (f"clang-15 {options} {CLANG}", TRANSLATOR):
+        code = subprocess.run([*tool.split(), "-", "-o", "-"], input=code, stdout=subprocess.PIPE, check=True).stdout
+    return code
 
 
 def to_device(context: cl.Context, arg: Any) -> Any:
@@ -32,8 +45,9 @@ def measure(queue: cl.CommandQueue, case: Case, reference: Path) -> dict[str, ob
         cl.enqueue_nd_range_kernel(queue, kernel, case.global_size, case.local_size).wait()
         return time.perf_counter() - started
 
+    code = to_spirv(case.source, SPIRV) if SPIRV else case.source
     started = time.perf_counter()
-    kernel = cl.Kernel(cl.Program(queue.context, case.source).build(), "k")
+    kernel = cl.Kernel(cl.Program(queue.context, code).build(), "k")
     kernel.set_args(*args)
     launch()
     first = time.perf_counter() - started
@@ -57,7 +71,7 @@ def main() -> None:
     for name in names:
         try:
             result = measure(queue, SUITE[name](), Path(references, f"{name}.npy"))
-        except cl.Error as error:
+        except (cl.Error, subprocess.CalledProcessError) as error:
             result = {"error": str(error).splitlines()[0]}
         print(json.dumps({"name": name, **result}), flush=True)
 
