@@ -14,7 +14,6 @@ const API_EXTENSIONS: &[Capability] = &[
     Capability { name: "cl_khr_device_uuid", version: (1, 0, 0) },
     Capability { name: "cl_khr_expect_assume", version: (1, 0, 0) },
     Capability { name: "cl_khr_il_program", version: (1, 0, 0) },
-    Capability { name: "cl_khr_spirv_extended_debug_info", version: (1, 0, 0) },
     Capability { name: "cl_khr_spirv_linkonce_odr", version: (1, 0, 0) },
     Capability { name: "cl_khr_spirv_no_integer_wrap_decoration", version: (1, 0, 0) },
     Capability { name: "cl_khr_spirv_queries", version: (1, 0, 0) },

@@ -243,7 +243,7 @@ impl Program {
             if let Origin::Binaries(binaries) = &self.origin {
                 build.binary.get_or_insert_with(|| binaries[index].clone());
             } else if build.variable_bytes == 0 {
-                // The devices are all the same processor, so one build serves them all, unless each needs its variables.
+                // The devices are one processor, so one build serves them all, unless each needs its own variables.
                 shared = Some(build.clone());
             }
             lock(&self.builds)[index] = build;
