@@ -74,6 +74,11 @@ pub fn translate(words: &[Word], language: Language, detail: Detail) -> Checked<
     unit.wrappers.link(unit.module, language, detail)
 }
 
+/// Clang puts its function's name before a variable's, and may put a number after it.
+fn source_name(name: &str) -> &str {
+    name.rsplit('.').find(|part| part.starts_with(|first: char| !first.is_ascii_digit())).unwrap_or("constant")
+}
+
 /// Whether an instruction changes nothing that Davit does.
 fn is_remark(op: Op) -> bool {
     use Op::*;
@@ -215,6 +220,7 @@ impl<'m> Translator<'m> {
             (Space::Local, _) => return Err("a Workgroup variable cannot have an initialiser".into()),
             _ => return Err("a variable outside a function cannot have this storage class".into()),
         };
+        let name = if linkage == Linkage::Internal { format!("{}.{id}", source_name(&name)) } else { name };
         let global = ir::Global { name, linkage, space, align: self.alignment(id, ty)?, ..self.data(given, &value)? };
         Ok(Constant::Address(self.module.globals.push(global), 0))
     }

@@ -46,12 +46,19 @@ fn every_check_holds_optimised() {
 }
 
 #[test]
-fn checked_mode_fails_only_a_faulty_kernel() {
-    in_child(&[("DAVIT_CHECK", "1")], || {
+fn checked_mode_reports_only_a_faulty_kernel() {
+    let source = "kernel void k(global int *a) {\nlocal int tile[4];\ntile[a[0]] = 1; }";
+    let report = in_child(&[("DAVIT_CHECK", "1")], || {
+        // SAFETY: both descriptors are open.
+        unsafe { libc::dup2(libc::STDOUT_FILENO, libc::STDERR_FILENO) };
         run_programs("-O0");
-        let program = build("kernel void k(global int *a) { a[get_global_id(0)] = 1; }", "-O2 -g");
-        assert_eq!([4, 5].map(|items| program.try_run("k", items, args![&[0; 4]]).is_ok()), [true, false]);
+        let program = build(source, "-O0 -g");
+        assert_eq!([3, 4].map(|index| program.try_run("k", 1, args![&[index]]).is_ok()), [true, false]);
     });
+    assert_eq!(report.matches("davit: ").count(), 1, "{report}");
+    for part in [":3:12: error: out-of-bounds write", "OpStore at byte", "offset 16 of local variable 'tile'"] {
+        assert!(report.contains(part), "{report}");
+    }
 }
 
 #[test]
