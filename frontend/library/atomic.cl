@@ -102,13 +102,11 @@ $T atomic_$F_explicit(volatile $S $T *to, $T operand, uint order, uint scope) {
     return atomic_$F(to, operand);
 }
 
-// On success, shared memory at `expected` may already be another work-item's. A variable is written either way, which
-// leaves the caller's loop with one branch.
 //@ T=int,uint,long,ulong,floats U=T.unsigned S=writable E=writable F=strong,weak
 bool atomic_compare_exchange_$F(volatile $S $T *to, $E $T *expected, $T desired) {
     $T wanted = *expected, found = __ir_atomic_cmpxchg(to, wanted, desired);
     bool is_same = as_$U(found) == as_$U(wanted);
-    if (to_private(expected) || !is_same) {
+    if (!is_same) {
         *expected = found;
     }
     return is_same;

@@ -15,7 +15,9 @@ pub fn is_retry_loop(function: &Function) -> bool {
     }
     let (loops, homes) = (Loops::new(function), homes(function));
     let Some(id) = loops.all.keys().next().filter(|_| loops.all.len() == 1 && loops.is_reducible) else { return false };
-    let bits = |value: Value| cast_operand(function, Cast::Bits, value).unwrap_or(value);
+    let without = |cast: Cast, value: Value| cast_operand(function, cast, value).unwrap_or(value);
+    // Sixteen bits are widened to be compared.
+    let bits = |value: Value| without(Cast::Bits, without(Cast::ZExt, value));
     let tests_exchange = |&block: &davit_ir::Block| match function[block].terminator {
         Terminator::Branch(test, _) if matches!(function[test].op, Op::Compare(_)) => {
             let (x, y) = (bits(function[test].args[0]), bits(function[test].args[1]));

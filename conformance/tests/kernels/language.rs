@@ -53,6 +53,15 @@ fn atomics_lose_no_update_among_lanes_and_threads() {
             barrier(CLK_LOCAL_MEM_FENCE);
             if (get_local_id(0) == 0) atomic_fetch_sub(sums + 1, atomic_load(&own));
         }
+        void take(volatile atomic_int *lock) {
+            int free = 0;
+            while (!atomic_compare_exchange_strong(lock, &free, 1)) free = 0;
+        }
+        kernel void exchanged(global atomic_int *lock, global int *guarded) {
+            take(lock);
+            ++*guarded;
+            atomic_store_explicit(lock, 0, memory_order_release);
+        }
         kernel void locked(global atomic_flag *lock, global int *guarded) {
             while (atomic_flag_test_and_set_explicit(lock, memory_order_acquire)) {}
             ++*guarded;
@@ -62,7 +71,9 @@ fn atomics_lose_no_update_among_lanes_and_threads() {
         let program = Program::with_options(source, "-cl-std=CL3.0");
         let (mut sums, mut count, mut lock, mut guarded) = ([0f32; 3], [0], [0], [0]);
         program.run("k", Range::new(8192).local(64), args![&mut sums, &mut count]);
-        program.run("locked", Range::new(8192).local(64), args![&mut lock, &mut guarded]);
+        for kernel in ["locked", "exchanged"] {
+            program.run(kernel, Range::new(4096).local(64), args![&mut lock, &mut guarded]);
+        }
         assert_eq!((sums, count, lock, guarded), ([4096.0, -4096.0, 8191.0], [8192], [0], [8192]));
     });
 }
