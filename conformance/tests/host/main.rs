@@ -154,11 +154,13 @@ fn a_failed_call_is_explained_to_the_callback_and_the_log() {
     assert_eq!(String::from_utf8_lossy(&logged), explanation);
 }
 
+/// The `minimal` program gives another result if it is read with generic pointers or with the later built-ins.
 #[test]
-fn a_binary_from_checked_mode_loads_in_either_mode() {
+fn every_form_of_stored_text_keeps_its_meaning_in_either_mode() {
     for check in ["0", "1"] {
-        for fixture in ["fixtures/version-1.bin", "fixtures/version-1-checked.bin"] {
-            printed(scenario("runs_a_stored_binary").arg(file(fixture)).env("DAVIT_CHECK", check));
+        for form in ["", "-checked", "-minimal", "-generic", "-generic-checked"] {
+            let fixture = file(&format!("fixtures/version-1{form}.bin"));
+            printed(scenario("runs_a_stored_binary").arg(fixture).env("DAVIT_CHECK", check));
         }
     }
 }
