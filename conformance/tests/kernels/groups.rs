@@ -178,6 +178,9 @@ fn a_work_group_combines_values() {
         check(&[
             ("r = work_group_reduce_add(x)", |it| it.group.iter().sum()),
             ("r = work_group_reduce_min((float)x)", |it| *it.group.iter().min().unwrap()),
+            ("r = 0; for (int i = 0; i < in[0] + 43; i++) r = work_group_reduce_max(x + r)", |it| {
+                3 * it.group.iter().max().unwrap()
+            }),
             ("r = work_group_scan_inclusive_add((long)x)", |it| it.group[..=it.place].iter().sum()),
             ("r = work_group_scan_exclusive_max(x)", |it| it.group[..it.place].iter().fold(i32::MIN, |a, &b| a.max(b))),
             ("r = work_group_broadcast(x, get_local_size(0) - 1, 0, 0)", |it| it.group[it.size[0] - 1]),
@@ -190,7 +193,9 @@ fn a_work_group_combines_values() {
 #[test]
 fn a_kernel_that_takes_a_lock_has_sub_groups_of_one() {
     let locking = "while (atomic_cmpxchg(lock, 0, 1)); atomic_xchg(lock, 0); r = work_group_scan_inclusive_add(x)";
-    assert_eq!(check(&[(locking, |it| it.group[..=it.place].iter().sum())]), 1);
+    let twice: Case =
+        ("r = work_group_reduce_max(x + work_group_reduce_max(x))", |it| 2 * it.group.iter().max().unwrap());
+    assert_eq!(check(&[(locking, |it| it.group[..=it.place].iter().sum()), twice]), 1);
     assert_eq!(check(&[("r = size", |it| it.sub_group.len() as i32)]), 8);
 }
 
