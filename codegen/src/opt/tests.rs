@@ -170,7 +170,7 @@ fn a_majority_takes_four_operations() {
         }",
         "function @f(v0: i32, v1: i32, v2: i32) -> i32 {
             v3: i32 = xor v0, v1
-            v4: i32 = xor v1, v2
+            v4: i32 = xor v2, v1
             v5: i32 = and v3, v4
             v6: i32 = xor v1, v5
             return v6
