@@ -45,9 +45,9 @@ def measure(queue: cl.CommandQueue, case: Case, reference: Path) -> dict[str, ob
         cl.enqueue_nd_range_kernel(queue, kernel, case.global_size, case.local_size).wait()
         return time.perf_counter() - started
 
-    code = to_spirv(case.source, SPIRV) if SPIRV else case.source
+    code = to_spirv(case.source, f"{SPIRV} {case.options}") if SPIRV else case.source
     started = time.perf_counter()
-    kernel = cl.Kernel(cl.Program(queue.context, code).build(), "k")
+    kernel = cl.Kernel(cl.Program(queue.context, code).build(case.options), "k")
     kernel.set_args(*args)
     launch()
     first = time.perf_counter() - started
