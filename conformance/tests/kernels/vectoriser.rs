@@ -115,6 +115,12 @@ fn work_items_can_take_a_lock_or_retry_an_exchange() {
             for (int i = 0; i < rounds;)
                 if (!atomic_cmpxchg(state, 0, 1)) state[1]++, i++, atomic_xchg(state, 0);
         }
+        void take_low_bit(volatile global int *word) {
+            int free;
+            do free = *word & ~1;
+            while (atomic_cmpxchg(word, free, free | 1) != free);
+        }
+        kernel void masked(volatile global int *state) { take_low_bit(state), state[1]++, atomic_and(state, ~1); }
         kernel void lock(volatile global int *state) {
             while (atomic_cmpxchg(state, 0, 1)) {}
             state[1] += 2;
@@ -123,8 +129,9 @@ fn work_items_can_take_a_lock_or_retry_an_exchange() {
         let (program, mut sums, mut state) = (Program::build(source), [0.0_f32; 2], [0; 2]);
         program.run("retry", 200, args![&mut sums]);
         program.run("lock", 200, args![&mut state]);
+        program.run("masked", 200, args![&mut state]);
         program.run("polite", 200, args![&mut state, 3]);
-        assert_eq!((sums, state), ([9900.0, 10000.0], [0, 1000]));
+        assert_eq!((sums, state), ([9900.0, 10000.0], [0, 1200]));
     });
 }
 
