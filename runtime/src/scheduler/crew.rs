@@ -9,7 +9,7 @@ use opencl_sys::CL_COMPLETE;
 use super::graph::Aftermath;
 use super::pool::Pool;
 use super::work::Task;
-use super::{Guard, State, state};
+use super::{Guard, SPIN, State, spin, state};
 use crate::environment::environment;
 use crate::{Error, Event, host, report};
 
@@ -19,6 +19,9 @@ const GRACE: Duration = Duration::from_micros(100);
 const TICK: Duration = Duration::from_millis(1);
 /// How many times the watcher finds nothing new before it stops.
 const IDLE_TICKS: u32 = 4;
+
+/// How many times longer a worker must have worked than it may then spin.
+const LINGERING: u64 = 8;
 
 /// Ends the watcher's sleep when its pool is stopping.
 static STOPPING: Condvar = Condvar::new();
@@ -181,14 +184,21 @@ fn clear_up(mut guard: Guard, mut aftermath: Aftermath) -> Guard {
     guard
 }
 
-/// A worker. Its seat was taken for it when it was called for.
+/// A worker. Its seat was taken for it when it was called for. One long job is often followed by another, so it stays
+/// for a little of the time that it has just worked.
 fn serve(generation: u64) {
-    let mut guard = state();
-    while guard.crew.generation == generation
-        && guard.crew.has_room()
-        && let Some(entry) = guard.enter(&|_| true)
-    {
-        guard = perform(guard, entry);
+    let (mut guard, mut deadline) = (state(), 0);
+    while guard.crew.generation == generation && guard.crew.has_room() {
+        let now = host::now();
+        if let Some(entry) = guard.enter(&|_| true) {
+            guard = perform(guard, entry);
+            let done = host::now();
+            deadline = done + ((done - now) / LINGERING).min(SPIN);
+        } else if now < deadline {
+            guard = spin(guard, deadline).0;
+        } else {
+            break;
+        }
     }
     guard.crew.unseat();
     guard.crew.pool_of(generation).map(Pool::retire);

@@ -144,17 +144,23 @@ pub(crate) fn wait(events: &[Arc<Event>], is_needed: impl Fn(&Event) -> bool) {
     drop(hand_over(guard, Caller::Absent));
 }
 
+/// Lets go of the lock until the graph changes or it is too late, and says whether it has changed.
+fn spin(guard: Guard, deadline: u64) -> (Guard, bool) {
+    let seen = CHANGES.load(Ordering::Relaxed);
+    let has_changed = || CHANGES.load(Ordering::Relaxed) != seen;
+    drop(guard);
+    while !has_changed() && host::now() < deadline {
+        std::hint::spin_loop();
+    }
+    (state(), has_changed())
+}
+
 /// Spins until the graph changes. If that takes long, or a worker could use the seat, sleeps until `goal` finishes.
 fn idle(mut guard: Guard, goal: &Event) -> Guard {
     if guard.crew.has_room() && guard.graph.demand(1) == 0 {
-        let (seen, deadline) = (CHANGES.load(Ordering::Relaxed), host::now() + SPIN);
-        let has_changed = || CHANGES.load(Ordering::Relaxed) != seen;
-        drop(guard);
-        while !has_changed() && host::now() < deadline {
-            std::hint::spin_loop();
-        }
-        guard = state();
-        if has_changed() {
+        let has_changed;
+        (guard, has_changed) = spin(guard, host::now() + SPIN);
+        if has_changed {
             return guard;
         }
     }
