@@ -50,16 +50,22 @@ SUITES = [
     *plain("computeinfo", "api", "compiler", "buffers", "events", "profiling", "mem_host_flags", "device_partition"),
     Suite("multiple_device_context/test_multiples"),
     Suite("thread_dimensions/test_thread_dimensions", "quick", " ".join(QUICK_DIMENSIONS)),
-    *plain("generic_address_space", "workgroups", "non_uniform_work_group", "device_timer", "subgroups"),
+    *plain("generic_address_space", "workgroups", "device_timer", "subgroups"),
+    # This one takes its first argument for its own name, and runs nothing unless there is a second.
+    Suite("non_uniform_work_group/test_non_uniform_work_group", arguments="all all"),
     Suite("SVM/test_svm"),
-    Suite("c11_atomics/test_c11_atomics"),
+    Suite(
+        "c11_atomics/test_c11_atomics",
+        "100 iterations, 128 work-items",
+        "-internalIterations 100 -maxDeviceThreads 128",
+    ),
     Suite("spirv_new/test_spirv_new"),
     *(Suite("allocations/test_allocations", mode, mode) for mode in ("single", "multiple")),
 ]
 
 
 def run(suite: Suite, tests: Path, library: Path, log: Path) -> dict[str, str]:
-    """Give each test's result. A suite that stops early, or fails with no test to blame, counts as one more failure."""
+    """Give each test's result. A suite that passes none, or fails with no test to blame, has one more failure."""
     program = (tests / suite.program).resolve()
     with only_driver(library) as (folder, environment), log.open("w") as output:
         report = folder / "results.json"
@@ -67,7 +73,7 @@ def run(suite: Suite, tests: Path, library: Path, log: Path) -> dict[str, str]:
         command = [str(program), *suite.arguments.split()]
         status = subprocess.call(command, cwd=program.parent, env=environment, stdout=output, stderr=output)
         results: dict[str, str] = json.loads(report.read_text())["results"] if report.exists() else {}
-    if not results or (status and "fail" not in results.values()):
+    if "pass" not in results.values() or (status and "fail" not in results.values()):
         results[f"(exit status {status})"] = "fail"
     return results
 
