@@ -40,8 +40,9 @@ def sub_group_gemm() -> suite.Case:
             global const float *mine = a + y * n + start + get_sub_group_local_id();
             float4 held = (float4)(mine[0], mine[n], mine[2 * n], mine[3 * n]);
             for (uint i = 0; i < width; i++)
-                sum += b[(start + i) * n + x] * (float4)(sub_group_broadcast(held.x, i), sub_group_broadcast(held.y, i),
-                                                         sub_group_broadcast(held.z, i), sub_group_broadcast(held.w, i));
+                sum += b[(start + i) * n + x] * (float4)(
+                    sub_group_broadcast(held.x, i), sub_group_broadcast(held.y, i),
+                    sub_group_broadcast(held.z, i), sub_group_broadcast(held.w, i));
         }
         for (int i = 0; i < 4; i++) out[(y + i) * n + x] = sum[i];
     }"""
