@@ -52,18 +52,22 @@ pub struct Target {
     /// A bit for each [`Feature`].
     features: u16,
     wide: bool,
+    avx512: bool,
 }
 
 impl Target {
-    /// This CPU's features, less those above `cap`. `force_cranelift` turns the wide back end off.
+    /// This CPU's features, less those above `cap`. AVX-512 is above every cap. `force_cranelift` turns the wide back
+    /// end off.
     pub fn host(cap: Option<Isa>, force_cranelift: bool) -> Self {
+        let avx512 = cap.is_none() && is_x86_feature_detected!("avx512vl") && is_x86_feature_detected!("avx512dq");
         let cap = cap.unwrap_or(Isa::Avx2);
         let table = detect();
         let allowed = table.iter().filter(|&&(_, level, present)| present && level <= cap);
         let features = allowed.fold(0, |bits, &(feature, ..)| bits | 1 << feature as u16);
         let is_whole = |isa: &Isa| *isa <= cap && table.iter().all(|&(_, level, present)| present || level > *isa);
         let isa = [Isa::Avx2, Isa::Avx, Isa::Sse41].into_iter().find(is_whole).unwrap_or(Isa::Sse2);
-        Self { isa, features, wide: isa == Isa::Avx2 && !force_cranelift }
+        let wide = isa == Isa::Avx2 && !force_cranelift;
+        Self { isa, features, wide, avx512: wide && avx512 }
     }
 
     /// The highest level whose every feature is present.
@@ -87,5 +91,10 @@ impl Target {
     /// Whether the wide back end makes the code, rather than Cranelift.
     pub(crate) fn is_wide(self) -> bool {
         self.wide
+    }
+
+    /// Whether the wide back end may use AVX-512's instructions, on AVX2's registers.
+    pub(crate) fn has_avx512(self) -> bool {
+        self.avx512
     }
 }

@@ -18,6 +18,7 @@ const LEVELS: &[&[(&str, &str)]] = &[
     &[("DAVIT_ISA", "avx")],
     &[("DAVIT_ISA", "avx2"), ("DAVIT_BACKEND", "cranelift")],
     &[("DAVIT_ISA", "avx2")],
+    &[("DAVIT_ISA", "")],
     &[("DAVIT_VECTORISE", "0")],
 ];
 

@@ -52,7 +52,9 @@ pub enum Op {
     Binary(Binary),
     /// `x, y`: `!x & y`.
     AndNot,
-    /// `vector, count`: shifts every lane by one scalar, which is less than the width.
+    /// `x, y, z`: each bit is bit `4x + 2y + z` of the truth table. It needs AVX-512.
+    Ternary(u8),
+    /// `vector, count`: shifts every lane by one scalar, which is less than the width. A rotation's is a constant.
     Shift(Binary),
     /// The full products of the low halves of 64-bit lanes.
     MulHalves {
@@ -70,9 +72,11 @@ pub enum Op {
         from: Scalar,
         signed: bool,
     },
-    /// From this type, between floats or between a float and a signed integer. Vectors have no 64-bit integers, and
-    /// where the sizes of lanes differ, the narrower ones are the first of their register.
+    /// From this type, between floats or between a float and a signed integer. Where the sizes of lanes differ, the
+    /// narrower ones are the first of their register. Vectors of 64-bit integers need AVX-512, and pair with doubles.
     Convert(Type),
+    /// From a vector of unsigned integers to floats of the same size. It needs AVX-512.
+    ConvertUnsigned,
     /// Moves a scalar between an integer and a float.
     Bits,
     /// The sign of each lane, as the bits of an `i32`. The lanes are not `i16`.

@@ -9,6 +9,7 @@ mod legal;
 mod legalise;
 mod link;
 mod schedule;
+mod ternary;
 #[cfg(test)]
 mod tests;
 mod wide;
@@ -39,6 +40,9 @@ pub fn compile(
             return Err(Error::TooLarge(format!("`{}` has too much private memory", function.name)));
         }
         let mut code = legalise::legalise(&function, target)?;
+        if target.has_avx512() {
+            ternary::join(&mut code);
+        }
         schedule::schedule(&mut code);
         dump("legal", &|| code.to_string());
         let is_entry = objects.is_empty();

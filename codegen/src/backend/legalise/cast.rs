@@ -85,7 +85,7 @@ impl Emitter {
             (ZExt | SExt, ..) => {
                 self.widening(from, to, x, |this, part, bytes| this.extend_lanes(from.scalar, op == SExt, part, bytes))
             }
-            (FloatToSInt, _, I64) | (_, I64, F32) => {
+            (FloatToSInt, _, I64) | (_, I64, F32) if from_size != to_size || !self.target.has_avx512() => {
                 let bytes = self.bytes(from, x);
                 let lanes = bytes.chunks(from_size).map(|lane| {
                     let lane = self.scalar_from(from.scalar, lane);
@@ -149,8 +149,10 @@ impl Emitter {
 
     /// Converts one register.
     fn convert(&mut self, op: Cast, from: Type, to: Type, x: Reg) -> Reg {
+        let is_native = self.target.has_avx512() && from.scalar.bytes() == to.scalar.bytes();
         match (op, from.scalar, to.scalar) {
-            (_, I64, _) => {
+            (UIntToFloat, ..) if is_native => self.push(Op::ConvertUnsigned, to, &[x]),
+            (_, I64, _) if !is_native => {
                 // Each half becomes the fraction of a double, whose leading bit is then taken away.
                 let bias = if op == SIntToFloat { I32.sign_bit() } else { 0 };
                 let (high, low) = (self.binary(LShr, from, x, 32), self.binary(And, from, x, I32.ones()));

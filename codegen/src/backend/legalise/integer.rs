@@ -21,10 +21,12 @@ impl Emitter {
     fn is_native(&self, op: Binary, lane: Scalar) -> bool {
         match op {
             Add | Sub => true,
+            Mul | AShr | SMin | SMax | UMin | UMax if lane == I64 && self.target.has_avx512() => true,
             Mul => matches!(lane, I16 | I32) || (lane == I64 && !self.target.is_wide()),
             SMulHi | UMulHi => lane == I16 && self.target.is_wide(),
             Shl | LShr => matches!(lane, I32 | I64) && self.target.is_wide(),
             AShr => lane == I32 && self.target.is_wide(),
+            Rotl => matches!(lane, I32 | I64) && self.target.has_avx512(),
             SMin | SMax | UMin | UMax => lane != I64,
             _ => op.is_float(),
         }
@@ -269,7 +271,8 @@ impl Emitter {
 
     fn shift(&mut self, op: Binary, ty: Type, x: Reg, counts: Reg) -> Reg {
         let (lane, last) = (ty.scalar, u64::from(ty.scalar.bits() - 1));
-        if op == AShr && matches!(lane, I8 | I64) {
+        let is_native = self.is_native(op, lane);
+        if op == AShr && matches!(lane, I8 | I64) && !is_native {
             let is_negative = self.compare(SLt, ty, x, 0);
             if self.as_constant(counts, ty) == Some(last) {
                 return is_negative;
@@ -278,7 +281,6 @@ impl Emitter {
             let shifted = self.binary(LShr, ty, positive, counts);
             return self.binary(Xor, ty, shifted, is_negative);
         }
-        let is_native = self.is_native(op, lane);
         let uniform =
             if is_native && self.as_constant(counts, ty).is_none() { None } else { self.as_uniform(ty, counts) };
         if let Some(count) = uniform {
@@ -321,6 +323,13 @@ impl Emitter {
         {
             let pick = |at: u8| at & !(size - 1) | at.wrapping_sub((count / 8) as u8) & (size - 1);
             return self.assemble(&(0..ty.bytes() as u8).map(|at| Some((x, pick(at)))).collect::<Vec<_>>());
+        }
+        if ty.is_vector() && self.is_native(Rotl, ty.scalar) {
+            let Some(count) = self.as_constant(counts, ty) else {
+                return self.push(Op::Binary(Rotl), ty, &[x, counts]);
+            };
+            let count = self.constant(Type::I32, count % u64::from(ty.scalar.bits()));
+            return self.push(Op::Shift(Rotl), ty, &[x, count]);
         }
         let back = match self.as_uniform(ty, counts) {
             Some(count) if ty.is_vector() => {

@@ -22,6 +22,7 @@ fn is_emulated() -> bool {
 fn targets() -> Vec<Target> {
     let mut targets = vec![Target::host(None, false)];
     if !is_emulated() {
+        targets.push(Target::host(Some(Isa::Avx2), false));
         targets.extend([Isa::Avx2, Isa::Avx, Isa::Sse41, Isa::Sse2].map(|cap| Target::host(Some(cap), true)));
         targets.dedup();
     }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{Program, Random, agrees_with_interpreter, targets};
+use super::{Program, Random, agrees_with_interpreter, is_emulated, targets};
 
 /// Checks a program on random inputs of this size, whose first bytes count up from 0.
 fn check(text: &str, runs: u8, bytes: usize) {
@@ -194,5 +194,26 @@ fn inactive_lanes_touch_nothing() {
         for accesses in [contiguous, indexed] {
             check(&kernel(&format!("{start}\n{accesses}")), lanes as u8 + 1, bytes);
         }
+    }
+}
+
+/// Operands are shared, constant, or loaded from offsets that are and are not multiples of a vector's size.
+#[test]
+fn bitwise_formulas_keep_their_meaning() {
+    const LOADS: usize = 5;
+    let mut random = Random(4);
+    for ty in ["i32x8", "i64x2", "i8x64", "i32x3"].repeat(if is_emulated() { 1 } else { 25 }) {
+        let (mut body, count) = (String::new(), LOADS + 2 + random.below(12));
+        for at in 0..LOADS {
+            let offset = random.pick(&[4, 16, 32, 4064, 4096]) * random.below(2) + 16 * random.below(3);
+            writeln!(body, "p{at}: ptr = ptr_add in, {offset}:i64\nx{at}: {ty} = load.global p{at}").unwrap();
+        }
+        for at in LOADS..count {
+            let [x, y] = [3, at].map(|reach| format!("x{}", at - 1 - random.below(reach)));
+            let (op, y) = (random.pick(&["and", "or", "xor", "xor"]), random.pick(&[&y, &y, &y, "-1", "93"]));
+            writeln!(body, "x{at}: {ty} = {op} {x}, {y}").unwrap();
+        }
+        let stores = format!("store.global out, x{}\nnext: ptr = ptr_add out, 64:i64", count - 1);
+        check(&kernel(&format!("{body}{stores}\nstore.global next, x{}", random.below(count))), 2, 4200);
     }
 }

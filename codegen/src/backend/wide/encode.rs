@@ -23,6 +23,8 @@ pub struct Opcode {
     pub number: u32,
     pub prefix: Prefix,
     pub is_vex: bool,
+    /// Whether it takes AVX-512's prefix instead. A memory operand is then a whole vector.
+    pub is_evex: bool,
     /// REX.W or VEX.W.
     pub is_wide: bool,
     /// The vector's size, as a power of two above 16 bytes.
@@ -40,6 +42,7 @@ impl Opcode {
             number,
             prefix: Prefix::None,
             is_vex: false,
+            is_evex: false,
             is_wide: false,
             length: 0,
             has_bytes: false,
@@ -50,6 +53,10 @@ impl Opcode {
 
     pub const fn vex(prefix: Prefix, number: u32) -> Self {
         Self { prefix, is_vex: true, ..Self::plain(number) }
+    }
+
+    pub const fn evex(self, is_evex: bool) -> Self {
+        Self { is_evex, ..self }
     }
 
     pub const fn wide(self, is_wide: bool) -> Self {
@@ -102,7 +109,10 @@ pub fn encode(out: &mut Vec<u8>, opcode: Opcode, reg: u8, second: u8, place: Pla
             _ => 1,
         };
         let last = (!second & 15) << 3 | opcode.length << 2 | opcode.prefix as u8;
-        if map == 1 && wide == 0 && extensions & 3 == 0 {
+        if opcode.is_evex {
+            // The ones turn off registers above 15, and the zeros masking and broadcasting.
+            out.extend([0x62, !extensions << 5 | 0x10 | map, wide << 7 | last | 4, opcode.length << 5 | 8, number[2]]);
+        } else if map == 1 && wide == 0 && extensions & 3 == 0 {
             out.extend([0xc5, !extensions >> 2 << 7 | last, number[2]]);
         } else {
             out.extend([0xc4, !extensions << 5 | map, wide << 7 | last, number[2]]);
@@ -118,10 +128,12 @@ pub fn encode(out: &mut Vec<u8>, opcode: Opcode, reg: u8, second: u8, place: Pla
         Place::Reg(other) => out.push(fields(3, reg, other)),
         Place::Relative => out.extend([fields(0, reg, RBP), 0, 0, 0, 0]),
         Place::Memory { base, index, shift, offset } => {
-            let (mode, size) = match i8::try_from(offset) {
-                Ok(0) if base & 7 != RBP => (0, 0),
-                Ok(_) => (1, 1),
-                Err(_) => (2, 4),
+            // After an EVEX prefix, a one-byte offset counts vectors.
+            let unit = if opcode.is_evex { 16 << opcode.length } else { 1 };
+            let (mode, size, offset) = match i8::try_from(offset / unit) {
+                _ if offset == 0 && base & 7 != RBP => (0, 0, 0),
+                Ok(units) if offset % unit == 0 => (1, 1, units.into()),
+                _ => (2, 4, offset),
             };
             if index.is_some() || base & 7 == RSP {
                 out.extend([fields(mode, reg, RSP), fields(shift, index.unwrap_or(RSP), base)]);

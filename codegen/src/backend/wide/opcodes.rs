@@ -176,6 +176,7 @@ pub const VINSERTPS: Opcode = vex66(0x0f3a21);
 pub const VPACKUSWB: Opcode = vex66(0x0f67);
 pub const VPACKSSDW: Opcode = vex66(0x0f6b);
 pub const VPMOVMSKB: Opcode = vex66(0x0fd7);
+pub const VPTERNLOGD: Opcode = vex66(0x0f3a25).evex(true);
 pub const VMASKMOVPS: Opcode = vex66(0x0f382c);
 pub const VMASKMOVPS_STORE: Opcode = vex66(0x0f382e);
 
@@ -197,15 +198,21 @@ pub const VBLENDV: ByLane = ByLane([0x0f3a4c, 0x0f3a4c, 0x0f3a4a, 0x0f3a4b]);
 pub const VBROADCAST: ByLane = ByLane([0x0f3878, 0x0f3879, 0x0f3818, 0x0f3859]);
 pub const VPEXTR: ByLane = ByLane([0x0f3a14, 0x0f3a15, 0x0f3a16, 0x0f3a16]);
 pub const VPINSR: ByLane = ByLane([0x0f3a20, 0x0fc4, 0x0f3a22, 0x0f3a22]);
-pub const VSHIFT_IMMEDIATE: ByLane = ByLane([0, 0x0f71, 0x0f72, 0x0f73]);
 
-/// The register field of a vector shift by an immediate, and the shift by a count in a vector's first lane.
-pub fn vector_shift(op: Binary) -> (u8, ByLane) {
-    match op {
-        Binary::Shl => (6, ByLane([0, 0x0ff1, 0x0ff2, 0x0ff3])),
-        Binary::LShr => (2, ByLane([0, 0x0fd1, 0x0fd2, 0x0fd3])),
-        _ => (4, ByLane([0, 0x0fe1, 0x0fe2, 0])),
-    }
+/// A vector shift by an immediate with its register field, and the shift by a count in a vector's first lane.
+pub fn vector_shift(op: Binary, ty: Type) -> ((Opcode, u8), Opcode) {
+    let (field, by_vector) = match op {
+        Binary::Shl => (6, [0, 0x0ff1, 0x0ff2, 0x0ff3]),
+        Binary::LShr => (2, [0, 0x0fd1, 0x0fd2, 0x0fd3]),
+        Binary::AShr => (4, [0, 0x0fe1, 0x0fe2, 0x0fe2]),
+        _ => (1, [0; 4]),
+    };
+    let is_evex = op == Binary::Rotl || (op == Binary::AShr && ty.scalar == I64);
+    let by_immediate = [0, 0x0f71, 0x0f72, if is_evex { 0x0f72 } else { 0x0f73 }];
+    let [by_immediate, by_vector] = [by_immediate, by_vector].map(|numbers| {
+        ByLane(numbers).of(ty.scalar).evex(is_evex).wide(is_evex && ty.scalar == I64).sized(ty.bytes() as usize)
+    });
+    ((by_immediate, field), by_vector)
 }
 
 /// `vpmovsx` or `vpmovzx`.
@@ -248,12 +255,20 @@ pub fn convert(from: Scalar, to: Scalar) -> Opcode {
     match (from, to) {
         (F32, F64) => Opcode::vex(Prefix::None, VCVT_FLOAT),
         (F64, F32) => vex66(VCVT_FLOAT),
+        (F64, I64) => vex66(0x0f7a).evex(true).wide(true),
+        (I64, _) => Opcode::vex(Prefix::F3, 0x0fe6).evex(true).wide(true),
         (F32, _) => Opcode::vex(Prefix::F3, 0x0f5b),
         (F64, _) => vex66(0x0fe6),
         (Scalar::I16, _) => vex66(0x0f3813),
         (_, F32) => Opcode::vex(Prefix::None, 0x0f5b),
         _ => Opcode::vex(Prefix::F3, 0x0fe6),
     }
+}
+
+/// `vcvtudq2ps` or `vcvtuqq2pd`.
+pub fn convert_unsigned(to: Type) -> Opcode {
+    let prefix = if to.scalar == F64 { Prefix::F3 } else { Prefix::F2 };
+    Opcode::vex(prefix, 0x0f7a).evex(true).wide(to.scalar == F64).sized(to.bytes() as usize)
 }
 
 /// Moves this many bytes between memory and a vector register.
@@ -286,7 +301,7 @@ pub fn binary(op: Binary, ty: Type) -> Opcode {
         Binary::FMax => return float(ty, 0x0f5f),
         Binary::Add => [0x0ffc, 0x0ffd, 0x0ffe, 0x0fd4],
         Binary::Sub => [0x0ff8, 0x0ff9, 0x0ffa, 0x0ffb],
-        Binary::Mul => [0, 0x0fd5, 0x0f3840, 0],
+        Binary::Mul => [0, 0x0fd5, 0x0f3840, 0x0f3840],
         Binary::SMulHi => [0, 0x0fe5, 0, 0],
         Binary::UMulHi => [0, 0x0fe4, 0, 0],
         Binary::And => [0x0fdb; 4],
@@ -294,13 +309,16 @@ pub fn binary(op: Binary, ty: Type) -> Opcode {
         Binary::Xor => [0x0fef; 4],
         Binary::Shl => [0, 0, 0x0f3847, 0x0f3847],
         Binary::LShr => [0, 0, 0x0f3845, 0x0f3845],
-        Binary::AShr => [0, 0, 0x0f3846, 0],
-        Binary::SMin => [0x0f3838, 0x0fea, 0x0f3839, 0],
-        Binary::SMax => [0x0f383c, 0x0fee, 0x0f383d, 0],
-        Binary::UMin => [0x0fda, 0x0f383a, 0x0f383b, 0],
-        Binary::UMax => [0x0fde, 0x0f383e, 0x0f383f, 0],
+        Binary::AShr => [0, 0, 0x0f3846, 0x0f3846],
+        Binary::Rotl => [0, 0, 0x0f3815, 0x0f3815],
+        Binary::SMin => [0x0f3838, 0x0fea, 0x0f3839, 0x0f3839],
+        Binary::SMax => [0x0f383c, 0x0fee, 0x0f383d, 0x0f383d],
+        Binary::UMin => [0x0fda, 0x0f383a, 0x0f383b, 0x0f383b],
+        Binary::UMax => [0x0fde, 0x0f383e, 0x0f383f, 0x0f383f],
         _ => unreachable!("{op:?} is not legal on vectors"),
     };
-    let is_wide = matches!(op, Binary::Shl | Binary::LShr) && ty.scalar == I64;
-    ByLane(by_lane).of(ty.scalar).wide(is_wide).sized(ty.bytes() as usize)
+    // Where 64-bit lanes share an opcode with 32-bit ones, only the two logical shifts are older than AVX-512.
+    let is_wide = ty.scalar == I64 && by_lane[3] == by_lane[2] && by_lane[3] != by_lane[0];
+    let is_evex = op == Binary::Rotl || (is_wide && !matches!(op, Binary::Shl | Binary::LShr));
+    ByLane(by_lane).of(ty.scalar).evex(is_evex).wide(is_wide).sized(ty.bytes() as usize)
 }

@@ -10,6 +10,7 @@ use super::machine::Immediate;
 use super::opcodes::{self, FmaForm};
 use super::select::{Arg, Selector, UNUSED};
 use crate::backend::legal::{BLOCK_BYTES, Node, Op, Reg, repeat};
+use crate::backend::ternary;
 
 /// Asks a rounding instruction to raise no exception.
 const QUIETLY: u8 = 8;
@@ -60,6 +61,7 @@ impl Selector<'_> {
             Op::Binary(op) if op.is_commutative() => self.commutative(opcodes::binary(op, ty), bytes, pair),
             Op::Binary(op) => self.two(opcodes::binary(op, ty), bytes, pair, Immediate::None),
             Op::AndNot => self.two(opcodes::VPANDN, bytes, pair, Immediate::None),
+            Op::Ternary(table) => self.ternary(table, bytes, args),
             Op::Shift(op) => self.shift(op, ty, pair),
             Op::MulHalves { signed } => {
                 self.commutative(if signed { opcodes::VPMULDQ } else { opcodes::VPMULUDQ }, bytes, pair)
@@ -85,6 +87,7 @@ impl Selector<'_> {
                 self.one(opcode, args[0], ty.with_scalar(from).bytes() as usize, Immediate::None)
             }
             Op::Convert(from) => self.convert(from, ty, args[0]),
+            Op::ConvertUnsigned => self.one(opcodes::convert_unsigned(ty), args[0], bytes, Immediate::None),
             Op::Bits => self.move_in(ty.scalar, args[0]),
             _ => self.movement(node),
         }
@@ -168,22 +171,43 @@ impl Selector<'_> {
     }
 
     fn shift(&mut self, op: Binary, ty: Type, [x, count]: [Reg; 2]) -> VReg {
-        let (bytes, x, (field, by_vector)) = (ty.bytes() as usize, Arg::Use(self.reg(x)), opcodes::vector_shift(op));
+        let (x, ((by_immediate, field), by_vector)) = (Arg::Use(self.reg(x)), opcodes::vector_shift(op, ty));
         match self.code.as_constant(count, I8) {
             // More units add than shift.
             Some(1) if op == Binary::Shl => {
                 self.compute(Float, opcodes::binary(Binary::Add, ty), x, x, Immediate::None)
             }
             Some(count) => {
-                let (opcode, result) = (opcodes::VSHIFT_IMMEDIATE.of(ty.scalar).sized(bytes), self.temporary(Float));
-                self.emit(opcode, [Arg::Number(field), Arg::Def(result), x], Immediate::byte(count as u8));
+                let result = self.temporary(Float);
+                self.emit(by_immediate, [Arg::Number(field), Arg::Def(result), x], Immediate::byte(count as u8));
                 result
             }
             None => {
                 let count = Arg::Use(self.move_in(Scalar::I32, count));
-                self.compute(Float, by_vector.of(ty.scalar).sized(bytes), x, count, Immediate::None)
+                self.compute(Float, by_vector, x, count, Immediate::None)
             }
         }
+    }
+
+    /// The instruction overwrites its first operand and may read its last from memory. Any order has a truth table.
+    fn ternary(&mut self, table: u8, bytes: usize, args: &[Reg]) -> VReg {
+        let mut order = [0, 1, 2];
+        order.sort_by_key(|&at| (self.is_memory(args[at], bytes), !self.is_last_use(args[at])));
+        if self.prefers_exchange(bytes, [args[order[1]], args[order[2]]]) {
+            order.swap(1, 2);
+        }
+        let mut columns = [0; 3];
+        order.into_iter().zip(ternary::OPERANDS).for_each(|(at, column)| columns[at] = column);
+        let [old, kept, read] = order.map(|at| args[at]);
+        let (old, kept, read) = (self.overwritable(old), Arg::Use(self.reg(kept)), self.place(read, bytes));
+        let (result, table) = (self.temporary(Float), Immediate::byte(ternary::apply(table, columns)));
+        self.emit(opcodes::VPTERNLOGD.sized(bytes), [Arg::Modify(result, old), kept, read], table);
+        result
+    }
+
+    /// A constant that is overwritten cannot be shared, and loading it again is as cheap as a copy.
+    fn overwritable(&mut self, reg: Reg) -> VReg {
+        if self.node(reg).op.is_constant() { self.constant(reg) } else { self.reg(reg) }
     }
 
     pub fn float_mask(&mut self, op: Compare, ty: Type, is_exchanged: bool, x: VReg, y: Arg) -> VReg {
@@ -230,12 +254,7 @@ impl Selector<'_> {
             addend if addend == read => FmaForm::F213,
             _ => FmaForm::F132,
         };
-        // A constant that is overwritten cannot be shared, and loading it again is as cheap as a copy.
-        let old = if self.node(regs[overwritten]).op.is_constant() {
-            self.constant(regs[overwritten])
-        } else {
-            self.reg(regs[overwritten])
-        };
+        let old = self.overwritable(regs[overwritten]);
         let kept = Arg::Use(self.reg(regs[kept]));
         let read = if is_direct[read] { self.place(regs[read], bytes) } else { Arg::Any(self.reg(regs[read])) };
         let (opcode, result) =

@@ -14,12 +14,13 @@ use crate::case::{Case, Contents, Launch, Value};
 
 pub type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 
-pub const TARGETS: [(&str, Isa, bool); 5] = [
-    ("avx2", Isa::Avx2, false),
-    ("sse2", Isa::Sse2, false),
-    ("sse4.1", Isa::Sse41, false),
-    ("avx", Isa::Avx, false),
-    ("avx2-cranelift", Isa::Avx2, true),
+pub const TARGETS: [(&str, Option<Isa>, bool); 6] = [
+    ("best", None, false),
+    ("avx2", Some(Isa::Avx2), false),
+    ("sse2", Some(Isa::Sse2), false),
+    ("sse4.1", Some(Isa::Sse41), false),
+    ("avx", Some(Isa::Avx), false),
+    ("avx2-cranelift", Some(Isa::Avx2), true),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,7 +69,7 @@ impl fmt::Display for Way {
 
 fn target(index: usize) -> Target {
     let (_, isa, force_cranelift) = TARGETS[index];
-    Target::host(Some(isa), force_cranelift)
+    Target::host(isa, force_cranelift)
 }
 
 /// The unoptimised IR.
