@@ -24,7 +24,8 @@ $T acos($T x) {
 //@ T=floats
 $T __first_quadrant_atan($T t, bool steep) {
     $T z = t * t, arc = mad(t * z, __atan_fit(z), t);
-    return __ir_select(steep, ($T)M_PI_2 - arc, arc);
+    // In either type, this product is within 0.005 ULP of pi / 2, where the nearest constant is off by over 0.25.
+    return __ir_select(steep, mad(($T)0x1.748p0, ($T)(M_PI_2 / 0x1.748p0), -arc), arc);
 }
 
 //@ T=floats each
