@@ -49,6 +49,14 @@ fn doubles_are_accurate_without_fma() {
     in_child(&[("DAVIT_ISA", "sse2")], doubles_are_accurate);
 }
 
+/// The specification allows more, but programs compare it with NumPy's to within a float's epsilon or two.
+#[test]
+fn atan_is_within_an_epsilon_with_fma() {
+    let ulps = if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") { 1.0 } else { 2.0 };
+    let atan = cases::full().filter(|case| case.expression == "atan(x)");
+    check(&FLOAT, atan.map(|case| Case { ulps, least_magnitude: 1.0, ..case }), "");
+}
+
 /// The specification allows errors here, but programs truncate these results to integers.
 #[test]
 fn whole_results_are_exact() {
