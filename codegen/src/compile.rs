@@ -50,7 +50,8 @@ impl<'a> Compiler<'a> {
     /// The size of a whole sub-group, in every launch.
     pub fn sub_group_size(module: &Module, kernel: &Kernel, settings: &Settings) -> Result<u16, Error> {
         let size = Compiler::inlined(module, kernel, settings, &Assumptions::default())?.sub_group_size;
-        Ok(size.unwrap_or(if settings.vectorise { sub_groups::WIDTH } else { 1 }))
+        let required = module.functions[kernel.function].required_sub_groups.size;
+        Ok(size.or(required).unwrap_or(if settings.vectorise { sub_groups::WIDTH } else { 1 }))
     }
 
     fn inlined(
@@ -84,7 +85,8 @@ impl<'a> Compiler<'a> {
             sub_group_size: None,
         };
         let whole = &compiler.unit.functions[FunctionId::from_u32(0)];
-        compiler.sub_group_size = sub_groups::size(whole, settings.vectorise, compiler.setting());
+        let may_be_wide = settings.vectorise && module.functions[kernel.function].required_sub_groups.size != Some(1);
+        compiler.sub_group_size = sub_groups::size(whole, may_be_wide, compiler.setting());
         Ok(compiler)
     }
 

@@ -1,5 +1,8 @@
 //! Layouts that the runtime and the built-in library share.
 
+/// The work-items of a whole sub-group, if they can run in step. No processor differs, so neither do results.
+pub const SUB_GROUP_SIZE: u16 = 8;
+
 /// What an image argument points to.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

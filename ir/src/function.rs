@@ -138,11 +138,22 @@ pub enum Inlining {
     Cold,
 }
 
+/// What a kernel demands of its sub-groups.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RequiredSubGroups {
+    pub size: Option<u16>,
+    /// How many a whole group has.
+    pub count: Option<u32>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Function {
     pub name: String,
     pub linkage: Linkage,
     pub inlining: Inlining,
+    /// It counts only on the function of a kernel.
+    pub required_sub_groups: RequiredSubGroups,
     pub result: Type,
     /// A value that no block lists, and that is no constant, is dead.
     pub values: PrimaryMap<Value, Inst>,
@@ -164,6 +175,7 @@ impl Function {
             name: name.into(),
             linkage: Linkage::Internal,
             inlining: Inlining::Normal,
+            required_sub_groups: RequiredSubGroups::default(),
             result,
             values: PrimaryMap::new(),
             blocks: PrimaryMap::new(),

@@ -34,7 +34,10 @@ mod verify;
 pub use builder::Builder;
 pub use cursor::Cursor;
 pub use dominators::Dominators;
-pub use function::{Block, BlockData, Edge, Function, Inlining, Inst, List, Slot, SlotData, Terminator, Value, Values};
+pub use function::{
+    Block, BlockData, Edge, Function, Inlining, Inst, List, RequiredSubGroups, Slot, SlotData, Terminator, Value,
+    Values,
+};
 pub use link::{LinkError, link, link_library};
 pub use module::{
     FunctionId, Global, GlobalId, ImageAccess, ImageKind, Kernel, Linkage, Module, Param, ParamKind, Relocation,

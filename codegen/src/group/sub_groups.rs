@@ -8,8 +8,7 @@ use crate::opt::Editor;
 use crate::opt::rewrite::rewrite;
 use crate::vector::structure::Structure;
 
-/// It is the same on every processor, and so are the results.
-pub const WIDTH: u16 = 8;
+pub const WIDTH: u16 = davit_ir::abi::SUB_GROUP_SIZE;
 
 /// The size of a kernel's sub-groups, if it can tell. `function` is the kernel as inlining leaves it, which no launch
 /// has a say in.

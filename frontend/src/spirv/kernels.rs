@@ -1,5 +1,6 @@
 //! Entry points, and what the host is told about them.
 
+use davit_ir::abi::SUB_GROUP_SIZE;
 use davit_ir::{self as ir, Builder, ParamKind, Scalar, Space, Terminator};
 use rspirv::spirv::{Decoration, ExecutionMode, FunctionParameterAttribute as Attribute};
 use rustc_hash::FxHashMap;
@@ -43,11 +44,14 @@ impl Translator<'_> {
             self.spend(1 + (param.name.len() + param.type_name.len()) / 16)?;
             params.push(param);
         }
+        let (required_group_size, sub_groups) = self.requirements(id)?;
+        let function = self.entry(name, &signature, &params);
+        self.module.functions[function].required_sub_groups = sub_groups;
         Ok(ir::Kernel {
             name: name.into(),
-            function: self.entry(name, &signature, &params),
+            function,
             params,
-            required_group_size: self.required_group_size(id)?,
+            required_group_size,
             flushes_denormals: language.denorms_are_zero,
             allows_partial_groups: !language.uniform_work_group_size,
             attributes: String::new(),
@@ -92,14 +96,19 @@ impl Translator<'_> {
         Ok(format!("{}{stars}", name.rsplit(' ').next().unwrap_or_default()))
     }
 
-    fn required_group_size(&mut self, function: Id) -> Checked<Option<[u64; 3]>> {
+    /// The local size and the sub-groups that the execution modes demand.
+    fn requirements(&mut self, function: Id) -> Checked<(Option<[u64; 3]>, ir::RequiredSubGroups)> {
         use ExecutionMode::*;
         let (modes, mut size) = (self.modes.get(&function).cloned().unwrap_or_default(), None);
+        let mut sub_groups = ir::RequiredSubGroups::default();
         self.spend(modes.len())?;
         for (&mode, operands) in modes.iter().filter_map(|words| words.split_first()) {
             match (ExecutionMode::from_u32(mode), operands) {
                 (Some(LocalSize), &[x, y, z]) => size = Some([x, y, z].map(u64::from)),
                 (Some(LocalSizeId), &[x, y, z]) => size = Some([self.integer(x)?, self.integer(y)?, self.integer(z)?]),
+                (Some(SubgroupSize), &[size]) => sub_groups.size = Some(sub_group_size(size)?),
+                (Some(SubgroupsPerWorkgroup), &[count]) => sub_groups.count = Some(sub_group_count(count.into())?),
+                (Some(SubgroupsPerWorkgroupId), &[id]) => sub_groups.count = Some(sub_group_count(self.integer(id)?)?),
                 (Some(LocalSizeHint | LocalSizeHintId | VecTypeHint | ContractionOff), _) => {}
                 _ => {
                     return Err(format!(
@@ -111,7 +120,7 @@ impl Translator<'_> {
         }
         let is_possible = size.iter().flatten().all(|size| (1..=u32::MAX.into()).contains(size));
         require!(is_possible, "its local size is out of range");
-        Ok(size)
+        Ok((size, sub_groups))
     }
 
     /// The host's aggregates are in constant memory, but the function takes private ones.
@@ -131,4 +140,13 @@ impl Translator<'_> {
         let entry = body.finish();
         self.module.functions.push(entry)
     }
+}
+
+fn sub_group_size(required: u32) -> Checked<u16> {
+    let known = [1, SUB_GROUP_SIZE].into_iter().find(|&size| u32::from(size) == required);
+    known.ok_or_else(|| format!("it requires sub-groups of {required}, but this device's have 1 or {SUB_GROUP_SIZE}"))
+}
+
+fn sub_group_count(required: u64) -> Checked<u32> {
+    u32::try_from(required).ok().filter(|&count| count > 0).ok_or("its number of sub-groups is out of range".into())
 }

@@ -202,6 +202,12 @@ impl Body<'_, '_> {
         if self.tokens.eat("cold") {
             self.function.inlining = Inlining::Cold;
         }
+        if self.tokens.eat("sub_group_size") {
+            self.function.required_sub_groups.size = Some(self.tokens.number()?);
+        }
+        if self.tokens.eat("sub_groups") {
+            self.function.required_sub_groups.count = Some(self.tokens.number()?);
+        }
         Ok(())
     }
 

@@ -161,6 +161,12 @@ impl<'a> Printer<'a> {
             write!(out, " -> {}", function.result)?;
         }
         out.write_str(word_if(function.inlining == Inlining::Cold, " cold"))?;
+        if let Some(size) = function.required_sub_groups.size {
+            write!(out, " sub_group_size {size}")?;
+        }
+        if let Some(count) = function.required_sub_groups.count {
+            write!(out, " sub_groups {count}")?;
+        }
         if function.linkage == Linkage::Imported {
             return writeln!(out);
         }

@@ -6,7 +6,7 @@ global @table#2: local 64 align 16
 
 import function @sum(v0: f32x4, v1: f32) -> f32
 
-weak function @slow() -> boolx2 cold {
+weak function @slow() -> boolx2 cold sub_group_size 8 sub_groups 3 {
     v0: boolx2 = select true, [true false], true:boolx2
     return v0
 }

@@ -55,7 +55,7 @@ impl Kernel {
             }
         }
         let arguments: SmallVec<[Argument; 12]> = values.iter().flatten().map(Value::argument).collect();
-        let local = range.local.or(entry.signature().required_group_size);
+        let local = if range.local.is_some() { range.local } else { entry.required_local_size(range.global)? };
         let range = NdRange { local: local.or_else(|| self.suggestion.given_for(device, range)), ..*range };
         let items = check_range(&range, entry.signature())?;
         let local = entry.local_bytes(&values);
@@ -63,6 +63,7 @@ impl Kernel {
         if items == 0 {
             return Ok(None);
         }
+        entry.check_sub_groups(range.local)?;
         let is_first = entry.pace.get().is_none();
         let has_room = !is_first || host::has_room_for(COMPILER_MEMORY);
         // Of the launches that make no code, only a checked one needs more than a few bytes.
@@ -146,8 +147,8 @@ impl Run {
         self.launch.blocker().cloned()
     }
 
-    pub(super) fn signature(&self) -> &davit_ir::Kernel {
-        self.entry.signature()
+    pub(super) fn entry(&self) -> &Entry {
+        &self.entry
     }
 
     /// Waits for the code, if a worker is making it.

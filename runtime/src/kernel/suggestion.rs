@@ -27,8 +27,8 @@ impl Kernel {
         let (range, global) = (&NdRange { local: None, ..*range }, range.global);
         let run = self.prepare(device, range)?;
         let run = run.ok_or_else(|| error!(CL_INVALID_GLOBAL_WORK_SIZE, "global_work_size is null or has a zero"))?;
-        let signature = run.signature();
-        let local = match signature.required_group_size.or_else(|| self.suggestion.given_for(device, range)) {
+        let (signature, required) = (run.entry().signature(), run.entry().required_local_size(global)?);
+        let local = match required.or_else(|| self.suggestion.given_for(device, range)) {
             Some(fixed) => fixed,
             None if signature.allows_partial_groups => run.group_size()?,
             // The rows of a kernel that cannot see its groups need not divide the range, but a local size must.

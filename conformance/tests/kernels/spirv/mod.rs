@@ -4,6 +4,7 @@ mod assembled;
 mod compiled;
 mod host;
 mod malformed;
+mod sub_groups;
 
 use davit_conformance::{Program, args, spirv};
 
