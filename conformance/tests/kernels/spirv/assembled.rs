@@ -119,6 +119,25 @@ fn sub_groups_rotate() {
 }
 
 #[test]
+fn atomics_on_halves_keep_to_their_own_cells() {
+    let assembly = Assembly {
+        capabilities: r#"OpCapability Float16 OpCapability AtomicFloat16AddEXT OpCapability AtomicFloat16MinMaxEXT
+            OpExtension "SPV_EXT_shader_atomic_float_add" OpExtension "SPV_EXT_shader_atomic_float16_add"
+            OpExtension "SPV_EXT_shader_atomic_float_min_max""#,
+        declarations: "%half = OpTypeFloat 16 %cell = OpTypePointer CrossWorkgroup %half
+            %one = OpConstant %half 1 %minus2 = OpConstant %half -2",
+        body: "%first = OpBitcast %cell %out %second = OpPtrAccessChain %cell %first %c1
+            %third = OpPtrAccessChain %cell %first %c2 %a = OpAtomicFAddEXT %half %first %c1 %c0 %one
+            %b = OpAtomicFMinEXT %half %second %c1 %c0 %minus2 %c = OpAtomicFMaxEXT %half %third %c1 %c0 %one",
+        ..Assembly::default()
+    };
+    let mut cells = [0, 0, 0, 0x5555_u16];
+    Program::from_il(&assembly.module(), "").unwrap().run("k", Range::new(1024).local(32), args![&mut cells]);
+    // 1024, -2 and 1.
+    assert_eq!(cells, [0x6400, 0xc000, 0x3c00, 0x5555]);
+}
+
+#[test]
 fn every_version_is_taken_and_no_later_one() {
     let mut module = Assembly { results: "%c3", ..Assembly::default() }.module();
     for minor in 0..=5 {
