@@ -3,6 +3,7 @@
 mod cache;
 mod scenario;
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use davit_conformance::{command, library};
@@ -99,6 +100,14 @@ fn survives_dlclose() {
 #[test]
 fn works_with_an_empty_environment() {
     printed(scenario("builds_runs_and_releases").env_clear().env("OCL_ICD_VENDORS", library()));
+}
+
+#[test]
+fn needs_only_libc_and_its_unwinder() {
+    let dynamic = printed(command("readelf").arg("--dynamic").arg(library()));
+    let needed =
+        dynamic.lines().filter(|line| line.contains("NEEDED")).filter_map(|line| line.split(['[', ']']).nth(1));
+    assert_eq!(BTreeSet::from_iter(needed), ["ld-linux-x86-64.so.2", "libc.so.6", "libgcc_s.so.1"].into());
 }
 
 /// The others are a copy of Davit, and whatever is installed or in the folder that `CONFORMANCE_PEERS` names.

@@ -156,5 +156,6 @@ impl Format {
 /// Takes and gives the bits of a float.
 fn to_srgb(bits: u32) -> u32 {
     let linear = f32::from_bits(bits);
-    (if linear < 0.003_130_8 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 }).to_bits()
+    // The standard library's `powf` would make the driver load the system's libm.
+    (if linear < 0.003_130_8 { 12.92 * linear } else { 1.055 * libm::powf(linear, 1.0 / 2.4) - 0.055 }).to_bits()
 }
