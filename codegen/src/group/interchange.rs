@@ -30,11 +30,14 @@ struct GridLoop {
     bound: Value,
 }
 
-/// Ids must be 32 bits, and loops must still test at the top. Returns whether any was found.
+/// Ids must be 32 bits, and the optimiser must not have rotated loops yet. Returns whether any was found.
 pub fn run(function: &mut Function, knowledge: &Knowledge) -> bool {
     let is_grid_size = |op| matches!(op, Op::WorkItem(Query::GlobalSize | Query::GroupCount, 0));
     if !function.insts().any(|inst| is_grid_size(function[inst].op)) {
         return false;
+    }
+    if opt::unrotate::run(function, |function, next| uses_grid_size(function, next, 5)) {
+        opt::tidy(function);
     }
     opt::hoist::run(function, knowledge);
     opt::tidy(function);

@@ -32,6 +32,7 @@ mod substitution;
 #[cfg(test)]
 mod tests;
 mod unroll;
+pub mod unrotate;
 pub mod variables;
 
 use cranelift_entity::PrimaryMap;

@@ -5,7 +5,7 @@ use davit_ir::interpret::Interpreter;
 use davit_ir::{Binary, Builder, Cursor, Function, Module, Scalar, Terminator, eval, verify_function};
 
 use super::alias::MemoryFacts;
-use super::{Knowledge, divide, flatten, induction, sink, spaces, tidy, tighten};
+use super::{Knowledge, divide, flatten, induction, sink, spaces, tidy, tighten, unrotate};
 
 fn with_knowledge(distinct_buffers: bool, pass: impl FnOnce(&Knowledge)) {
     let memory = MemoryFacts { is_kernel: true, distinct_buffers, callees: &SecondaryMap::new() };
@@ -317,4 +317,42 @@ fn a_load_is_repeated_after_an_atomic_load_although_the_kernel_writes_nothing() 
         return v6
     }";
     check(optimise(true), text, text);
+}
+
+#[test]
+fn a_loop_is_unrotated_only_if_its_guard_is_its_test() {
+    let rotated = |guarded: &str| {
+        format!(
+            "function @f(v0: i32, v1: i32) -> i32 {{
+                v2: bool = slt v1, {guarded}
+                branch v2, block2(-1:i32), block1(v0)
+            block1(v3: i32):
+                v4: i32 = add v3, 7
+                v5: bool = slt v1, v4
+                branch v5, block2(v3), block1(v4)
+            block2(v6: i32):
+                return v6
+            }}"
+        )
+    };
+    let pass = |function: &mut Function| {
+        unrotate::run(function, |_, _| true);
+        tidy(function);
+    };
+    check(pass, &rotated("0:i32"), &rotated("0:i32"));
+    check(
+        pass,
+        &rotated("v0"),
+        "function @f(v0: i32, v1: i32) -> i32 {
+            jump block1(v0, -1:i32)
+        block1(v2: i32, v3: i32):
+            v4: bool = sle v2, v1
+            branch v4, block2, block3
+        block2:
+            v5: i32 = add v2, 7
+            jump block1(v5, v2)
+        block3:
+            return v3
+        }",
+    );
 }

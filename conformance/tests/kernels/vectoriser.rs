@@ -4,7 +4,7 @@ use std::ptr;
 
 use davit_conformance::opencl3::device::Device;
 use davit_conformance::opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
-use davit_conformance::{Arg, Program, Range, args, at_every_level, context, in_child, run};
+use davit_conformance::{Arg, Program, Range, args, at_every_level, context, in_child, run, spirv};
 
 /// Numbers that are all different.
 fn numbers(count: usize) -> Vec<i32> {
@@ -60,24 +60,26 @@ fn an_unsigned_index_may_wrap_in_a_work_item_that_does_not_use_it() {
 #[test]
 fn a_grid_stride_loop_visits_each_element_once() {
     at_every_level(|| {
-        for (counter, start) in
-            [("size_t", "get_global_id(0)"), ("int", "get_group_id(0) * get_local_size(0) + get_local_id(0)")]
+        let by_groups = "get_group_id(0) * get_local_size(0) + get_local_id(0)";
+        for (counter, start, test) in
+            [("size_t", "get_global_id(0)", "i < n"), ("int", by_groups, "i < n"), ("int", by_groups, "i <= n - 1")]
         {
-            let program = Program::build(&format!(
+            let source = format!(
                 "kernel void k(global int *seen, global int *sums, int n) {{
                     int sum = 0;
-                    for ({counter} i = {start}; i < n; i += get_global_size(0)) sum += i, seen[i]++;
+                    for ({counter} i = {start}; {test}; i += get_global_size(0)) sum += i, seen[i]++;
                     sums[get_global_id(0)] = sum;
                 }}"
-            ));
-            for (n, local) in [(1000, 48), (960, 48), (50, 48), (0, 48), (1000, 12), (999, 1)] {
-                let (mut seen, mut sums) = ([0; 1000], [0; 96]);
-                program.run("k", Range::new(96).local(local), args![&mut seen, &mut sums, n]);
-                assert!((0..).zip(seen).all(|(i, times)| times == i32::from(i < n)), "{counter} {n} {local}");
-                assert!(
-                    (0..).zip(sums).all(|(id, sum)| sum == (id..n).step_by(96).sum::<i32>()),
-                    "{counter} {n} {local}"
-                );
+            );
+            // Clang moves the test to the bottom of the loop.
+            let rotated = Program::from_il(&spirv::compile(&source, "-O2").unwrap(), "").unwrap();
+            for program in [Program::build(&source), rotated] {
+                for (n, local) in [(1000, 48), (960, 48), (50, 48), (0, 48), (1000, 12), (999, 1)] {
+                    let (mut seen, mut sums, case) = ([0; 1000], [0; 96], format!("{counter} {test} {n} {local}"));
+                    program.run("k", Range::new(96).local(local), args![&mut seen, &mut sums, n]);
+                    assert!((0..).zip(seen).all(|(i, times)| times == i32::from(i < n)), "{case}");
+                    assert!((0..).zip(sums).all(|(id, sum)| sum == (id..n).step_by(96).sum::<i32>()), "{case}");
+                }
             }
         }
     });
