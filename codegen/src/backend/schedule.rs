@@ -14,6 +14,8 @@ use super::legal::{Code, Exit, Label, Op, Reg};
 const PRESSURE_LIMIT: i32 = 12;
 /// How far a node may move. Chains that are further apart lose more overlap than their spills would cost.
 const WINDOW: usize = 24;
+/// In a shorter stretch, the processor sees far enough ahead to make up for a poor order.
+const LONG_STRETCH: usize = 192;
 
 #[derive(Clone, Copy, Default)]
 struct State {
@@ -68,7 +70,29 @@ impl Scheduler<'_> {
                 as i32;
         let has_effect = |reg: &Reg| code.nodes[*reg].op.has_effect();
         for stretch in run.nodes.chunk_by(|x, y| !has_effect(x) && !has_effect(y)).rev() {
-            self.stretch(stretch);
+            self.best_order(stretch);
+        }
+    }
+
+    /// Where most registers hold values that live for long, as in an unrolled hash function, finishing chains can raise
+    /// the peak, and it puts each node just after the one that it waits for. The legaliser's order is then the better.
+    fn best_order(&mut self, nodes: &[Reg]) {
+        if nodes.len() < LONG_STRETCH {
+            self.stretch(nodes, PRESSURE_LIMIT);
+            return;
+        }
+        let args = nodes.iter().flat_map(|&reg| &self.code.nodes[reg].args);
+        let dead: Vec<Reg> = args.copied().filter(|&arg| !self.states[arg].is_live).collect();
+        let (pressure, placed) = (self.pressure, self.placed.len());
+        let mut attempt = |limit| {
+            dead.iter().for_each(|&reg| self.states[reg].is_live = false);
+            self.placed.truncate(placed);
+            self.pressure = pressure;
+            self.stretch(nodes, limit)
+        };
+        let peak = attempt(i32::MAX);
+        if peak > PRESSURE_LIMIT && attempt(PRESSURE_LIMIT) > peak {
+            attempt(i32::MAX);
         }
     }
 
@@ -87,7 +111,8 @@ impl Scheduler<'_> {
         args.iter().enumerate().filter(is_new).count() as i32 - i32::from(self.states[reg].is_live && self.counts(reg))
     }
 
-    fn stretch(&mut self, nodes: &[Reg]) {
+    /// Places the nodes, moving them where the pressure would pass `limit`, and gives the highest that it reaches.
+    fn stretch(&mut self, nodes: &[Reg], limit: i32) -> i32 {
         for (position, &reg) in (0..).zip(nodes) {
             self.states[reg].position = Some(position);
             for &arg in &self.code.nodes[reg].args {
@@ -99,8 +124,10 @@ impl Scheduler<'_> {
                 self.release(reg, position);
             }
         }
-        while let Some(reg) = self.choose(nodes) {
+        let mut peak = self.pressure;
+        while let Some(reg) = self.choose(nodes, limit) {
             self.pressure += self.growth(reg);
+            peak = peak.max(self.pressure);
             self.states[reg].position = None;
             self.placed.push(reg);
             for &arg in &self.code.nodes[reg].args {
@@ -115,6 +142,7 @@ impl Scheduler<'_> {
             }
         }
         self.ready.newest.clear();
+        peak
     }
 
     fn release(&mut self, reg: Reg, position: usize) {
@@ -126,7 +154,7 @@ impl Scheduler<'_> {
         }
     }
 
-    fn choose(&mut self, nodes: &[Reg]) -> Option<Reg> {
+    fn choose(&mut self, nodes: &[Reg], limit: i32) -> Option<Reg> {
         if let Some(position) = self.ready.urgent.pop() {
             return Some(nodes[position]);
         }
@@ -137,7 +165,7 @@ impl Scheduler<'_> {
         while self.ready.newest.pop_if(|position| is_placed(*position)).is_some() {}
         let latest = *self.ready.latest.peek()?;
         let growth = self.growth(nodes[latest]);
-        if growth <= 0 || self.pressure + growth <= PRESSURE_LIMIT {
+        if growth <= 0 || self.pressure + growth <= limit {
             return Some(nodes[latest]);
         }
         let recent = self.ready.newest.iter().rev().take(WINDOW).copied();
