@@ -29,7 +29,10 @@ static STOPPING: Condvar = Condvar::new();
 pub(super) struct Crew {
     /// The threads that are in a job or about to look for one. This is held to the number of compute units.
     pub seated: usize,
-    /// Those of them that are in a job.
+    /// A worker that starts a job leaves the kept seat alone. One that it called for would find every processor taken,
+    /// and could be queued behind it for a millisecond after the caller had gone to sleep.
+    caller: Caller,
+    /// The seated threads that are in a job.
     busy: usize,
     pool: Option<Pool>,
     /// Tells the pool from those before it, whose last tasks may not have ended.
@@ -47,8 +50,15 @@ pub(super) enum Caller {
 }
 
 impl Crew {
-    pub const EMPTY: Self =
-        Self { seated: 0, busy: 0, pool: None, generation: 0, is_watched: false, is_stirred: false };
+    pub const EMPTY: Self = Self {
+        seated: 0,
+        caller: Caller::Absent,
+        busy: 0,
+        pool: None,
+        generation: 0,
+        is_watched: false,
+        is_stirred: false,
+    };
 
     pub fn has_room(&self) -> bool {
         self.seated <= environment().threads
@@ -56,6 +66,12 @@ impl Crew {
 
     pub fn owns_this_thread(&self) -> bool {
         self.pool.as_ref().is_some_and(Pool::owns_this_thread)
+    }
+
+    /// Seats a thread of the application's, for which no seat need be kept any longer.
+    pub fn seat_caller(&mut self) {
+        self.seated += 1;
+        self.caller = Caller::Absent;
     }
 
     /// A thread that forks inside a callback finds that the child has no seat for it to give up.
@@ -93,6 +109,7 @@ impl State {
         let wanted = self.graph.demand(units).saturating_sub(crew.seated.saturating_sub(crew.busy));
         let wanted = wanted.min(units.saturating_sub(crew.seated));
         let is_kept = caller == Caller::Expected && wanted > 0;
+        crew.caller = if is_kept { Caller::Expected } else { Caller::Absent };
         for _ in usize::from(is_kept)..wanted {
             if !crew.spawn(serve) {
                 return false;
@@ -118,7 +135,7 @@ impl State {
 /// Sees that the jobs will be done, by this thread if no other can be had.
 pub(super) fn hand_over(mut guard: Guard, caller: Caller) -> Guard {
     if !guard.recruit(caller) {
-        guard.crew.seated += 1;
+        guard.crew.seat_caller();
         while let Some(entry) = guard.enter(&|_| true) {
             guard = perform(guard, entry);
         }
@@ -130,7 +147,8 @@ pub(super) fn hand_over(mut guard: Guard, caller: Caller) -> Guard {
 /// Does a seated thread's share of a job, and ends the job if it is the last to leave.
 pub(super) fn perform(mut guard: Guard, (task, aftermath): (Arc<Task>, Aftermath)) -> Guard {
     guard.crew.busy += 1;
-    guard.recruit(Caller::Absent);
+    let caller = guard.crew.caller;
+    guard.recruit(caller);
     drop(guard);
     aftermath.run();
     let entered = host::now();

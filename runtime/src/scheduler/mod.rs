@@ -129,7 +129,7 @@ pub(crate) fn wait(events: &[Arc<Event>], is_needed: impl Fn(&Event) -> bool) {
         return;
     }
     let mut guard = state();
-    guard.crew.seated += 1;
+    guard.crew.seat_caller();
     // A worker that waits inside a callback may be the only one there is.
     let is_worker = guard.crew.owns_this_thread();
     for goal in goals {
