@@ -1,12 +1,12 @@
 // Work-group collectives. Between two barriers a group's sub-groups run one after another, in order, so each can hand
 // a running total to the next.
 
-// Where this sub-group finds the total before it, or one for each lane. Two places take turns, or the compiler would
+// Where this sub-group finds the total before it, or one for each lane. Four places take turns, or the compiler would
 // take the total for one that the whole group shares.
 //@
 local void *__running_total(uint sub_group) {
-    local ulong __running_totals[2][8];
-    return __running_totals[sub_group % 2];
+    local ulong __running_totals[4][8];
+    return __running_totals[sub_group % 4];
 }
 
 // Gives what `x` comes to with the earlier sub-groups' total, and hands on what `total` comes to.
@@ -23,24 +23,32 @@ $T __carry_$F($T x, $T total) {
     return x;
 }
 
-// Each lane keeps its own total, and the last sub-group combines them. By the time it does so again, all have read the
-// result, so one barrier is enough.
+// Combines the totals of every lane in every place. The argument only picks the type.
+//@ F=add,min,max T=numbers
+$T __gather_totals_$F($T unused) {
+    uint width = get_max_sub_group_size(), lane = get_sub_group_local_id();
+    if (__local_size() >= 4 * width && __local_size() % width == 0) {
+        local $T *a = __running_total(0), *b = __running_total(1), *c = __running_total(2), *d = __running_total(3);
+        return sub_group_reduce_$F(__combine_$F(__combine_$F(a[lane], b[lane]), __combine_$F(c[lane], d[lane])));
+    }
+    $T total = *(local $T *)__running_total(0);
+    for (uint at = 1; at < min(4 * width, __local_size()); at++) {
+        total = __combine_$F(total, ((local $T *)__running_total(at / width))[at % width]);
+    }
+    return total;
+}
+
+// Each lane of each place keeps its own total, so that a sub-group need not wait for the one just before it. The last
+// sub-group combines them. By the time it does so again, all have read the result, so one barrier is enough.
 //@ F=add,min,max T=numbers
 $T work_group_reduce_$F($T x) {
     local $T __reduced;
-    uint id = get_sub_group_id(), lane = get_sub_group_local_id();
-    local $T *before = __running_total(id), *after = __running_total(id + 1);
-    if (id != 0) {
-        x = __combine_$F(before[lane], x);
-    }
-    after[lane] = x;
+    uint id = get_sub_group_id();
+    local $T *total = (local $T *)__running_total(id) + get_sub_group_local_id();
+    *total = id < 4 ? x : __combine_$F(*total, x);
     if (id == get_num_sub_groups() - 1) {
         sub_group_barrier(CLK_LOCAL_MEM_FENCE);
-        $T total = after[0];
-        for (uint at = 1; at < min(get_max_sub_group_size(), __local_size()); at++) {
-            total = __combine_$F(total, (at < get_sub_group_size() ? after : before)[at]);
-        }
-        __reduced = total;
+        __reduced = __gather_totals_$F(x);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     return __reduced;

@@ -7,8 +7,9 @@ use davit_conformance::opencl3::kernel::{CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANG
 use davit_conformance::{Program, Range, args, at_every_level, context};
 
 /// Global and local sizes: whole sub-groups, a short last one, sub-groups that cross rows, and short last groups.
-const SHAPES: [([usize; 3], [usize; 3]); 6] = [
+const SHAPES: [([usize; 3], [usize; 3]); 7] = [
     ([64, 1, 1], [32, 1, 1]),
+    ([107, 1, 1], [64, 1, 1]),
     ([50, 1, 1], [21, 1, 1]),
     ([16, 4, 2], [8, 2, 2]),
     ([10, 7, 3], [3, 5, 2]),
