@@ -191,7 +191,9 @@ impl<'a> Compiler<'a> {
         let (may_choose, setting) = (self.settings.vectorise && self.sub_group_size.is_none(), self.setting());
         let (alone, along) = survey::run(&self.forms, may_choose, setting);
         let Self { uses_local_size, sees_groups, wants_long_rows, .. } = *self;
-        Survey { uses_local_size, sees_groups, wants_long_rows, has_sub_groups: setting.has_sub_groups, alone, along }
+        let has_atomic = |function: &Function| function.insts().any(|it| matches!(function[it].op, Op::Atomic(..)));
+        let (has_atomics, has_sub_groups) = (self.unit.functions.values().any(has_atomic), setting.has_sub_groups);
+        Survey { uses_local_size, sees_groups, wants_long_rows, has_atomics, has_sub_groups, alone, along }
     }
 
     pub fn machine_code(&self, plan: Plan, layout: &Layout) -> Result<(MachineCode, Needs), Error> {

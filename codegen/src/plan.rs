@@ -32,6 +32,8 @@ pub struct Survey {
     pub sees_groups: bool,
     /// Whether a group goes through memory faster the longer its rows are.
     pub wants_long_rows: bool,
+    /// Whether its results may show the order in which work-items ran.
+    pub has_atomics: bool,
     /// Whether each chunk must be one sub-group, whatever that costs.
     pub has_sub_groups: bool,
     pub alone: Way,
@@ -94,6 +96,8 @@ impl Survey {
         let mut size = [1; 3];
         match range.local {
             Some(local) if self.sees_groups => size = local,
+            // Other drivers give a group to one thread, so its sums of floats come out the same every time.
+            Some(local) if self.has_atomics && local == range.global => size = local,
             _ if self.sees_groups => size[axis] = row,
             _ => {
                 let pieces = if self.wants_long_rows { PIECES_PER_THREAD / 16 } else { PIECES_PER_THREAD };

@@ -23,6 +23,7 @@ pub fn encode_survey(survey: &Survey, compile_nanos: u64) -> Vec<u8> {
             survey.uses_local_size.into(),
             survey.sees_groups.into(),
             survey.wants_long_rows.into(),
+            survey.has_atomics.into(),
             survey.has_sub_groups.into(),
             compile_nanos,
         ]
@@ -32,8 +33,8 @@ pub fn encode_survey(survey: &Survey, compile_nanos: u64) -> Vec<u8> {
 }
 
 pub fn decode_survey(bytes: &[u8]) -> Option<(Survey, u64)> {
-    let ([uses_local_size, sees_groups, wants_long_rows, has_sub_groups, compile_nanos, ways @ ..], _) =
-        take_words::<25>(bytes)?;
+    let ([uses_local_size, sees_groups, wants_long_rows, has_atomics, has_sub_groups, compile_nanos, ways @ ..], _) =
+        take_words::<26>(bytes)?;
     let way = |at: usize| {
         let [cost, keeps_vectors, width, narrow_width, wants_columns] = ways.as_chunks().0[at];
         let (width, narrow_width) = (width as u16, narrow_width as u16);
@@ -50,6 +51,7 @@ pub fn decode_survey(bytes: &[u8]) -> Option<(Survey, u64)> {
             uses_local_size: uses_local_size != 0,
             sees_groups: sees_groups != 0,
             wants_long_rows: wants_long_rows != 0,
+            has_atomics: has_atomics != 0,
             has_sub_groups: has_sub_groups != 0,
             alone: way(0)?,
             along: [1, 2, 3].map(way),

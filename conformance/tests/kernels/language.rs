@@ -79,6 +79,29 @@ fn atomics_lose_no_update_among_lanes_and_threads() {
 }
 
 #[test]
+fn the_atomics_of_a_lone_group_come_in_the_same_order_every_time() {
+    let source = "kernel void k(global uint *tickets, global uint *next, uint rounds) {
+        uint place = (get_global_id(2) * get_global_size(1) + get_global_id(1)) * get_global_size(0) + get_global_id(0);
+        uint delay = place;
+        for (uint round = 0; round < rounds; round++) delay = delay * delay + 1;
+        atomic_xor(next + 1, delay);
+        tickets[place] = atomic_inc(next);
+    }";
+    let program = Program::build(source);
+    for size in [[256, 1, 1], [21, 3, 2]] {
+        let draw = || {
+            let mut tickets = vec![0u32; size.iter().product()];
+            program.run("k", Range::new(size).local(size), args![&mut tickets, &mut [0u32; 2], 20_000u32]);
+            tickets
+        };
+        let mut first = draw();
+        (0..20).for_each(|_| assert_eq!(draw(), first));
+        first.sort_unstable();
+        assert!(first.iter().copied().eq(0..first.len() as u32));
+    }
+}
+
+#[test]
 fn atomics_on_a_half_leave_its_neighbours_alone() {
     let source = "kernel void k(global atomic_half *cells) {
             int i = get_global_id(0);
