@@ -1,3 +1,7 @@
+use std::env;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
 fn main() {
     // Worker threads and fork handlers run this library's code, so `dlclose` must leave it in place.
     println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
@@ -6,4 +10,32 @@ fn main() {
     // The loader exports functions with the same names as this library's, and must not take their place.
     println!("cargo::rustc-link-arg-cdylib=-Wl,-Bsymbolic-functions");
     println!("cargo::rerun-if-changed=build.rs");
+
+    // Scattered, the functions of a first launch would bring most of the library into memory.
+    if variable("PROFILE") == "release" {
+        let script = format!("-T{}/first_launch.ld", variable("CARGO_MANIFEST_DIR"));
+        if linker_accepts(&script) {
+            println!("cargo::rustc-link-arg-cdylib={script}");
+        } else {
+            println!("cargo::warning=the linker refuses first_launch.ld, so Davit will need more memory to start");
+        }
+        println!("cargo::rerun-if-changed=first_launch.ld");
+    }
+}
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_else(|error| panic!("{name}: {error}"))
+}
+
+/// Links an empty library as Cargo will link this one. LLD and GNU ld read the script, but mold and gold do not.
+fn linker_accepts(argument: &str) -> bool {
+    Command::new(variable("RUSTC"))
+        .args(["-", "--crate-type=cdylib", "--target", &variable("TARGET"), "-o"])
+        .arg(Path::new(&variable("OUT_DIR")).join("empty.so"))
+        .args(variable("CARGO_ENCODED_RUSTFLAGS").split_terminator('\x1f'))
+        .args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")))
+        .arg(format!("-Clink-arg={argument}"))
+        .stdin(Stdio::null())
+        .status()
+        .is_ok_and(|status| status.success())
 }
