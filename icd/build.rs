@@ -1,6 +1,6 @@
-use std::env;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::{env, fs};
 
 fn main() {
     // Worker threads and fork handlers run this library's code, so `dlclose` must leave it in place.
@@ -13,13 +13,14 @@ fn main() {
 
     // Scattered, the functions of a first launch would bring most of the library into memory.
     if variable("PROFILE") == "release" {
-        let script = format!("-T{}/first_launch.ld", variable("CARGO_MANIFEST_DIR"));
-        if linker_accepts(&script) {
-            println!("cargo::rustc-link-arg-cdylib={script}");
+        // Cargo remembers the path, and corrects it after a move only if it is in this folder.
+        let script = format!("{}/first_launch.ld", variable("OUT_DIR"));
+        fs::write(&script, include_str!("first_launch.ld")).expect("OUT_DIR can be written");
+        if linker_accepts(&format!("-T{script}")) {
+            println!("cargo::rustc-link-arg-cdylib=-T{script}");
         } else {
             println!("cargo::warning=the linker refuses first_launch.ld, so Davit will need more memory to start");
         }
-        println!("cargo::rerun-if-changed=first_launch.ld");
     }
 }
 
