@@ -56,6 +56,64 @@ pub fn lane(op: Op, from: Scalar, to: Scalar, args: &[u64]) -> Option<u64> {
     })
 }
 
+/// As [`lane`], in a kernel that flushes denormals, as x86 does with FTZ and DAZ. Arithmetic, comparisons and conversions
+/// between `f32` and `f64` take a denormal operand for a zero of its sign, and give such a zero for a tiny result.
+/// What only moves bits keeps them, and a `half` may be denormal.
+pub fn flushing_lane(op: Op, from: Scalar, to: Scalar, args: &[u64]) -> Option<u64> {
+    if !flushes(op) || !from.is_float() {
+        return lane(op, from, to, args);
+    }
+    let mut operands = [0; 3];
+    let operands = operands.get_mut(..args.len())?;
+    operands.iter_mut().zip(args).for_each(|(operand, &bits)| *operand = flush(from, bits));
+    let result = lane(op, from, to, operands)?;
+    Some(if to.is_float() && is_tiny(op, from, to, operands, result) { result & to.sign_bit() } else { result })
+}
+
+fn flushes(op: Op) -> bool {
+    match op {
+        Op::Unary(op) => !matches!(op, Unary::FNeg | Unary::FAbs),
+        Op::Binary(op) => op.is_float(),
+        Op::Fma | Op::Compare(_) | Op::Cast(Cast::FloatToFloat) => true,
+        _ => false,
+    }
+}
+
+/// An `f32` or `f64` lane, with a zero of the same sign in place of a denormal.
+pub fn flush(ty: Scalar, bits: u64) -> u64 {
+    if bits & !ty.sign_bit() < least_normal(ty) { bits & ty.sign_bit() } else { bits }
+}
+
+fn least_normal(ty: Scalar) -> u64 {
+    if ty == Scalar::F32 { f32::MIN_POSITIVE.bits() } else { f64::MIN_POSITIVE.bits() }
+}
+
+/// Whether a result is below the normal numbers when rounded with an unbounded exponent. One that the denormals' coarser
+/// spacing rounded up to the least normal number may be, so that one is worked out again at twice the size.
+fn is_tiny(op: Op, from: Scalar, to: Scalar, operands: &[u64], result: u64) -> bool {
+    let size = |bits: u64| bits & !to.sign_bit();
+    if size(result) != least_normal(to) {
+        return size(result) < least_normal(to);
+    }
+    let twice = |bits| binary(Binary::FAdd, from, bits, bits);
+    let by_size = |x, y| if size(x) < size(y) { (x, y) } else { (y, x) };
+    let doubled = match (op, operands) {
+        (Op::Binary(Binary::FMul), &[x, y]) => {
+            let (smaller, larger) = by_size(x, y);
+            lane(op, from, to, &[twice(smaller), larger])
+        }
+        (Op::Fma, &[x, y, z]) => {
+            let (smaller, larger) = by_size(x, y);
+            lane(op, from, to, &[twice(smaller), larger, twice(z)])
+        }
+        (Op::Binary(Binary::FDiv), &[x, y]) => lane(op, from, to, &[twice(x), y]),
+        (Op::Cast(_), &[x]) => lane(op, from, to, &[twice(x)]),
+        // Nothing else rounds a result this small.
+        _ => None,
+    };
+    doubled.is_some_and(|doubled| size(doubled) < 2 * least_normal(to))
+}
+
 pub fn unary(op: Unary, ty: Scalar, x: u64) -> u64 {
     match op {
         Unary::Abs => ty.signed(x).unsigned_abs(),

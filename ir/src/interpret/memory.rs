@@ -1,4 +1,7 @@
 //! The interpreter's memory. An address is an object's number and an offset, so no stray pointer reaches a neighbour.
+//! It is only a number, so a pointer may be stored, made from an integer, or moved by the distance to another object.
+
+use std::collections::BTreeMap;
 
 use cranelift_entity::PrimaryMap;
 
@@ -14,6 +17,8 @@ struct Object {
     /// Nothing for a struct argument, which may be read through any space and written through none.
     space: Option<Space>,
     bytes: Vec<u8>,
+    /// What a sparse object has in place of `bytes`, by offset.
+    parts: BTreeMap<u64, Vec<u8>>,
 }
 
 #[derive(Default)]
@@ -32,14 +37,24 @@ fn nearest_index(address: u64) -> usize {
     index_of(address.wrapping_add(1 << (OFFSET_BITS - 1)))
 }
 
+fn offset_of(address: u64) -> i64 {
+    (address << (64 - OFFSET_BITS)) as i64 >> (64 - OFFSET_BITS)
+}
+
 impl Memory {
     pub fn add(&mut self, space: Option<Space>, bytes: Vec<u8>) -> u64 {
         let index = self.free.pop().unwrap_or_else(|| {
             self.objects.push(Object::default());
             self.objects.len() - 1
         });
-        self.objects[index] = Object { space, bytes };
+        self.objects[index] = Object { space, bytes, parts: BTreeMap::new() };
         (index as u64 + 1) << OFFSET_BITS
+    }
+
+    pub fn add_sparse(&mut self, parts: BTreeMap<u64, Vec<u8>>) -> u64 {
+        let address = self.add(Some(Space::Global), Vec::new());
+        self.objects[index_of(address)].parts = parts;
+        address
     }
 
     pub fn add_undefined(&mut self, space: Space, bytes: u64) -> u64 {
@@ -71,7 +86,8 @@ impl Memory {
     }
 
     pub fn contents(&self, address: u64) -> &[u8] {
-        &self.objects[index_of(address)].bytes
+        let Object { bytes, parts, .. } = &self.objects[index_of(address)];
+        parts.get(&(offset_of(address) as u64)).unwrap_or(bytes)
     }
 
     /// A pointer to nothing counts as global.
@@ -99,8 +115,17 @@ impl Memory {
 
     fn find(&mut self, address: u64, length: usize) -> Checked<(Option<Space>, &mut [u8])> {
         let object = self.objects.get_mut(nearest_index(address));
-        let Object { space, bytes } = object.ok_or_else(|| format!("{address:#x} is the address of nothing"))?;
-        let (offset, size) = ((address << (64 - OFFSET_BITS)) as i64 >> (64 - OFFSET_BITS), bytes.len());
+        let Object { space, bytes, parts } = object.ok_or_else(|| format!("{address:#x} is the address of nothing"))?;
+        let (offset, size) = (offset_of(address), bytes.len());
+        if !parts.is_empty() {
+            let before = parts.range_mut(..=offset as u64).next_back();
+            let part =
+                before.and_then(|(start, part)| part.get_mut((offset as u64 - start) as usize..)?.get_mut(..length));
+            return Ok((
+                *space,
+                part.ok_or_else(|| format!("{length} bytes at offset {offset} are in no part of an object"))?,
+            ));
+        }
         let part = bytes.get_mut(offset as usize..).and_then(|rest| rest.get_mut(..length));
         Ok((*space, part.ok_or_else(|| format!("{length} bytes at offset {offset} are outside an object of {size}"))?))
     }

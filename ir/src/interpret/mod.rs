@@ -73,6 +73,8 @@ pub struct Printed {
 pub struct Interpreter<'m> {
     /// Whether the machine has a fused multiply-add, which `HasFma` reports and `MulAdd` then is.
     pub fuse: bool,
+    /// Whether operations follow [`crate::eval::flushing_lane`]. A launch sets this as its kernel says.
+    pub flushes_denormals: bool,
     /// Runs groups and work-items last to first. A kernel whose results then change has a race.
     pub reverse: bool,
     /// How many more blocks may be entered before a fault stops the program.
@@ -94,6 +96,7 @@ impl<'m> Interpreter<'m> {
         let globals = memory.add_globals(module);
         Self {
             fuse: false,
+            flushes_denormals: false,
             reverse: false,
             fuel: u64::MAX,
             host: None,
@@ -112,7 +115,13 @@ impl<'m> Interpreter<'m> {
         self.memory.add(Some(Space::Global), bytes.into())
     }
 
-    /// The contents of what `add_buffer` made.
+    /// Makes global memory, of up to 512 GiB, in which only these parts may be touched, and gives its address. Each part
+    /// is an offset and the bytes that are there.
+    pub fn add_sparse_buffer(&mut self, parts: impl IntoIterator<Item = (u64, Vec<u8>)>) -> u64 {
+        self.memory.add_sparse(parts.into_iter().collect())
+    }
+
+    /// The contents of the buffer, or of the part of a sparse one, that starts at `address`.
     pub fn buffer(&self, address: u64) -> &[u8] {
         self.memory.contents(address)
     }
@@ -137,7 +146,7 @@ impl<'m> Interpreter<'m> {
             let argument = self.pass(param.kind, ty, argument);
             lanes.extend(argument.ok_or_else(|| Fault(format!("the argument for {} is of another kind", param.name)))?);
         }
-        self.grid = *grid;
+        (self.grid, self.flushes_denormals) = (*grid, kernel.flushes_denormals);
         for group in self.ids(grid.groups()) {
             self.group = group;
             self.run_group(kernel.function, &lanes)?;

@@ -4,7 +4,7 @@ use super::item::Frame;
 use super::memory::{Checked, decode, encode};
 use super::{Interpreter, Printed, undefined_lane};
 use crate::abi::PrintArgument;
-use crate::{Atomic, Binary, Cast, Inst, Op, Scalar, Space, eval};
+use crate::{Atomic, Binary, Cast, Inst, Op, Scalar, Space, Unary, eval};
 
 /// An instruction with its operands' values.
 #[derive(Clone, Copy)]
@@ -57,7 +57,7 @@ impl Interpreter<'_> {
                 out.push(self.host.ok_or("there is no host to call")?(&operands) & inst.ty.scalar.ones());
             }
             Op::Print => out.push(self.print(args)?),
-            op if op.is_pure() => compute(args, self.fuse, out)?,
+            op if op.is_pure() => compute(args, self.fuse, self.flushes_denormals, out)?,
             _ => self.access(args, out)?,
         }
         Ok(())
@@ -126,7 +126,7 @@ impl Interpreter<'_> {
     }
 }
 
-fn compute(args: Operands, fuse: bool, out: &mut Vec<u64>) -> Checked<()> {
+fn compute(args: Operands, fuse: bool, flushes: bool, out: &mut Vec<u64>) -> Checked<()> {
     let (Inst { op, ty, .. }, first) = (args.inst, args.lanes(0));
     let (from, count) = (args.lane_type(0), usize::from(ty.lanes));
     match *op {
@@ -154,7 +154,7 @@ fn compute(args: Operands, fuse: bool, out: &mut Vec<u64>) -> Checked<()> {
             let operands = &mut operands[..args.inst.args.len()];
             for lane in 0..count {
                 operands.iter_mut().enumerate().for_each(|(index, operand)| *operand = args.lanes(index)[lane]);
-                let bits = compute_lane(op, from, ty.scalar, operands, fuse);
+                let bits = compute_lane(op, from, ty.scalar, operands, fuse, flushes);
                 out.push(bits.ok_or_else(|| format!("{op:?} is not an instruction"))?);
             }
         }
@@ -162,11 +162,17 @@ fn compute(args: Operands, fuse: bool, out: &mut Vec<u64>) -> Checked<()> {
     Ok(())
 }
 
-fn compute_lane(op: Op, from: Scalar, to: Scalar, operands: &[u64], fuse: bool) -> Option<u64> {
+fn compute_lane(op: Op, from: Scalar, to: Scalar, operands: &[u64], fuse: bool, flushes: bool) -> Option<u64> {
+    let lane = |op, operands: &[u64]| {
+        if flushes { eval::flushing_lane(op, from, to, operands) } else { eval::lane(op, from, to, operands) }
+    };
     match (op, operands) {
-        (Op::Unary(op), &[x]) => Some(eval::unary(op, to, x)),
-        (Op::MulAdd, _) if fuse => eval::lane(Op::Fma, from, to, operands),
-        (Op::MulAdd, &[x, y, z]) => Some(eval::binary(Binary::FAdd, to, eval::binary(Binary::FMul, to, x, y), z)),
-        _ => eval::lane(op, from, to, operands),
+        (Op::Unary(op @ (Unary::RoughRecip | Unary::RoughRsqrt)), &[x]) => {
+            let flush = |bits| if flushes { eval::flush(to, bits) } else { bits };
+            Some(flush(eval::unary(op, to, flush(x))))
+        }
+        (Op::MulAdd, _) if fuse => lane(Op::Fma, operands),
+        (Op::MulAdd, &[x, y, z]) => lane(Op::Binary(Binary::FAdd), &[lane(Op::Binary(Binary::FMul), &[x, y])?, z]),
+        _ => lane(op, operands),
     }
 }

@@ -144,3 +144,83 @@ fn a_barrier_waits_for_the_whole_group() {
         assert!(reverse_groups(7, backwards).unwrap_err().to_string().contains("only part of group [1, 0, 0]"));
     }
 }
+
+#[test]
+fn a_stored_distance_leads_into_a_sparse_buffer() {
+    let module = crate::module(
+        "function @f(small: ptr) -> i8 {
+            distance: i64 = load.global small
+            far: ptr = ptr_add small, distance
+            old: i8 = load.global far
+            store.global far, 9:i8
+            return old
+        }
+        function @set(at: ptr, value: i64) {
+            store.global at, value
+            return
+        }",
+    );
+    let mut interpreter = Interpreter::new(&module);
+    let huge = interpreter.add_sparse_buffer([(0, vec![1]), (1 << 32, vec![2, 3])]);
+    let mut exchange = |offset: i64| {
+        let small = interpreter.add_buffer([0; 8]);
+        let distance = huge.wrapping_add_signed(offset).wrapping_sub(small);
+        interpreter.call(FunctionId::from_u32(1), &[&[small], &[distance]]).unwrap();
+        interpreter.call(first(), &[&[small]])
+    };
+    assert_eq!([0, (1 << 32) + 1].map(|offset| exchange(offset).unwrap()), [[1], [3]]);
+    for offset in [-1, 1, (1 << 32) - 1, (1 << 32) + 2] {
+        assert!(exchange(offset).unwrap_err().to_string().contains("in no part"), "{offset}");
+    }
+    assert_eq!(interpreter.buffer(huge + (1 << 32)), [2, 9]);
+}
+
+/// The bits that a kernel computes, with denormals kept and with them flushed. The operands are `x0` and so on.
+fn kept_and_flushed(to: &str, inst: &str, from: &str, operands: &[u64]) -> [u64; 2] {
+    let params: String = (0..operands.len()).map(|index| format!(", x{index}: {from}")).collect();
+    let mut module = crate::module(&format!(
+        "function @k(out: ptr{params}) {{\n{}\nstore.global out, y\nreturn\n}}\nkernel @k",
+        inst.replace("y =", &format!("y: {to} ="))
+    ));
+    let operands: Vec<_> = operands.iter().map(|bits| bits.to_le_bytes()).collect();
+    [false, true].map(|flushes| {
+        module.kernels[0].flushes_denormals = flushes;
+        let mut interpreter = Interpreter::new(&module);
+        let out = interpreter.add_buffer([0; 8]);
+        let arguments = [Argument::Buffer(out)].into_iter().chain(operands.iter().map(|bytes| Argument::Bytes(bytes)));
+        interpreter.launch(&module.kernels[0], &Grid::linear(1, 1), &Vec::from_iter(arguments)).unwrap();
+        u64::from_le_bytes(interpreter.buffer(out).try_into().unwrap())
+    })
+}
+
+#[test]
+fn a_kernel_that_flushes_denormals_computes_as_x86_does() {
+    const MINUS: u64 = 1 << 31;
+    const LEAST_NORMAL: u64 = 1 << 23;
+    const ONE: u64 = 0x3f80_0000;
+    const HALF: u64 = 0x3f00_0000;
+    let cases: &[(&str, &[u64], [u64; 2])] = &[
+        ("y = fmul x0, x1", &[MINUS | 5, ONE], [MINUS | 5, MINUS]),
+        ("y = fmul x0, x1", &[LEAST_NORMAL, HALF], [LEAST_NORMAL / 2, 0]),
+        ("y = fmul x0, x1", &[LEAST_NORMAL, ONE], [LEAST_NORMAL; 2]),
+        // Only the first of these two needs the denormals' spacing to round up.
+        ("y = fmul x0, x1", &[LEAST_NORMAL, ONE - 1], [LEAST_NORMAL, 0]),
+        ("y = fmul x0, x1", &[LEAST_NORMAL + 1, ONE - 2], [LEAST_NORMAL; 2]),
+        ("y = fadd x0, x1", &[LEAST_NORMAL, 5], [LEAST_NORMAL + 5, LEAST_NORMAL]),
+        ("y = fsub x0, x1", &[LEAST_NORMAL, LEAST_NORMAL + 1], [MINUS | 1, MINUS]),
+        ("y = fma x0, x1, x2", &[LEAST_NORMAL, HALF, LEAST_NORMAL], [LEAST_NORMAL * 3 / 2; 2]),
+        ("y = mul_add x0, x1, x2", &[LEAST_NORMAL, HALF, LEAST_NORMAL], [LEAST_NORMAL * 3 / 2, LEAST_NORMAL]),
+        ("y = fmin x0, x1", &[5, ONE], [5, 0]),
+        ("y = floor x0", &[MINUS | 5], [MINUS | ONE, MINUS]),
+        ("y = sqrt x0", &[2], [0x1a80_0000, 0]),
+        ("less: bool = flt x0, x1\ny = select less, x0, x1", &[5, 6], [5, 6]),
+        ("y = fneg x0", &[5], [MINUS | 5; 2]),
+        ("y = fabs x0", &[MINUS | 5], [5; 2]),
+    ];
+    for (inst, operands, expected) in cases {
+        assert_eq!(kept_and_flushed("f32", inst, "f32", operands), *expected, "{inst} of {operands:x?}");
+    }
+    let least = f64::from(f32::from_bits(1)).to_bits();
+    assert_eq!(kept_and_flushed("f64", "y = float_to_float x0", "f32", &[1]), [least, 0]);
+    assert_eq!(kept_and_flushed("f32", "y = float_to_float x0", "f64", &[least]), [1, 0]);
+}
