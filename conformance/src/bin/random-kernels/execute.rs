@@ -1,8 +1,9 @@
 //! The ways to run a case.
 
 use std::sync::Arc;
-use std::{env, fmt, ptr, slice};
+use std::{env, fmt};
 
+use bytemuck::bytes_of;
 use davit_codegen::{Isa, Kernel, NdRange, Printer, Settings, Target};
 use davit_conformance::opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, ClMem};
 use davit_conformance::opencl3::types::CL_BLOCKING;
@@ -10,7 +11,8 @@ use davit_conformance::{Arg, Program, Range, context, queue};
 use davit_ir::Module;
 use davit_ir::interpret::{self, Grid, Interpreter};
 
-use crate::case::{Case, Contents, Launch, Value};
+use crate::case::{self, Case, Contents, Launch, Pointer, Value};
+use crate::mapping::Mapping;
 
 pub type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 
@@ -74,7 +76,7 @@ fn target(index: usize) -> Target {
 
 /// The unoptimised IR.
 pub fn translate(case: &Case) -> Outcome<Module> {
-    let options = davit_frontend::Options::parse(case.options, davit_frontend::OptionSet::Build)?;
+    let options = davit_frontend::Options::parse(&case.options, davit_frontend::OptionSet::Build)?;
     let output = davit_frontend::compile(case.source.as_bytes(), &[], &options);
     let module = davit_ir::link(vec![output.unit.ok_or(output.log)?.module])?;
     davit_ir::verify_module(&module)?;
@@ -84,16 +86,39 @@ pub fn translate(case: &Case) -> Outcome<Module> {
 pub fn interpret(module: &Module, case: &Case, fuse: bool, reverse: bool) -> Outcome<Contents> {
     let mut interpreter = Interpreter::new(module);
     (interpreter.fuse, interpreter.reverse, interpreter.fuel) = (fuse, reverse, 50_000_000);
-    let addresses: Vec<_> = case.buffers.iter().map(|buffer| interpreter.add_buffer(&*buffer.contents)).collect();
+    let add = |buffer: &case::Buffer| {
+        interpreter.add_sparse_buffer(buffer.parts.iter().map(|(offset, bytes)| (*offset as u64, bytes.clone())))
+    };
+    let addresses: Vec<_> = case.buffers.iter().map(add).collect();
+    let address = |target: &Pointer| addresses[target.buffer] + target.offset as u64;
     for launch in &case.launches {
-        let arguments = launch.arguments.iter().map(|value| match value {
+        let tables = tables(launch, address);
+        let arguments = launch.arguments.iter().zip(&tables).map(|(value, table)| match value {
             Value::Bytes(bytes) => interpret::Argument::Bytes(bytes),
             Value::Buffer(index) => interpret::Argument::Buffer(addresses[*index]),
+            Value::Shared { target, .. } => interpret::Argument::Buffer(address(target)),
+            Value::Address(_) => interpret::Argument::Bytes(bytes_of(&table[0])),
+            Value::Table(_) => interpret::Argument::Buffer(interpreter.add_buffer(bytes_of(table))),
             Value::Local(bytes) => interpret::Argument::Local(*bytes),
         });
-        interpreter.launch(&module.kernels[0], &launch.grid, &arguments.collect::<Vec<_>>())?;
+        let arguments: Vec<_> = arguments.collect();
+        interpreter.launch(&module.kernels[0], &launch.grid, &arguments)?;
     }
-    Ok(addresses.into_iter().map(|address| interpreter.buffer(address).into()).collect())
+    let starts = case
+        .buffers
+        .iter()
+        .zip(addresses)
+        .flat_map(|(buffer, address)| buffer.parts.iter().map(move |(offset, _)| address + *offset as u64));
+    Ok(starts.map(|start| interpreter.buffer(start).into()).collect())
+}
+
+/// For each argument that holds a pointer as data, two copies of it.
+fn tables(launch: &Launch, address: impl Fn(&Pointer) -> u64) -> Vec<[u64; 2]> {
+    let table = |value: &Value| match value {
+        Value::Address(target) | Value::Table(target) => [address(target); 2],
+        _ => [0; 2],
+    };
+    launch.arguments.iter().map(table).collect()
 }
 
 fn run_compiled(module: &Arc<Module>, case: &Case, target: Target, form: Form) -> Outcome<Contents> {
@@ -110,14 +135,27 @@ fn run_compiled(module: &Arc<Module>, case: &Case, target: Target, form: Form) -
         },
     );
     // Most stray accesses are past the end, but a reversed one is before the start.
-    let buffers: Vec<_> =
-        case.buffers.iter().map(|buffer| guarded(&buffer.contents, form != Form::Specialised)).collect();
-    for Launch { grid, any_local_size, arguments } in &case.launches {
-        let arguments = arguments.iter().map(|value| match value {
+    let mappings = case.buffers.iter().map(|buffer| Mapping::new(buffer, form != Form::Specialised));
+    let mappings = mappings.collect::<Result<Vec<_>, _>>()?;
+    let extent = |buffer: usize| (mappings[buffer].address(), case.buffers[buffer].bytes);
+    let address = |target: &Pointer| mappings[target.buffer].address() + target.offset;
+    for launch @ Launch { grid, any_local_size, arguments } in &case.launches {
+        let tables = tables(launch, |target| address(target) as u64);
+        let arguments = arguments.iter().zip(&tables).map(|(value, table)| match value {
             Value::Bytes(bytes) => davit_codegen::Argument::Bytes(bytes),
             Value::Buffer(index) => {
-                davit_codegen::Argument::Buffer { address: buffers[*index].addr(), bytes: buffers[*index].len() }
+                let (address, bytes) = extent(*index);
+                davit_codegen::Argument::Buffer { address, bytes }
             }
+            Value::Shared { target, is_allocation } => {
+                let allocation = is_allocation.then(|| extent(target.buffer));
+                davit_codegen::Argument::Shared { address: address(target), allocation }
+            }
+            Value::Address(_) => davit_codegen::Argument::Bytes(bytes_of(&table[0])),
+            Value::Table(_) => davit_codegen::Argument::Buffer {
+                address: table.as_ptr().expose_provenance(),
+                bytes: size_of_val(table),
+            },
             Value::Local(bytes) => davit_codegen::Argument::Local(*bytes),
         });
         let Grid { dimensions, offset, global, local } = *grid;
@@ -125,29 +163,11 @@ fn run_compiled(module: &Arc<Module>, case: &Case, target: Target, form: Form) -
         let launch = kernel.prepare(&range, &arguments.collect::<Vec<_>>(), 2)?;
         let split = launch.groups() / 3;
         for groups in [split..launch.groups(), 0..split].into_iter().filter(|groups| !groups.is_empty()) {
-            // SAFETY: the buffers are never unmapped, and the interpreter has shown that the kernel keeps within them.
+            // SAFETY: the buffers and tables outlive the run, and the interpreter has shown that the kernel keeps within them.
             unsafe { launch.run(groups, &Silent) }?;
         }
     }
-    // SAFETY: the buffers are still mapped, and nothing else uses them now.
-    Ok(buffers.into_iter().map(|buffer| unsafe { &*buffer }.to_vec()).collect())
-}
-
-/// A copy that ends at an unmapped page, or starts after one. It lasts as long as the process, which is not long.
-fn guarded(contents: &[u8], at_end: bool) -> *mut [u8] {
-    const PAGE: usize = 4096;
-    let bytes = contents.len().next_multiple_of(PAGE);
-    // SAFETY: the mapping is new, and the copy lies in the part of it that is made writable.
-    unsafe {
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-        let mapping = libc::mmap(ptr::null_mut(), bytes + 2 * PAGE, libc::PROT_NONE, flags, -1, 0);
-        assert_ne!(mapping, libc::MAP_FAILED);
-        assert_eq!(libc::mprotect(mapping.add(PAGE), bytes, libc::PROT_READ | libc::PROT_WRITE), 0);
-        let start = mapping.cast::<u8>().add(PAGE + if at_end { bytes - contents.len() } else { 0 });
-        let copy = slice::from_raw_parts_mut(start, contents.len());
-        copy.copy_from_slice(contents);
-        copy
-    }
+    Ok(mappings.iter().flat_map(Mapping::contents).collect())
 }
 
 /// No generated kernel prints.
@@ -159,9 +179,10 @@ impl Printer for Silent {
     }
 }
 
+/// The case is a portable one, so each buffer is one part and only arguments point to it.
 fn run_on_driver(case: &Case) -> Outcome<Contents> {
-    let program = Program::try_build(&case.source, case.options)?;
-    let mut contents: Contents = case.buffers.iter().map(|buffer| buffer.contents.clone()).collect();
+    let program = Program::try_build(&case.source, &case.options)?;
+    let mut contents: Contents = case.buffers.iter().map(|buffer| buffer.parts[0].1.clone()).collect();
     let copy = |bytes: &mut Vec<u8>| {
         // SAFETY: with this flag the driver only reads the bytes, and only during the call.
         unsafe { Buffer::<u8>::create(context(), CL_MEM_COPY_HOST_PTR, bytes.len(), bytes.as_mut_ptr().cast()) }
@@ -172,6 +193,7 @@ fn run_on_driver(case: &Case) -> Outcome<Contents> {
             Value::Bytes(bytes) => Arg::Value(bytes.clone()),
             Value::Buffer(index) => Arg::handle(buffers[*index].get()),
             Value::Local(bytes) => Arg::Local(*bytes as usize),
+            Value::Shared { .. } | Value::Address(_) | Value::Table(_) => unreachable!("{value:?} is not portable"),
         });
         let sizes = |sizes: [u64; 3]| Range::new(&sizes.map(|size| size as usize)[..grid.dimensions as usize]);
         let range = sizes(grid.global).offset(sizes(grid.offset));

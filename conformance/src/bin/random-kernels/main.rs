@@ -4,6 +4,7 @@ mod case;
 mod check;
 mod execute;
 mod generate;
+mod mapping;
 mod marked;
 
 use std::path::PathBuf;

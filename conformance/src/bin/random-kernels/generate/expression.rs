@@ -1,12 +1,14 @@
 //! Expressions. Each has exactly the type asked for, has no side effect, and is defined for every input.
 
+use super::denormal::IDENTITIES;
 use super::types::{Kind, Ty};
-use super::{Generator, Want};
+use super::{Generator, Theme, Want};
 use crate::marked::replaceable;
 
 // In a form, `$a` is an operand of the result's type, `$s` of its lanes' type, `$u` of its unsigned type, and `$w` of a
 // type in which arithmetic wraps. `$m` is a mask for `select`, `$c` a condition, `$k` a constant from 2 to 127, `$n` a
-// shift's count and `$h` half the width. `$T` is the type, and `$U` its unsigned type.
+// shift's count and `$h` half the width. `$T` is the type, and `$U` its unsigned type. `$x` and `$y` are operands
+// that are the same each time, `$i` is 1, 0 or -1, and `$O` is the other floating-point type.
 
 const INTEGER: &[&str] = &[
     "$w + $w",
@@ -100,6 +102,7 @@ impl Generator {
             }
             8..11 if ty.lanes > 1 => self.rearrange(ty, want.deeper()),
             _ if ty.is_integer() => self.form(INTEGER, ty, want.deeper()),
+            14.. if self.theme == Theme::Denormals => self.form(IDENTITIES, ty, want.deeper()),
             11 | 12 if !self.is_portable => self.form(INEXACT, ty, want.deeper()),
             _ => self.form(FLOAT, ty, want.deeper()),
         };
@@ -122,12 +125,16 @@ impl Generator {
         }
     }
 
-    fn form(&mut self, forms: &[&str], ty: Ty, want: Want) -> String {
+    pub fn form(&mut self, forms: &[&str], ty: Ty, want: Want) -> String {
         let form = self.pick(forms);
         let mut pieces = form.split('$');
         let mut text = pieces.next().unwrap_or_default().to_owned();
+        let mut repeated = [None, None];
         for (letter, rest) in pieces.map(|piece| piece.split_at(1)) {
-            text += &self.placeholder(letter, ty, want);
+            text += &match "xy".find(letter) {
+                Some(index) => repeated[index].get_or_insert_with(|| self.expression(ty, want)).clone(),
+                None => self.placeholder(letter, ty, want),
+            };
             text += rest;
         }
         match ty {
@@ -151,6 +158,12 @@ impl Generator {
             "k" => self.pick(&[2, 3, 4, 5, 7, 8, 10, 16, 25, 64, 127]).to_string(),
             "n" => self.rng.usize(..8 * ty.bytes).to_string(),
             "h" => (4 * ty.bytes).to_string(),
+            "i" => match (self.pick(&[1, 1, 0, 0, -1]), self.chance(60)) {
+                // Only specialised code knows the value.
+                (number, true) => format!("({ty})(few - {})", self.few - number),
+                (number, false) => format!("({ty})({number})"),
+            },
+            "O" => Ty { bytes: 12 - ty.bytes, ..ty }.to_string(),
             "U" => unsigned.to_string(),
             _ => ty.to_string(),
         }

@@ -3,8 +3,9 @@
 use super::place::{Access, Index, Layout, Object, Ownership};
 use super::shape::FEW;
 use super::statement::ATOMICS;
+use super::strip::Strip;
 use super::types::Ty;
-use super::{Generator, Scope, Want};
+use super::{Generator, Scope, Theme, Want};
 use crate::case::{Buffer, Case, Launch, Value};
 use crate::marked::removable;
 
@@ -14,23 +15,30 @@ type AddParams = fn(&mut Generator, &mut Interface);
 
 /// The kernel's side of its arguments.
 #[derive(Default)]
-struct Interface {
+pub struct Interface {
     /// Each parameter's declaration, its usual argument, and one that some launches have instead.
     params: Vec<(String, [Value; 2])>,
-    buffers: Vec<Buffer>,
-    objects: Vec<Object>,
+    pub buffers: Vec<Buffer>,
+    pub objects: Vec<Object>,
+    pub strips: Vec<Strip>,
+    /// Declares the pointers that objects and strips use.
+    prologue: String,
     /// The declarations of shared arrays that are not parameters.
     shared: Vec<(Object, String)>,
 }
 
 impl Interface {
-    fn add_fixed(&mut self, declaration: String, value: Value) {
+    pub fn declare(&mut self, declaration: String) {
+        self.prologue += &removable(declaration);
+    }
+
+    pub fn add_fixed(&mut self, declaration: String, value: Value) {
         self.params.push((declaration, [value.clone(), value]));
     }
 
     fn add_buffer(&mut self, qualifiers: &str, ty: Ty, name: &str, contents: Vec<u8>) {
         self.add_fixed(format!("{qualifiers} {ty} *{name}"), Value::Buffer(self.buffers.len()));
-        self.buffers.push(Buffer { name: name.into(), element_bytes: ty.size(), contents });
+        self.buffers.push(Buffer::whole(name, ty.size(), contents));
     }
 }
 
@@ -69,7 +77,11 @@ impl Generator {
             Launch { grid: [usual, smaller][choose()], any_local_size, arguments }
         };
         let launches = (0..count).map(launch).collect();
-        let options = if self.has_generic { "-w -cl-std=CL3.0" } else { "-w" };
+        let mut options = String::from(if self.has_generic { "-w -cl-std=CL3.0" } else { "-w" });
+        // Another driver may flush any denormals, or none.
+        if self.theme == Theme::Denormals && !self.is_portable && self.chance(65) {
+            options += " -cl-denorms-are-zero";
+        }
         Case { source, options, buffers: interface.buffers, launches }
     }
 
@@ -77,13 +89,17 @@ impl Generator {
         let mut interface = Interface::default();
         interface.add_buffer("global", Ty::UINT, "hashes", vec![0; 4 * self.shape.items()]);
         interface.add_buffer("global", Ty::UINT, "tally", self.data(Ty::UINT, 4 * (ATOMICS.len() + 1)));
-        let few = [(); 2].map(|()| Value::Bytes(self.rng.i32(0..=FEW).to_le_bytes().into()));
+        let few = [self.few, self.rng.i32(0..=FEW)].map(|few| Value::Bytes(few.to_le_bytes().into()));
         interface.params.push(("int few".into(), few));
         let shared = if self.shape.has_barriers { 0..3 } else { 0..1 };
         let kinds: [(AddParams, _); 4] =
             [(Self::add_value, 0..3), (Self::add_input, 1..4), (Self::add_output, 0..3), (Self::add_shared, shared)];
         for (add, counts) in kinds {
             (0..self.rng.u8(counts)).for_each(|_| add(self, &mut interface));
+        }
+        if self.theme == Theme::Addresses {
+            let hides_huge = self.chance(45);
+            (0..self.rng.u8(1..3)).for_each(|_| self.add_strip(&mut interface, hides_huge));
         }
         interface
     }
@@ -179,9 +195,9 @@ impl Generator {
 
     /// A part that the group runs together, then a part in which any work-item may return.
     fn body(&mut self, interface: &Interface, statements: i32) -> String {
-        self.scope =
-            Scope { objects: interface.objects.clone(), jumps: vec![LEAVE.into()], repeats: 1, ..Scope::default() };
-        let mut text = self.declare_ids() + "uint h = 1;\n";
+        let (objects, strips) = (interface.objects.clone(), interface.strips.clone());
+        self.scope = Scope { objects, strips, jumps: vec![LEAVE.into()], repeats: 1, ..Scope::default() };
+        let mut text = self.declare_ids() + &interface.prologue + "uint h = 1;\n";
         for (object, declaration) in &interface.shared {
             let Index::Own(ownership) = object.index else { continue };
             let (place, slots) = (object.at(&ownership.index(Ty::INT, "slot")).text, ownership.slots);

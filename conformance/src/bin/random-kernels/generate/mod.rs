@@ -1,25 +1,32 @@
 //! Makes random programs whose results are defined: no overflow of a signed type, no stray access, no race, no barrier
-//! that only part of a group reaches, and no look at a NaN's bits.
+//! that only part of a group reaches, and no look at a NaN's bits. The one exception is a pointer that is moved by
+//! its distance from another buffer, which the specification leaves undefined and Davit follows.
 
 mod bounded;
 mod control;
+mod denormal;
 mod expression;
 mod function;
 mod generic;
 mod group;
+mod indirect;
 mod kernel;
 mod place;
+mod ramp;
 mod shape;
 mod statement;
+mod strip;
 mod types;
+mod walk;
 
 use fastrand::Rng;
 
 use self::bounded::Bounded;
 use self::function::Helper;
 use self::place::Object;
-use self::shape::Shape;
+use self::shape::{FEW, Shape};
 use self::statement::KINDS;
+use self::strip::Strip;
 use self::types::{Field, Ty};
 use crate::case::Case;
 
@@ -29,12 +36,16 @@ pub fn generate(seed: u64, size: u16, is_portable: bool) -> Case {
     let mut rng = Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
     let chosen = KINDS.iter().enumerate().filter(|(_, (_, _, percent))| rng.u32(..100) < *percent);
     let kinds = chosen.flat_map(|(index, &(_, weight, _))| vec![index; weight as usize]).collect();
-    let (shape, statements) = (Shape::new(&mut rng), rng.i32(1 + i32::from(size) / 8..=i32::from(size).max(1)));
+    let theme = [Theme::Addresses, Theme::Addresses, Theme::Denormals, Theme::Plain, Theme::Plain][(seed % 5) as usize];
+    let (shape, few) = (Shape::new(&mut rng, theme), rng.i32(0..=FEW));
+    let statements = rng.i32(1 + i32::from(size) / 8..=i32::from(size).max(1));
     let mut generator = Generator {
         rng,
         is_portable,
         has_generic: seed % 3 == 1,
+        theme,
         shape,
+        few,
         kinds,
         palette: Vec::new(),
         fields: Vec::new(),
@@ -49,12 +60,25 @@ pub fn generate(seed: u64, size: u16, is_portable: bool) -> Case {
     generator.program(statements)
 }
 
+/// What a program has besides the usual.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Theme {
+    Plain,
+    /// Huge buffers, indices that are about to overflow, and indirect pointers.
+    Addresses,
+    /// Tiny numbers, and arithmetic that would change nothing if they were not flushed.
+    Denormals,
+}
+
 struct Generator {
     rng: Rng,
     is_portable: bool,
     /// Whether it is in OpenCL C 3.0, with generic pointers and program-scope variables.
     has_generic: bool,
+    theme: Theme,
     shape: Shape,
+    /// The usual value of the argument `few`.
+    few: i32,
     /// Indices into `KINDS`, each as often as its weight says.
     kinds: Vec<usize>,
     palette: Vec<Ty>,
@@ -71,6 +95,7 @@ struct Generator {
 #[derive(Clone, Default)]
 struct Scope {
     objects: Vec<Object>,
+    strips: Vec<Strip>,
     counters: Vec<Bounded>,
     /// The counters that statements may change, with their types.
     cursors: Vec<(String, Ty)>,

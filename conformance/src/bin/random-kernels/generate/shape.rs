@@ -3,8 +3,8 @@
 use davit_ir::interpret::Grid;
 use fastrand::Rng;
 
-use super::Generator;
 use super::bounded::Bounded;
+use super::{Generator, Theme};
 use crate::marked::removable;
 
 const MOST_ITEMS: u64 = 200;
@@ -20,9 +20,9 @@ pub struct Shape {
 }
 
 impl Shape {
-    pub fn new(rng: &mut Rng) -> Self {
-        let grid =
-            std::iter::repeat_with(|| any_grid(rng)).find(|grid| grid.global.iter().product::<u64>() <= MOST_ITEMS);
+    pub fn new(rng: &mut Rng, theme: Theme) -> Self {
+        let grid = std::iter::repeat_with(|| any_grid(rng, theme))
+            .find(|grid| grid.global.iter().product::<u64>() <= MOST_ITEMS);
         let grid = grid.expect("the search has no end");
         let divisor = if rng.u8(..3) == 0 { rng.u64(2..4) } else { 1 };
         let local = grid.local.map(|size| if size.is_multiple_of(divisor) { size / divisor } else { size });
@@ -41,7 +41,7 @@ impl Shape {
     }
 }
 
-fn any_grid(rng: &mut Rng) -> Grid {
+fn any_grid(rng: &mut Rng, theme: Theme) -> Grid {
     const WIDTHS: &[u64] =
         &[1, 2, 3, 4, 5, 7, 8, 8, 12, 13, 16, 16, 17, 24, 31, 32, 32, 33, 40, 48, 64, 64, 65, 100, 128];
     let mut grid = Grid { dimensions: [1, 1, 1, 2, 2, 3][rng.usize(..6)], ..Grid::linear(1, 1) };
@@ -52,6 +52,12 @@ fn any_grid(rng: &mut Rng) -> Grid {
         // A few launches cross the points where an id overflows an `int` or a `uint`.
         let offsets = [0, 1, 3, 16, 100, 250, (1 << 31) - 5, (1 << 32) - 5];
         grid.offset[dimension] = if has_offset { offsets[rng.usize(..offsets.len())] } else { 0 };
+    }
+    if theme == Theme::Addresses && rng.u8(..4) == 0 {
+        // The ids stop short of the overflow, end or start exactly there, or cross it.
+        let count = grid.global[0];
+        let before = [count + (1 << rng.u8(..28)), count, count, 0, rng.u64(..count), rng.u64(..count)];
+        grid.offset[0] = (1 << rng.u8(31..33)) - before[rng.usize(..before.len())];
     }
     grid
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Generator;
+use super::{Generator, Theme};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -80,8 +80,10 @@ impl Generator {
     pub fn choose_palette(&mut self) {
         let has_vectors = self.chance(55);
         self.palette = vec![Ty::INT, Ty::UINT];
-        for _ in 0..self.rng.usize(1..5) {
-            let kind = self.pick(&[Kind::Signed, Kind::Unsigned, Kind::Float]);
+        let floats = if self.theme == Theme::Denormals { 3 } else { 0 };
+        for number in 0..self.rng.usize(1..5).max(floats) {
+            let kind =
+                if number < floats { Kind::Float } else { self.pick(&[Kind::Signed, Kind::Unsigned, Kind::Float]) };
             let bytes = self.pick(if kind == Kind::Float { &[4, 4, 8] } else { &[1, 2, 4, 8] });
             let lanes = if has_vectors { self.pick(&[1, 1, 2, 2, 3, 3, 4, 4, 4, 8, 16]) } else { 1 };
             self.palette.push(Ty { kind, bytes, lanes });
@@ -126,6 +128,9 @@ impl Generator {
 
     /// The bits of one lane: often small or at an edge, and never a NaN.
     pub fn lane_bits(&mut self, ty: Ty) -> u64 {
+        if ty.kind == Kind::Float && self.theme == Theme::Denormals && self.chance(60) {
+            return self.tiny_bits(ty);
+        }
         if ty.kind == Kind::Float {
             let number = match self.rng.u8(..10) {
                 0 => self.pick(&[0.0, -0.0, 1.0, -1.0, 0.5, 2.5, 1e-40, 3e38, 2147483648.0, 16777217.0, -4294967296.0]),
