@@ -19,14 +19,15 @@ pub enum LinkError {
     Recursive(String),
 }
 
-/// Makes an executable module. An import stays in it only if no kernel and no exported definition can reach it.
+/// Makes an executable module. An import stays in it only if no kernel can reach it.
 pub fn link(modules: Vec<Module>) -> Result<Module, LinkError> {
     let module = link_library(modules)?;
     check_imports(&module)?;
     Ok(module)
 }
 
-/// As [`link`], but imports that none of the modules define stay open.
+/// As [`link`], but imports that none of the modules define stay open. A recursive function that no kernel reaches
+/// becomes one of them.
 pub fn link_library(modules: Vec<Module>) -> Result<Module, LinkError> {
     let mut module = modules.into_iter().reduce(append).unwrap_or_default();
     let functions = resolve(&module.functions)?;
@@ -43,10 +44,17 @@ pub fn link_library(modules: Vec<Module>) -> Result<Module, LinkError> {
     if let Some(kernel) = module.kernels.iter().find(|kernel| !names.insert(&kernel.name)) {
         return Err(LinkError::Duplicate(kernel.name.clone()));
     }
-    match find_recursion(&module) {
-        Some(id) => Err(LinkError::Recursive(module.functions[id].name.clone())),
-        None => Ok(module),
+    let mut visits = SecondaryMap::new();
+    if let Some(&id) = recursive_functions(&module, module.kernels.iter().map(|it| it.function), &mut visits).first() {
+        return Err(LinkError::Recursive(module.functions[id].name.clone()));
     }
+    for id in recursive_functions(&module, module.functions.keys(), &mut visits) {
+        let function = &mut module.functions[id];
+        let params: Vec<_> = function.types(function.params()).collect();
+        *function = Function::new(function.name.clone(), &params, function.result);
+        function.linkage = Linkage::Imported;
+    }
+    Ok(module)
 }
 
 fn append(mut module: Module, mut next: Module) -> Module {
@@ -151,15 +159,13 @@ fn keep_chosen<Id: EntityRef, S>(symbols: &mut PrimaryMap<Id, S>, chosen: &Prima
 }
 
 fn check_imports(module: &Module) -> Result<(), LinkError> {
-    let linkages =
-        || module.functions.values().map(Symbol::linkage).chain(module.globals.values().map(Symbol::linkage));
-    if linkages().all(|linkage| linkage != Linkage::Imported) {
+    let mut linkages =
+        module.functions.values().map(Symbol::linkage).chain(module.globals.values().map(Symbol::linkage));
+    if linkages.all(|linkage| linkage != Linkage::Imported) {
         return Ok(());
     }
     // A symbol is known here by the operation that refers to it.
-    let symbols = module.functions.keys().map(Op::Call).chain(module.globals.keys().map(Op::GlobalAddr));
-    let exported = symbols.zip(linkages()).filter_map(|(op, linkage)| (linkage == Linkage::Exported).then_some(op));
-    let mut pending: Vec<_> = exported.chain(module.kernels.iter().map(|kernel| Op::Call(kernel.function))).collect();
+    let mut pending: Vec<_> = module.kernels.iter().map(|kernel| Op::Call(kernel.function)).collect();
     let mut seen = FxHashSet::default();
     while let Some(op) = pending.pop() {
         let (name, linkage) = match op {
@@ -182,22 +188,32 @@ fn check_imports(module: &Module) -> Result<(), LinkError> {
 
 /// A function that can call itself.
 pub(crate) fn find_recursion(module: &Module) -> Option<FunctionId> {
-    #[derive(Clone, Copy, Default)]
-    enum State {
-        #[default]
-        New,
-        Calling,
-        Done,
-    }
-    let mut states = SecondaryMap::new();
+    recursive_functions(module, module.functions.keys(), &mut SecondaryMap::new()).first().copied()
+}
+
+#[derive(Clone, Copy, Default)]
+enum Visit {
+    #[default]
+    New,
+    Calling,
+    Done,
+}
+
+/// A function of each cycle of calls that the roots reach, among the functions that have not been visited.
+fn recursive_functions(
+    module: &Module,
+    roots: impl DoubleEndedIterator<Item = FunctionId>,
+    visits: &mut SecondaryMap<FunctionId, Visit>,
+) -> Vec<FunctionId> {
+    let mut recursive = Vec::new();
     // Each entry says whether the function is being entered or left.
-    let mut stack: Vec<_> = module.functions.keys().rev().map(|id| (id, true)).collect();
+    let mut stack: Vec<_> = roots.rev().map(|id| (id, true)).collect();
     while let Some((id, entering)) = stack.pop() {
-        match states[id] {
-            State::Calling if entering => return Some(id),
-            State::Calling | State::Done => states[id] = State::Done,
-            State::New => {
-                states[id] = State::Calling;
+        match visits[id] {
+            Visit::Calling if entering => recursive.push(id),
+            Visit::Calling | Visit::Done => visits[id] = Visit::Done,
+            Visit::New => {
+                visits[id] = Visit::Calling;
                 stack.push((id, false));
                 stack.extend(module.functions[id].reachable_insts().filter_map(|inst| match inst.op {
                     Op::Call(callee) => Some((callee, true)),
@@ -206,7 +222,7 @@ pub(crate) fn find_recursion(module: &Module) -> Option<FunctionId> {
             }
         }
     }
-    None
+    recursive
 }
 
 impl Function {

@@ -6,7 +6,12 @@ const MAIN: &str = "import function @get() -> i32
     export function @main() -> i32 {
         x: i32 = call @get
         return x
-    }";
+    }
+    function @k() {
+        x: i32 = call @main
+        return
+    }
+    kernel @k";
 
 fn modules(texts: &[&str]) -> Vec<Module> {
     texts.iter().map(|text| crate::module(text)).collect()
@@ -51,6 +56,15 @@ fn a_repeated_weak_kernel_is_kept_once() {
     let module = link(modules(&[kernel, &getter("export", 1), kernel])).unwrap();
     verify_module(&module).unwrap();
     assert_eq!((module.kernels.len(), module.functions.len()), (1, 2));
+}
+
+#[test]
+fn what_no_kernel_reaches_may_be_undefined_or_recursive() {
+    let calls = |own: &str, other: &str| {
+        format!("import function @{other}()\nexport function @{own}() {{\ncall @{other}\nreturn\n}}")
+    };
+    let texts = [MAIN, &getter("export", 5), &calls("a", "b"), &calls("b", "a"), &calls("c", "missing")];
+    assert_eq!(run_main(&link(modules(&texts)).unwrap()), 5);
 }
 
 #[test]
