@@ -102,7 +102,7 @@ $T atomic_$F_explicit(volatile $S $T *to, $T operand, uint order, uint scope) {
     return atomic_$F(to, operand);
 }
 
-//@ T=int,uint,long,ulong,floats U=T.unsigned S=writable E=writable F=strong,weak
+//@ T=int,uint,long,ulong,half,floats U=T.unsigned S=writable E=writable F=strong,weak
 bool atomic_compare_exchange_$F(volatile $S $T *to, $E $T *expected, $T desired) {
     $T wanted = *expected, found = __ir_atomic_cmpxchg(to, wanted, desired);
     bool is_same = as_$U(found) == as_$U(wanted);

@@ -6,6 +6,7 @@ mod builtins;
 mod diagnostic;
 mod limits;
 mod lower;
+mod migration;
 mod numbers;
 mod options;
 mod preprocess;
@@ -115,26 +116,11 @@ impl Session {
             let Some(preprocessed) = store(&self, &tokens) else {
                 return failure(&format!("the preprocessed program is larger than {} MiB", limits::STORED_BYTES >> 20));
             };
-            let before = self.diagnostics.clone();
-            let module = translate(&mut self, &tokens).or_else(|| self.translate_as_minimal(&tokens, before));
+            let translate = if self.language.is_legacy { migration::translate } else { translate };
+            let module = translate(&mut self, &tokens);
             unit = module.map(|module| Unit { module, preprocessed, language: self.language });
         }
         Output { log: self.diagnostics.render(&self.sources, &self.symbols), unit }
-    }
-
-    /// The generic address space is optional in OpenCL C 3.0, and a program written without it may take `int *` for
-    /// `private int *`. If this fails too, the log stays that of the first attempt.
-    fn translate_as_minimal(&mut self, tokens: &[Token], diagnostics: Diagnostics) -> Option<Module> {
-        if self.language.version != 300 || self.language.is_minimal {
-            return None;
-        }
-        let first = std::mem::replace(&mut self.diagnostics, diagnostics);
-        self.language.is_minimal = true;
-        let module = translate(self, tokens);
-        if module.is_none() {
-            self.diagnostics = first;
-        }
-        module
     }
 }
 

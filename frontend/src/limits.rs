@@ -56,3 +56,6 @@ pub const RANGE_ELEMENTS: u64 = 1 << 20;
 
 /// A program's functions of one name.
 pub const OVERLOADS: usize = 2048;
+
+/// Lanes of a vector that an attribute makes.
+pub const LANES: u8 = 128;

@@ -72,9 +72,12 @@ pub struct Token {
     pub kind: TokenKind,
     pub symbol: Symbol,
     pub span: Span,
-    /// The preprocessor's own marks.
+    /// The preprocessor's own marks, and [`NEVER_KEYWORD`].
     pub flags: u8,
 }
+
+/// The flag of a name that was stored before it became a keyword.
+pub const NEVER_KEYWORD: u8 = 0x80;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TokenKind {
@@ -117,26 +120,47 @@ pub enum Pragma {
 /// Appends the bytes that the text between a literal's quotes stands for.
 pub fn unescape(body: &str, out: &mut Vec<u8>) -> Result<(), &'static str> {
     let mut chars = body.chars().peekable();
-    while let Some(first) = chars.next() {
-        let character = match (first, chars.peek()) {
-            ('\\', Some('0'..='7')) => {
-                out.push(u8::try_from(digits(&mut chars, 8, 3).0).map_err(|_| "octal escape sequence out of range")?);
-                continue;
-            }
-            ('\\', Some('x')) => {
-                chars.next();
-                let (value, 1..) = digits(&mut chars, 16, usize::MAX) else {
-                    return Err("\\x used with no following hex digits");
-                };
-                out.push(u8::try_from(value).map_err(|_| "hex escape sequence out of range")?);
-                continue;
-            }
-            ('\\', _) => named_escape(&mut chars)?,
-            _ => first,
-        };
-        out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+    while let Some(unit) = next_unit(&mut chars)? {
+        match unit {
+            Unit::Character(character) => out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
+            Unit::Number(value) => out.push(u8::try_from(value).map_err(|_| "escape sequence out of range")?),
+        }
     }
     Ok(())
+}
+
+/// As [`unescape`], for a wide literal, whose elements have 32 bits.
+pub fn unescape_wide(body: &str, out: &mut Vec<u32>) -> Result<(), &'static str> {
+    let mut chars = body.chars().peekable();
+    while let Some(unit) = next_unit(&mut chars)? {
+        out.push(match unit {
+            Unit::Character(character) => character.into(),
+            Unit::Number(value) => value,
+        });
+    }
+    Ok(())
+}
+
+enum Unit {
+    Character(char),
+    /// An octal or hexadecimal escape.
+    Number(u32),
+}
+
+fn next_unit(chars: &mut Peekable<Chars>) -> Result<Option<Unit>, &'static str> {
+    let Some(first) = chars.next() else { return Ok(None) };
+    Ok(Some(match (first, chars.peek()) {
+        ('\\', Some('0'..='7')) => Unit::Number(digits(chars, 8, 3).0),
+        ('\\', Some('x')) => {
+            chars.next();
+            let (value, 1..) = digits(chars, 16, usize::MAX) else {
+                return Err("\\x used with no following hex digits");
+            };
+            Unit::Number(value)
+        }
+        ('\\', _) => Unit::Character(named_escape(chars)?),
+        _ => Unit::Character(first),
+    }))
 }
 
 fn named_escape(chars: &mut Peekable<Chars>) -> Result<char, &'static str> {

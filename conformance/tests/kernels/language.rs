@@ -1,6 +1,8 @@
 //! The front end's own test programs, as machine code.
 
-use davit_conformance::{Program, Range, args, at_every_level, context};
+mod wide;
+
+use davit_conformance::{Program, Range, args, at_every_level, context, in_child};
 
 macro_rules! program {
     ($name:expr) => {
@@ -14,12 +16,15 @@ fn every_check_holds() {
         let earlier = [
             ("aggregates", program!("aggregates.cl")),
             ("arithmetic", program!("arithmetic.cl")),
+            ("complex", program!("complex.cl")),
+            ("extensions", program!("extensions.cl")),
             ("halves", program!("halves.cl")),
             ("initializers", program!("initializers.cl")),
             ("literals", program!("literals.cl")),
             ("names", program!("names.cl")),
             ("statements", program!("statements.cl")),
             ("vectors", program!("vectors.cl")),
+            ("wide", program!("wide.cl")),
         ];
         let later = [
             ("atomics", program!("atomics.cl")),
@@ -75,6 +80,82 @@ fn atomics_lose_no_update_among_lanes_and_threads() {
             program.run(kernel, Range::new(4096).local(64), args![&mut lock, &mut guarded]);
         }
         assert_eq!((sums, count, lock, guarded), ([4096.0, -4096.0, 8191.0], [8192], [0], [8192]));
+    });
+}
+
+const OPERATORS: &str =
+    "struct Cells { atomic_int up, down, mixed, rounded; atomic_uint bits, product; atomic_float sum, slow; };
+    kernel void k(global struct Cells *cells, global atomic_ulong *last, global int *tickets) {
+        local atomic_int own;
+        int i = get_global_id(0);
+        if (get_local_id(0) == 0) own = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        tickets[i] = i & 1 ? cells->up++ : ++cells->up - 1;
+        cells->down--, cells->mixed -= 3L, cells->rounded += 1.5f;
+        cells->bits |= 1u << i % 31, cells->bits ^= 1u << 31, cells->product *= 3;
+        cells->sum += 0.5f, cells->slow += 0.25, own += 2;
+        *last = (ulong)i << 32 | i;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (get_local_id(0) == 0) cells->mixed += own;
+    }";
+
+fn update_atomic_types_with_operators() {
+    const ITEMS: u32 = 4096;
+    for options in ["", "-cl-std=CL3.0"] {
+        let (mut cells, mut last, mut tickets) = ([0, 0, 0, 0, 0, 1, 0, 0], [0u32; 2], vec![0; ITEMS as usize]);
+        let (program, range) = (Program::with_options(OPERATORS, options), Range::new(tickets.len()).local(64));
+        program.run("k", range, args![&mut cells, &mut last, &mut tickets]);
+        let (less, sums) = (ITEMS.wrapping_neg(), [2048f32.to_bits(), 1024f32.to_bits()]);
+        assert_eq!(cells, [ITEMS, less, less, ITEMS, u32::MAX >> 1, 3u32.wrapping_pow(ITEMS), sums[0], sums[1]]);
+        tickets.sort_unstable();
+        assert!(tickets.into_iter().eq(0..ITEMS) && last[0] == last[1]);
+    }
+}
+
+#[test]
+fn operators_on_atomic_types_lose_no_update() {
+    at_every_level(update_atomic_types_with_operators);
+}
+
+#[test]
+fn operators_on_atomic_types_are_no_race() {
+    in_child(&[("DAVIT_CHECK", "1")], update_atomic_types_with_operators);
+}
+
+#[test]
+fn an_operator_on_an_atomic_type_works_among_sub_group_functions() {
+    let source = "kernel void k(global atomic_uint *cells, global uint *sums) {
+        cells[0] *= 3;
+        sums[get_global_id(0)] = sub_group_reduce_add(1) == get_sub_group_size();
+    }";
+    at_every_level(|| {
+        let (mut product, mut sums) = ([1u32], [0u32; 256]);
+        Program::with_options(source, "-cl-std=CL3.0").run(
+            "k",
+            Range::new(256).local(64),
+            args![&mut product, &mut sums],
+        );
+        assert_eq!((product, sums), ([3u32.wrapping_pow(256)], [1; 256]));
+    });
+}
+
+#[test]
+fn long_vectors_and_complex_numbers_work_across_work_items() {
+    let source = "typedef long Row __attribute__((ext_vector_type(64)));
+        kernel void k(global Row *rows, global float _Complex *points, Row step, float _Complex turn) {
+            int i = get_global_id(0);
+            Row row = rows[i] * 3 + step;
+            row[i] = -1;
+            rows[i] = row > 100 ? row : -row;
+            points[i] *= turn;
+        }";
+    at_every_level(|| {
+        let step: [i64; 64] = std::array::from_fn(|lane| lane as i64);
+        let (mut rows, mut points): (Vec<i64>, _) = ((0..64 * 19).collect(), [[1f32, 2.0]; 19]);
+        Program::build(source).run("k", 19, args![&mut rows, &mut points, step, [0f32, 1.0]]);
+        let expected = (0..64 * 19).map(|n| if n % 64 == n / 64 { -1 } else { n * 3 + n % 64 });
+        assert!(rows.into_iter().eq(expected.map(|lane| if lane > 100 { lane } else { -lane })));
+        assert_eq!(points, [[-2.0, 1.0]; 19]);
     });
 }
 

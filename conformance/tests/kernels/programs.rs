@@ -1,5 +1,7 @@
 //! Small whole programs.
 
+mod stored;
+
 use davit_conformance::{Arg, Program, Range, args, command, everywhere, run, succeed};
 
 #[test]

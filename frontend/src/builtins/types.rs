@@ -17,6 +17,9 @@ pub enum Element {
     Long,
     /// `size_t` too.
     ULong,
+    /// 128 bits, which in the IR are two lanes of [`Self::scalar`]. There are no vectors of these two.
+    LongLong,
+    ULongLong,
     /// Its bits, in the IR.
     Half,
     Float,
@@ -30,14 +33,18 @@ impl Element {
             Self::Char | Self::UChar => Scalar::I8,
             Self::Short | Self::UShort | Self::Half => Scalar::I16,
             Self::Int | Self::UInt => Scalar::I32,
-            Self::Long | Self::ULong => Scalar::I64,
+            Self::Long | Self::ULong | Self::LongLong | Self::ULongLong => Scalar::I64,
             Self::Float => Scalar::F32,
             Self::Double => Scalar::F64,
         }
     }
 
     pub fn is_signed(self) -> bool {
-        matches!(self, Self::Char | Self::Short | Self::Int | Self::Long)
+        matches!(self, Self::Char | Self::Short | Self::Int | Self::Long | Self::LongLong)
+    }
+
+    pub fn is_wide(self) -> bool {
+        matches!(self, Self::LongLong | Self::ULongLong)
     }
 }
 
@@ -92,6 +99,8 @@ impl fmt::Display for Base {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let text = match *self {
             Self::Void => "void".into(),
+            Self::Number(Element::LongLong, _) => "long long".into(),
+            Self::Number(Element::ULongLong, _) => "unsigned long long".into(),
             Self::Number(element, 1) => format!("{element:?}"),
             Self::Number(element, lanes) => format!("{element:?}{lanes}"),
             Self::Image(kind, access) => {

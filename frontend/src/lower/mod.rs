@@ -8,9 +8,11 @@ mod calls;
 mod control;
 mod memory;
 mod values;
+mod wide;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use davit_ir::{self as ir, Block, Builder, Cursor, GlobalId, Linkage, Op, Slot, Space, Terminator, Value};
+use rustc_hash::FxHashMap;
 
 use crate::sema::tree::{Body, Function, FunctionId, Label, LocalId, Program};
 use crate::sema::types::Type;
@@ -32,8 +34,15 @@ pub fn lower(program: Program, session: &Session) -> ir::Module {
         }
         module.functions.push(lower_function(&functions[id], &mut ids, annotator.as_mut()));
     }
-    for (index, function) in used.iter().map(|&id| &functions[id]).enumerate() {
-        add_kernel(&mut module, function, ir::FunctionId::new(index));
+    let kernels = used.iter().map(|&id| &functions[id]).enumerate();
+    let kernels = kernels.filter(|(_, function)| function.kernel.is_some() && function.body.is_some());
+    let mut namesakes = FxHashMap::<&str, usize>::default();
+    kernels.clone().for_each(|(_, kernel)| *namesakes.entry(kernel.name).or_default() += 1);
+    for (index, kernel) in kernels {
+        // The host tells overloads apart by their parameters.
+        let name =
+            if namesakes[kernel.name] > 1 { linked_name(kernel) } else { kernel.label.unwrap_or(kernel.name).into() };
+        add_kernel(&mut module, name, kernel, ir::FunctionId::new(index));
     }
     add_globals(&mut module, globals, ids);
     module
@@ -69,13 +78,14 @@ fn add_globals(module: &mut ir::Module, globals: cranelift_entity::PrimaryMap<Gl
     }
 }
 
-fn add_kernel(module: &mut ir::Module, function: &Function, mut entry: ir::FunctionId) {
-    let (Some(kernel), Some(_)) = (&function.kernel, &function.body) else { return };
+fn add_kernel(module: &mut ir::Module, name: String, function: &Function, mut entry: ir::FunctionId) {
+    let Some(kernel) = &function.kernel else { return };
     if function.signature.params.iter().any(|param| param.is_aggregate()) {
         entry = module.functions.push(copying_entry(function, entry));
     }
+    module.functions[entry].required_sub_groups.size = kernel.required_sub_group_size;
     module.kernels.push(ir::Kernel {
-        name: function.name.into(),
+        name,
         function: entry,
         params: kernel.params.clone(),
         required_group_size: kernel.required_group_size,
@@ -110,6 +120,9 @@ fn result_type(result: Type) -> ir::Type {
 
 /// An overload's name has its parameters in it, so that it links to the right definition.
 fn linked_name(function: &Function) -> String {
+    if let Some(label) = function.label {
+        return label.into();
+    }
     let mut name = function.name.to_owned();
     for param in function.signature.params.iter().filter(|_| function.is_overloadable) {
         name += &format!(".{param}").replace('*', "p").replace(|c: char| !c.is_alphanumeric() && c != '.', "_");

@@ -3,9 +3,10 @@
 use davit_ir::{self as ir, Binary, Builder, Cast, Compare, Op, Scalar, Unary, Value, Values};
 
 use super::Lowerer;
+use super::wide::Arithmetic;
 use crate::numbers;
 use crate::sema::tree::{Kind, Node, Operation, Update};
-use crate::sema::types::Type;
+use crate::sema::types::{Element, Type};
 
 /// An operand's value, and whether the source spells it as a product that may be fused.
 #[derive(Clone, Copy)]
@@ -14,7 +15,11 @@ struct Term {
     is_product: bool,
 }
 
-impl<'t> Lowerer<'_, '_, 't> {
+impl<'l, 't> Lowerer<'l, '_, 't> {
+    fn wide(&mut self) -> Arithmetic<'_, 'l> {
+        Arithmetic(&mut self.cursor)
+    }
+
     /// Stands for the value of a `void` expression, and is never used.
     pub(super) fn nothing(&mut self) -> Value {
         self.cursor.undef(ir::Type::I32)
@@ -74,16 +79,20 @@ impl<'t> Lowerer<'_, '_, 't> {
             }
             Kind::Unary(op, operand) => {
                 let value = self.value(operand);
-                self.cursor.unary(op, value)
+                if node.ty.is_wide() { self.wide().unary(op, value) } else { self.cursor.unary(op, value) }
             }
             Kind::Binary(operation, left, right) => {
                 let (left, right) = (self.term(left), self.term(right));
-                self.operate(operation, left, right)
+                self.operate(operation, node.ty, left, right)
             }
             Kind::Compare { op, is_reversed, left, right } => {
                 let (x, y) = (self.value(left), self.value(right));
                 let (x, y) = if is_reversed { (y, x) } else { (x, y) };
-                numbers::compare(&mut self.cursor, op, x, y)
+                if left.ty.is_wide() {
+                    self.wide().compare(op, x, y)
+                } else {
+                    numbers::compare(&mut self.cursor, op, x, y)
+                }
             }
             Kind::IsIn(space, pointer) => {
                 let pointer = self.value(pointer);
@@ -122,15 +131,16 @@ impl<'t> Lowerer<'_, '_, 't> {
         let (right, address) = (self.term(operand), self.value(place.address));
         let old = self.read(place, address);
         let left = Term { value: self.convert(old, place.ty(), via), is_product: false };
-        let result = self.operate(operation, left, right);
+        let result = self.operate(operation, via, left, right);
         let new = self.convert(result, via, place.ty());
         self.write(place, address, new);
         if gives_old_value { old } else { new }
     }
 
     #[inline(never)]
-    fn operate(&mut self, operation: Operation, left: Term, right: Term) -> Value {
+    fn operate(&mut self, operation: Operation, ty: Type, left: Term, right: Term) -> Value {
         match operation {
+            Operation::Plain(op) if ty.is_wide() => self.wide().binary(op, left.value, right.value),
             Operation::Contracted(op) if left.is_product || right.is_product => {
                 let (product, addend) = if left.is_product { (left, right) } else { (right, left) };
                 let factors = &self.cursor.function[product.value].args;
@@ -157,6 +167,9 @@ impl<'t> Lowerer<'_, '_, 't> {
 
     #[inline(never)]
     pub(super) fn convert(&mut self, value: Value, from: Type, to: Type) -> Value {
+        if from.is_wide() || to.is_wide() {
+            return self.convert_wide(value, from, to);
+        }
         let (source, target) = (from.lowered().scalar, to.lowered().scalar);
         let is_signed = from.is_signed() || source == Scalar::Bool && from.is_vector();
         let cursor = &mut self.cursor;
@@ -183,6 +196,26 @@ impl<'t> Lowerer<'_, '_, 't> {
             _ => cursor.resize(target, is_signed, value),
         };
         if from.is_vector() { converted } else { cursor.splat(to.lanes().into(), converted) }
+    }
+
+    fn convert_wide(&mut self, value: Value, from: Type, to: Type) -> Value {
+        match (from.element(), to.element()) {
+            _ if from.is_wide() && to.is_wide() => value,
+            (Some(float), _) if float.is_float() => self.wide().truncate_float(value, float),
+            _ if to.is_wide() => {
+                let word = self.convert(value, from, Type::LONG);
+                self.wide().extend(word, from.is_signed())
+            }
+            (_, Some(Element::Bool)) => self.wide().is_nonzero(value),
+            (_, Some(float)) if float.is_float() => {
+                let rounded = self.wide().round_to_float(value, from.is_signed(), float);
+                self.cursor.splat(to.lanes().into(), rounded)
+            }
+            _ => {
+                let low = self.cursor.extract(value, 0);
+                self.convert(low, Type::LONG, to)
+            }
+        }
     }
 
     fn reinterpret(&mut self, mut value: Value, to: ir::Type) -> Value {

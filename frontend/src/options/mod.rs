@@ -37,6 +37,8 @@ pub struct Language {
     /// Whether the program is read as a minimal OpenCL 3.0 device would read it: with no generic address space, and
     /// with the names of optional built-ins free for its own use.
     pub(crate) is_minimal: bool,
+    /// Whether the program was stored by release 0.1.0 or before, and so goes through [`crate::migration`].
+    pub(crate) is_legacy: bool,
 }
 
 impl Default for Language {
@@ -55,6 +57,7 @@ impl Default for Language {
             kernel_arg_info: false,
             uniform_work_group_size: false,
             is_minimal: false,
+            is_legacy: false,
         }
     }
 }

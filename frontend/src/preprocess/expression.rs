@@ -3,7 +3,7 @@
 use super::{Result, fault};
 use crate::limits;
 use crate::source::Span;
-use crate::token::{Punct, Symbols, Token, TokenKind, unescape};
+use crate::token::{Punct, Symbols, Token, TokenKind, unescape, unescape_wide};
 
 pub fn evaluate(tokens: &[Token], symbols: &Symbols, directive: Span) -> Result<bool> {
     let end = tokens.last().map_or(directive, |token| token.span);
@@ -15,19 +15,16 @@ pub fn evaluate(tokens: &[Token], symbols: &Symbols, directive: Span) -> Result<
     }
 }
 
+/// As wide as `long long`.
 #[derive(Clone, Copy)]
 struct Value {
-    bits: u64,
+    bits: u128,
     is_unsigned: bool,
 }
 
 impl Value {
-    fn signed(value: impl Into<i64>) -> Self {
-        Self { bits: value.into() as u64, is_unsigned: false }
-    }
-
-    fn widened(self, is_unsigned: bool) -> i128 {
-        if is_unsigned { self.bits.into() } else { (self.bits as i64).into() }
+    fn signed(value: impl Into<i128>) -> Self {
+        Self { bits: value.into() as u128, is_unsigned: false }
     }
 }
 
@@ -137,29 +134,34 @@ impl Parser<'_> {
 fn apply(operator: Punct, left: Value, right: Value) -> Value {
     let is_shift = matches!(operator, Punct::Shl | Punct::Shr);
     let is_unsigned = left.is_unsigned || (right.is_unsigned && !is_shift);
-    let (a, b) = (left.widened(is_unsigned), right.widened(is_unsigned));
-    let result = match operator {
+    let (a, b) = (left.bits, right.bits);
+    let order = if is_unsigned { a.cmp(&b) } else { (a as i128).cmp(&(b as i128)) };
+    let bits = match operator {
         Punct::PipePipe => return Value::signed(a != 0 || b != 0),
         Punct::AmpAmp => return Value::signed(a != 0 && b != 0),
-        Punct::EqEq => return Value::signed(a == b),
-        Punct::NotEq => return Value::signed(a != b),
-        Punct::Less => return Value::signed(a < b),
-        Punct::Greater => return Value::signed(a > b),
-        Punct::LessEq => return Value::signed(a <= b),
-        Punct::GreaterEq => return Value::signed(a >= b),
+        Punct::EqEq => return Value::signed(order.is_eq()),
+        Punct::NotEq => return Value::signed(order.is_ne()),
+        Punct::Less => return Value::signed(order.is_lt()),
+        Punct::Greater => return Value::signed(order.is_gt()),
+        Punct::LessEq => return Value::signed(order.is_le()),
+        Punct::GreaterEq => return Value::signed(order.is_ge()),
         Punct::Pipe => a | b,
         Punct::Caret => a ^ b,
         Punct::Amp => a & b,
-        Punct::Shl => a << right.bits.min(64),
-        Punct::Shr => a >> right.bits.min(63),
-        Punct::Plus => a + b,
-        Punct::Minus => a - b,
+        Punct::Shl => a.unbounded_shl(b.min(128) as u32),
+        Punct::Shr if is_unsigned => a >> b.min(127),
+        Punct::Shr => (a as i128 >> b.min(127)) as u128,
+        Punct::Plus => a.wrapping_add(b),
+        Punct::Minus => a.wrapping_sub(b),
         Punct::Star => a.wrapping_mul(b),
-        Punct::Slash => a.checked_div(b).unwrap_or(0),
-        Punct::Percent => a.checked_rem(b).unwrap_or(0),
+        Punct::Slash | Punct::Percent if b == 0 => 0,
+        Punct::Slash if is_unsigned => a / b,
+        Punct::Percent if is_unsigned => a % b,
+        Punct::Slash => (a as i128).wrapping_div(b as i128) as u128,
+        Punct::Percent => (a as i128).wrapping_rem(b as i128) as u128,
         _ => return right,
     };
-    Value { bits: result as u64, is_unsigned }
+    Value { bits, is_unsigned }
 }
 
 fn integer(text: &str) -> std::result::Result<Value, &'static str> {
@@ -171,9 +173,9 @@ fn integer(text: &str) -> std::result::Result<Value, &'static str> {
         _ => (number, 10),
     };
     let suffix = suffix.to_ascii_lowercase();
-    match u64::from_str_radix(digits, radix) {
+    match u128::from_str_radix(digits, radix) {
         Ok(bits) if ["", "u", "l", "ul", "lu", "ll", "ull", "llu"].contains(&&*suffix) => {
-            Ok(Value { bits, is_unsigned: suffix.contains('u') || i64::try_from(bits).is_err() })
+            Ok(Value { bits, is_unsigned: suffix.contains('u') || i128::try_from(bits).is_err() })
         }
         Err(error) if *error.kind() == std::num::IntErrorKind::PosOverflow => Err("integer constant is too large"),
         _ => Err("a number in a preprocessor expression must be an integer constant"),
@@ -182,11 +184,15 @@ fn integer(text: &str) -> std::result::Result<Value, &'static str> {
 
 fn character(text: &str) -> std::result::Result<Value, &'static str> {
     let quoted = text.trim_start_matches('L');
-    let mut bytes = Vec::new();
-    unescape(&quoted[1..quoted.len() - 1], &mut bytes)?;
+    let (body, mut bytes, mut wide) = (&quoted[1..quoted.len() - 1], Vec::new(), Vec::new());
+    if quoted != text {
+        unescape_wide(body, &mut wide)?;
+        return wide.first().map(|&unit| Value::signed(unit as i32)).ok_or("empty character constant");
+    }
+    unescape(body, &mut bytes)?;
     match bytes[..] {
         [] => Err("empty character constant"),
-        [byte] if quoted == text => Ok(Value::signed(byte as i8)),
+        [byte] => Ok(Value::signed(byte as i8)),
         _ => Ok(Value::signed(bytes.iter().fold(0, |value, &byte| (value << 8) | i32::from(byte)))),
     }
 }

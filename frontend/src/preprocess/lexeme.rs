@@ -120,29 +120,56 @@ pub fn line_length(text: &[u8]) -> usize {
 fn unmatched(text: &[u8]) -> (Lexeme, usize) {
     match first_char(text) {
         // Sources joined from several files have a byte-order mark between them.
-        Some(blank) if blank.is_whitespace() || blank == '\u{feff}' => (Lexeme::Space, blank.len_utf8()),
-        Some(letter) if letter.is_alphabetic() => {
-            (Lexeme::Token(TokenKind::Identifier), identifier_end(text, letter.len_utf8()))
+        Some((blank, length)) if blank.is_whitespace() || blank == '\u{feff}' => (Lexeme::Space, length),
+        Some((letter, length)) if letter.is_alphabetic() => {
+            (Lexeme::Token(TokenKind::Identifier), extended_identifier_end(text, length))
         }
-        other => (Lexeme::Token(TokenKind::Other), other.map_or(1, char::len_utf8)),
+        other => (Lexeme::Token(TokenKind::Other), other.map_or(1, |(_, length)| length)),
     }
 }
 
-fn first_char(text: &[u8]) -> Option<char> {
-    text[..text.len().min(4)].utf8_chunks().next()?.valid().chars().next()
+/// The character that `text` starts with, in UTF-8 or as a universal character name, and its length.
+fn first_char(text: &[u8]) -> Option<(char, usize)> {
+    let named = |length: usize| {
+        let value =
+            text.get(2..length)?.iter().try_fold(0, |value, &digit| Some(value << 4 | char::from(digit).to_digit(16)?));
+        Some((char::from_u32(value?).filter(|named| !named.is_ascii())?, length))
+    };
+    match text {
+        [b'\\', b'u', ..] => named(6),
+        [b'\\', b'U', ..] => named(10),
+        _ => text[..text.len().min(4)].utf8_chunks().next()?.valid().chars().next().map(|it| (it, it.len_utf8())),
+    }
 }
 
-/// Extends an identifier over letters outside ASCII, combining accents, and whatever follows those.
 #[inline]
-fn identifier_end(text: &[u8], mut end: usize) -> usize {
-    if text[end - 1].is_ascii() && text.get(end).is_none_or(u8::is_ascii) {
-        return end;
+fn identifier_end(text: &[u8], end: usize) -> usize {
+    if text.get(end).is_none_or(|&next| next.is_ascii() && next != b'\\') {
+        end
+    } else {
+        extended_identifier_end(text, end)
     }
-    let continues = |&c: &char| c.is_alphanumeric() || matches!(c, '_' | '$' | '\u{300}'..='\u{36f}');
-    while let Some(letter) = first_char(&text[end..]).filter(continues) {
-        end += letter.len_utf8();
+}
+
+/// Extends an identifier over letters outside ASCII, the marks that their scripts use, and whatever follows those.
+fn extended_identifier_end(text: &[u8], mut end: usize) -> usize {
+    let is_mark = |c| matches!(c, '·' | '\u{300}'..='\u{167f}' | '‿' | '⁀' | '\u{3099}'..='\u{30ff}');
+    let continues = |&(c, _): &(char, usize)| c.is_alphanumeric() || matches!(c, '_' | '$') || is_mark(c);
+    while let Some((_, length)) = first_char(&text[end..]).filter(continues) {
+        end += length;
     }
     end
+}
+
+/// An identifier in UTF-8, so that every way to write it is one name.
+#[cold]
+pub fn without_character_names(mut identifier: &[u8]) -> String {
+    let mut text = String::new();
+    while let Some((letter, length)) = first_char(identifier) {
+        text.push(letter);
+        identifier = &identifier[length..];
+    }
+    text
 }
 
 /// Extends a number over signed exponents.

@@ -44,7 +44,12 @@ impl Lexer {
     pub fn next_in_line(&mut self, session: &mut Session) -> Option<Token> {
         let (kind, length) = self.find_token(session)?;
         let span = self.span();
-        let symbol = session.symbols.intern_bytes(&self.rest()[..length]);
+        let symbol = match &self.rest()[..length] {
+            name if kind == TokenKind::Identifier && name.contains(&b'\\') => {
+                session.symbols.intern(&lexeme::without_character_names(name))
+            }
+            spelling => session.symbols.intern_bytes(spelling),
+        };
         self.offset += length;
         Some(Token { kind, symbol, span, flags: std::mem::take(&mut self.flags) })
     }

@@ -16,8 +16,8 @@
 //! #from 1,5,7,9,12 int x = ONE;             the column of each token in turn, then the line
 //! ```
 //!
-//! Versions 3 and 4 have the same form as 1 and 2, and are the ones written. A program of version 1 or 2 was built for
-//! a minimal OpenCL 3.0 device with uniform work-groups, and keeps the meaning that it had there.
+//! Later versions have the same forms: an odd one that of 1, and an even one that of 2. They differ in the language
+//! that their tokens are in. Versions 5 and 6 are the ones written, and [`migration`] reads the others.
 
 use std::fmt::Write;
 use std::rc::Rc;
@@ -27,11 +27,12 @@ use super::lexer::{Lexer, flag};
 use super::splice::Spliced;
 use crate::source::{Origin, Position, Span};
 use crate::token::{Pragma, Punct, Token, TokenKind};
-use crate::{Detail, OptionSet, Options, Session, limits};
+use crate::{Detail, OptionSet, Options, Session, limits, migration};
+
+const HEADING: &str = "#davit ";
 
 /// Without and with quotations.
-const HEADINGS: [&str; 2] = ["#davit 3 ", "#davit 4 "];
-const MINIMAL_HEADINGS: [&str; 2] = ["#davit 1 ", "#davit 2 "];
+const VERSIONS: [u8; 2] = [5, 6];
 
 /// Characters of a file's name that are kept. `#line` can give any name, and it may be written once for each token.
 const NAME_CHARS: usize = 256;
@@ -49,8 +50,7 @@ const PRAGMAS: [(&str, Pragma); 6] = [
 pub fn write(session: &Session, tokens: &[Token]) -> Option<String> {
     let mut text = String::with_capacity(tokens.len() * 4 + 64);
     let quotes = session.detail == Detail::Annotated;
-    text += HEADINGS[usize::from(quotes)];
-    text += &session.language.to_options();
+    _ = write!(text, "{HEADING}{} {}", VERSIONS[usize::from(quotes)], session.language.to_options());
     // The file and line that a new line of the text would be read as.
     let mut expected: (Option<&Rc<str>>, u32) = (None, 0);
     let mut needs_line = true;
@@ -110,12 +110,11 @@ fn write_quotations(text: &mut String, session: &Session, tokens: &[Token]) -> O
 
 /// `None` if the text is not a stored program of a version that this release knows.
 pub fn options(stored: &str) -> Option<Options> {
-    let after = |headings: [&str; 2]| headings.iter().find_map(|heading| stored.strip_prefix(heading));
-    let minimal = after(MINIMAL_HEADINGS);
-    let words = minimal.or(after(HEADINGS))?.lines().next().filter(|_| stored.len() <= limits::STORED_BYTES)?;
+    let heading = stored.strip_prefix(HEADING)?.lines().next().filter(|_| stored.len() <= limits::STORED_BYTES)?;
+    let (version, words) = heading.split_once(' ')?;
+    let version = version.parse().ok().filter(|version| (1..=VERSIONS[1]).contains(version))?;
     let mut options = Options::parse(&format!("{words} -w"), OptionSet::Build).ok()?;
-    options.language.is_minimal = minimal.is_some();
-    options.language.uniform_work_group_size |= minimal.is_some();
+    migration::set_language(&mut options.language, version);
     Some(options)
 }
 

@@ -1,10 +1,13 @@
 //! `__attribute__((…))`. Those that change nothing here are ignored, known or not.
 
-use super::types::{Element, Type};
+use davit_ir::Space;
+
+use super::types::{Element, Qualified, Type, listed};
 use super::{Checked, Checker};
 use crate::limits;
 use crate::source::Span;
-use crate::syntax::ast::{self, Argument, SpecifierKind};
+use crate::syntax::ast::{self, Argument, ExprKind, SpecifierKind};
+use crate::token::Symbol;
 
 #[derive(Clone, Default)]
 pub struct Attributes {
@@ -13,8 +16,15 @@ pub struct Attributes {
     pub is_overloadable: bool,
     pub is_cold: bool,
     pub is_weak: bool,
+    pub is_transparent: bool,
     pub vector: Option<VectorWidth>,
+    /// The number that `mode` asks for. An integer keeps the sign that it was declared with.
+    pub mode: Option<Element>,
+    /// The name that it links by, from `asm("…")` or `weakref`.
+    pub label: Option<Symbol>,
+    pub alias: Option<Symbol>,
     pub required_group_size: Option<[u64; 3]>,
+    pub required_sub_group_size: Option<u16>,
     /// Those that `CL_KERNEL_ATTRIBUTES` reports.
     pub kernel_text: Vec<String>,
 }
@@ -26,6 +36,8 @@ pub enum VectorWidth {
 }
 
 const KNOWN: &[&str] = &[
+    "address_space",
+    "alias",
     "aligned",
     "always_inline",
     "cold",
@@ -33,6 +45,8 @@ const KNOWN: &[&str] = &[
     "endian",
     "ext_vector_type",
     "fallthrough",
+    "intel_reqd_sub_group_size",
+    "mode",
     "noinline",
     "nosvm",
     "opencl_unroll_hint",
@@ -40,22 +54,35 @@ const KNOWN: &[&str] = &[
     "packed",
     "pure",
     "reqd_work_group_size",
+    "transparent_union",
     "unused",
     "vec_type_hint",
     "vector_size",
     "weak",
+    "weakref",
     "work_group_size_hint",
 ];
 
-/// Ignoring one of these would change what a program means.
-const REFUSED: &[&str] = &["address_space", "alias", "cleanup", "mode", "transparent_union"];
+/// The address spaces that attributes name.
+const SPACES: [(&str, Space); 7] = [
+    ("opencl_private", Space::Private),
+    ("opencl_global", Space::Global),
+    ("opencl_constant", Space::Constant),
+    ("opencl_local", Space::Local),
+    ("opencl_generic", Space::Generic),
+    ("opencl_global_device", Space::Global),
+    ("opencl_global_host", Space::Global),
+];
+
+/// The widths that `intel_reqd_sub_group_size` can ask for.
+const SUB_GROUP_SIZES: [u16; 6] = [1, 2, 4, 8, 16, 32];
 
 /// The alignment of `long16`, which a bare `aligned` asks for.
 const GREATEST_NATURAL_ALIGNMENT: u16 = 128;
 
 /// What `__has_attribute` answers.
 pub fn is_attribute(name: &str) -> bool {
-    KNOWN.contains(&plain(name))
+    KNOWN.contains(&plain(name)) || SPACES.iter().any(|space| space.0 == plain(name))
 }
 
 /// Adds an attribute's text, in place of any earlier one of the same name.
@@ -82,8 +109,8 @@ impl<'t> Checker<'t> {
 
     fn attribute(&mut self, attribute: &ast::Attribute, into: &mut Attributes) -> Checked<()> {
         let name = plain(self.text(attribute.name.symbol));
-        if REFUSED.contains(&name) {
-            return self.fail(attribute.name.span, format!("the attribute '{name}' is not supported"));
+        if name == "cleanup" {
+            return self.fail(attribute.name.span, "'cleanup' takes a function's address, which OpenCL C forbids");
         }
         let Some(&name) = KNOWN.iter().find(|&&known| known == name) else { return Ok(()) };
         match name {
@@ -91,6 +118,15 @@ impl<'t> Checker<'t> {
             "overloadable" => into.is_overloadable = true,
             "cold" => into.is_cold = true,
             "weak" => into.is_weak = true,
+            "transparent_union" => into.is_transparent = true,
+            "alias" => into.alias = Some(self.named_symbol(attribute)?),
+            "weakref" if !attribute.arguments.is_empty() => into.label = Some(self.named_symbol(attribute)?),
+            "mode" => self.mode(attribute, into)?,
+            "intel_reqd_sub_group_size" => {
+                let size = self.sub_group_size(attribute)?;
+                add_kernel_text(&mut into.kernel_text, format!("{name}({size})"));
+                into.required_sub_group_size = Some(size);
+            }
             "aligned" => into.align = into.align.max(Some(self.alignment(attribute)?)),
             "ext_vector_type" => into.vector = Some(VectorWidth::Lanes(self.positive::<1>(attribute)?[0])),
             "vector_size" => into.vector = Some(VectorWidth::Bytes(self.positive::<1>(attribute)?[0])),
@@ -108,6 +144,97 @@ impl<'t> Checker<'t> {
                 add_kernel_text(&mut into.kernel_text, format!("{name}({})", self.type_name(hint)?.ty));
             }
             _ => {}
+        }
+        Ok(())
+    }
+
+    /// The address space that an attribute names, if it does. `address_space` has the numbers of SPIR.
+    pub(super) fn named_space(&mut self, attribute: &ast::Attribute) -> Checked<Option<Space>> {
+        let name = plain(self.text(attribute.name.symbol));
+        if name != "address_space" {
+            return Ok(SPACES.iter().find(|space| space.0 == name).map(|space| space.1));
+        }
+        match self.only_integer(attribute)? {
+            number @ 0..=4 => Ok(Some(SPACES[number as usize].1)),
+            _ => self.fail(attribute.name.span, "the address spaces are numbered from 0 to 4"),
+        }
+    }
+
+    fn sub_group_size(&mut self, attribute: &ast::Attribute) -> Checked<u16> {
+        let wanted = self.only_integer(attribute)?;
+        SUB_GROUP_SIZES.into_iter().find(|&size| i128::from(size) == wanted).ok_or_else(|| {
+            let sizes = listed(SUB_GROUP_SIZES.iter());
+            self.error(
+                attribute.name.span,
+                format!("this device has no sub-group size {wanted}; its sizes are {sizes}"),
+            )
+        })
+    }
+
+    fn only_argument<'a>(&mut self, attribute: &ast::Attribute<'a>) -> Checked<&'a ast::Expr<'a>> {
+        match *attribute.arguments {
+            [only] => self.argument_expr(only),
+            _ => self.fail(attribute.name.span, format!("'{}' takes one argument", self.text(attribute.name.symbol))),
+        }
+    }
+
+    fn only_integer(&mut self, attribute: &ast::Attribute) -> Checked<i128> {
+        self.only_argument(attribute).and_then(|expr| self.integer_constant(expr))
+    }
+
+    fn named_symbol(&mut self, attribute: &ast::Attribute) -> Checked<Symbol> {
+        match *self.only_argument(attribute)? {
+            ast::Expr { kind: ExprKind::String(literals), .. } => self.symbol_in(literals),
+            other => self.fail(other.span, "expected a string literal"),
+        }
+    }
+
+    pub(super) fn symbol_in(&mut self, literals: &[ast::Name]) -> Checked<Symbol> {
+        self.string_bytes(literals).map(|bytes| self.session.symbols.intern_bytes(&bytes))
+    }
+
+    /// GCC's name for a number, such as `SI`, or for a vector of them, such as `V4SI`.
+    fn mode(&mut self, attribute: &ast::Attribute, into: &mut Attributes) -> Checked<()> {
+        let argument = self.only_argument(attribute)?;
+        let name = if let ExprKind::Name(name) = argument.kind { plain(self.text(name)) } else { "" };
+        let (lanes, scalar) = match name
+            .strip_prefix('V')
+            .and_then(|rest| rest.split_at_checked(rest.len().saturating_sub(2)))
+        {
+            Some((lanes, scalar)) if let Ok(lanes @ 1..) = lanes.parse() => (Some(VectorWidth::Lanes(lanes)), scalar),
+            _ => (None, name),
+        };
+        into.vector = lanes.or(into.vector);
+        into.mode = Some(match scalar {
+            "QI" | "byte" => Element::Char,
+            "HI" => Element::Short,
+            "SI" => Element::Int,
+            "DI" | "word" | "pointer" | "unwind_word" => Element::Long,
+            "TI" => Element::LongLong,
+            "HF" => Element::Half,
+            "SF" => Element::Float,
+            "DF" => Element::Double,
+            _ => return self.fail(argument.span, "this machine mode is not supported"),
+        });
+        Ok(())
+    }
+
+    /// Applies the attributes that make one type of number from another.
+    pub(super) fn reshape(&mut self, ty: &mut Qualified<'t>, attributes: &Attributes, span: Span) -> Checked<()> {
+        if let Some(mode) = attributes.mode {
+            let element = ty.ty.element().filter(|element| element.is_float() == mode.is_float());
+            let element = element.ok_or_else(|| self.error(span, format!("this mode does not suit '{}'", ty.ty)))?;
+            ty.ty = Type::Number(if element.is_signed() { mode } else { mode.without_sign() }, ty.ty.lanes());
+            ty.qualifiers.is_atomic = false;
+        }
+        if let Some(width) = attributes.vector {
+            let element = ty.ty;
+            ty.ty =
+                width.of(element).ok_or_else(|| self.error(span, format!("cannot make this vector of '{element}'")))?;
+            (ty.qualifiers.is_atomic, ty.qualifiers.is_gnu_vector) = (false, matches!(width, VectorWidth::Bytes(_)));
+        }
+        if ty.ty.is_vector() && ty.ty.is_wide() {
+            return self.fail(span, "vectors of 128-bit integers are not supported");
         }
         Ok(())
     }
@@ -156,12 +283,12 @@ impl<'t> Checker<'t> {
 
 impl VectorWidth {
     /// The vector of this width, if `ty` can be its element.
-    pub fn of(self, ty: Type) -> Option<Type> {
+    fn of(self, ty: Type) -> Option<Type> {
         let element = ty.element().filter(|&element| element != Element::Bool && !ty.is_vector())?;
         let lanes = match self {
             Self::Lanes(lanes) => lanes,
             Self::Bytes(bytes) => bytes.is_multiple_of(element.bytes()).then_some(bytes / element.bytes())?,
         };
-        (lanes <= 16).then_some(Type::Number(element, lanes as u8))
+        (lanes <= limits::LANES.into()).then_some(Type::Number(element, lanes as u8))
     }
 }

@@ -7,7 +7,7 @@ use super::scope::Binding;
 use super::tree::{FunctionId, IntrinsicCall, Kind, Node};
 use super::types::{Element, Qualified, Type, listed};
 use super::{Checked, Checker, Reported};
-use crate::builtins::{self, Body, Builtin, Intrinsic, Overload, Overloads, Ty};
+use crate::builtins::{self, Body, Builtin, Caller, Intrinsic, Overload, Overloads, Ty};
 use crate::source::Span;
 use crate::syntax::ast::{self, Argument, ExprKind, Name};
 
@@ -73,6 +73,15 @@ impl<'t> Checker<'t> {
         let values: Vec<_> =
             arguments.iter().map(|&argument| self.argument_expr(argument).and_then(|expr| self.value(expr))).collect();
         values.into_iter().collect()
+    }
+
+    /// A call to a function of the library, whatever the program means by its name.
+    pub(super) fn call_builtin(&mut self, name: &str, args: &[Node<'t>], span: Span) -> Checked<Node<'t>> {
+        let Some(Builtin::Function(overloads)) = builtins::lookup(name, Caller::Library) else {
+            unreachable!("the library has '{name}'")
+        };
+        let name = Name { symbol: self.session.symbols.intern(name), span };
+        self.call_best(name, &[], Some(overloads), args, &[span])
     }
 
     /// `spans` has the place of the call, and then of as many arguments as are known.
@@ -165,7 +174,13 @@ impl<'t> Checker<'t> {
     fn rank(&self, arg: Node<'t>, param: Type<'t>) -> Option<Rank> {
         Some(match (arg.ty, param) {
             (from, to) if from == to => Rank::Exact,
-            (_, Type::Pointer(&pointee)) => return self.pointer_rank(arg, pointee),
+            (from, Type::Pointer(&to)) => {
+                let differs = from.pointee().is_some_and(|from| from.qualifiers.is_atomic != to.qualifiers.is_atomic);
+                self.pointer_rank(arg, to.without_atomic())?.max(if differs { Rank::Conversion } else { Rank::Exact })
+            }
+            (Type::Complex(_), Type::Complex(_) | Type::Number(_, 1)) | (Type::Number(_, 1), Type::Complex(_)) => {
+                Rank::GenericConversion
+            }
             (Type::Number(from, 1), Type::Number(to, 1))
                 if from.promoted() == to || (from, to) == (Element::Float, Element::Double) =>
             {
@@ -183,8 +198,9 @@ impl<'t> Checker<'t> {
         })
     }
 
+    /// The library has one function for a pointer to an atomic type and for a pointer to the plain one.
     fn pointer_rank(&self, arg: Node<'t>, to: Qualified<'t>) -> Option<Rank> {
-        Some(match arg.ty.pointee() {
+        Some(match arg.ty.pointee().map(Qualified::without_atomic) {
             Some(from) if from == to => Rank::Exact,
             Some(from) if to.qualifiers.encloses(from.qualifiers) => {
                 let widens = from.qualifiers.space != to.qualifiers.space;
@@ -215,6 +231,8 @@ impl<'t> Checker<'t> {
             let misfit = |(arg, &param): (&Node<'t>, _)| self.rank(arg, param).map_or(16, |rank| rank as usize);
             (signature.params.len().abs_diff(args.len()), args.iter().zip(signature.params).map(misfit).sum::<usize>())
         });
+        let types: Vec<_> = args.iter().map(|arg| arg.ty).collect();
+        described.iter().any(|(span, signature)| *span != Span::NONE && self.explain_generic(&types, signature.params));
         for (span, signature) in described.iter().take(CANDIDATES_SHOWN) {
             self.note(*span, format!("candidate: {} {text}({})", signature.result, listed(signature.params.iter())));
         }
@@ -229,11 +247,22 @@ impl<'t> Checker<'t> {
         args.iter()
             .zip(params)
             .enumerate()
-            .map(|(index, (arg, &param))| self.assigned(arg, param, span(index)))
+            .map(|(index, (arg, &param))| self.passed_as(arg, param, span(index)))
             .collect()
     }
 
-    fn call_function(&mut self, id: FunctionId, args: &[Node<'t>], spans: &[Span]) -> Checked<Node<'t>> {
+    fn passed_as(&mut self, arg: Node<'t>, param: Type<'t>, span: Span) -> Checked<Node<'t>> {
+        if let Type::Record(union) = param
+            && union.is_transparent.get()
+            && let members = union.members().iter().map(|member| member.ty.ty)
+            && let Some((_, member)) = members.filter_map(|ty| Some((self.rank(arg, ty)?, ty))).min_by_key(|it| it.0)
+        {
+            return self.assigned(arg, member, span).and_then(|value| self.union_of(value, param, span));
+        }
+        self.assigned(arg, param, span)
+    }
+
+    pub(super) fn call_function(&mut self, id: FunctionId, args: &[Node<'t>], spans: &[Span]) -> Checked<Node<'t>> {
         let function = &self.program.functions[id];
         let (name, declaration, signature) = (function.name, function.span, function.signature);
         if args.len() != signature.params.len() {

@@ -1,17 +1,17 @@
 //! Constant expressions, and the bytes of constant data. Like Clang, this folds more than C requires.
 
-use davit_ir::{self as ir, Binary, Cast, GlobalId, Linkage, Relocation, Scalar, Space, eval};
+use davit_ir::{self as ir, Binary, Cast, Compare, GlobalId, Linkage, Relocation, Scalar, Space, eval};
 use smallvec::{SmallVec, smallvec};
 
 use super::tree::{Kind, Node, Operation, Part, Place};
 use super::types::{Element, Qualified, Qualifiers, Type};
-use super::{Checked, Checker};
+use super::{Checked, Checker, wide};
 use crate::limits;
 use crate::numbers::{double_from_half, half_from_double};
 use crate::source::Span;
 use crate::syntax::ast;
 
-type Lanes = SmallVec<[u64; 4]>;
+pub type Lanes = SmallVec<[u64; 4]>;
 
 /// The bits of each lane. An address has one lane, which is an offset from its base.
 struct Constant {
@@ -22,6 +22,12 @@ struct Constant {
 impl From<Lanes> for Constant {
     fn from(lanes: Lanes) -> Self {
         Self { lanes, base: None }
+    }
+}
+
+impl From<bool> for Constant {
+    fn from(truth: bool) -> Self {
+        Lanes::from_slice(&[truth.into()]).into()
     }
 }
 
@@ -57,9 +63,15 @@ impl<'t> Checker<'t> {
             .ok_or_else(|| self.error(expr.span, "expected an integer constant expression"))
     }
 
+    /// The upper half of the range of `unsigned long long` wraps.
     pub(super) fn as_integer(&self, node: Node<'t>) -> Option<i128> {
-        let element = node.ty.element().filter(|_| node.ty.is_integer())?;
-        Some(element.value(self.numbers(node)?[0]))
+        let (element, lanes) = (node.ty.element().filter(|_| node.ty.is_integer())?, self.numbers(node)?);
+        Some(if element.is_wide() { wide::bits(&lanes) as i128 } else { element.value(lanes[0]) })
+    }
+
+    /// The value of a condition, if it is constant and does not depend on whether floats are fused or flushed.
+    pub(super) fn known_truth(&self, condition: Node<'t>) -> Option<bool> {
+        self.as_integer(condition).filter(|_| is_integral(condition)).map(|value| value != 0)
     }
 
     /// Whether it is a zero, or one cast to `void *`.
@@ -69,7 +81,7 @@ impl<'t> Checker<'t> {
             matches!(pointee.ty, Type::Void) && plain.contains(&pointee.qualifiers)
         };
         (node.ty.is_integer() || node.ty.pointee().is_some_and(is_void))
-            && self.numbers(node).is_some_and(|lanes| lanes[0] == 0)
+            && self.numbers(node).is_some_and(|lanes| lanes.iter().all(|&word| word == 0))
     }
 
     /// The same value with nothing left to compute, if it is constant.
@@ -88,11 +100,15 @@ impl<'t> Checker<'t> {
         self.evaluate(node).filter(|constant| constant.base.is_none()).map(|constant| constant.lanes)
     }
 
+    fn wide_bits(&self, node: Node<'t>) -> Option<u128> {
+        self.numbers(node).map(|words| wide::bits(&words))
+    }
+
     fn evaluate(&self, node: Node<'t>) -> Option<Constant> {
         let scalar = node.ty.lowered().scalar;
         let lanes: Lanes = match node.kind {
-            _ if node.ty.is_aggregate() || node.ty == Type::Void => return None,
-            Kind::Const(bits) => smallvec![bits; node.ty.lanes().into()],
+            _ if node.ty.is_aggregate() => return None,
+            Kind::Const(bits) => smallvec![bits; node.ty.lowered().lanes.max(1).into()],
             Kind::ConstLanes(lanes) => lanes.into(),
             Kind::Global(global) if self.program.globals[global].space != Space::Local => {
                 return Some(Constant { lanes: smallvec![0], base: Some(global) });
@@ -100,9 +116,13 @@ impl<'t> Checker<'t> {
             Kind::Load(place) => return self.read(place),
             Kind::Convert(value) => return convert(self.evaluate(value)?, value.ty, node.ty),
             Kind::Reinterpret(value) => {
-                let mut bytes = [0; 128];
+                let mut bytes = vec![0; value.ty.bytes() as usize];
                 write_lanes(&self.numbers(value)?, value.ty, &mut bytes);
                 read_lanes(node.ty, &bytes)
+            }
+            Kind::Unary(op, value) if node.ty.is_wide() => wide::words(wide::unary(op, self.wide_bits(value)?)?),
+            Kind::Binary(Operation::Plain(op), left, right) if node.ty.is_wide() => {
+                wide::words(wide::binary(op, self.wide_bits(left)?, self.wide_bits(right)?)?)
             }
             Kind::Unary(op, value) => self.numbers(value)?.iter().map(|&x| eval::unary(op, scalar, x)).collect(),
             Kind::Binary(operation, left, right) => {
@@ -110,9 +130,14 @@ impl<'t> Checker<'t> {
             }
             Kind::Compare { op, is_reversed, left, right } => {
                 let (x, y) = if is_reversed { (right, left) } else { (left, right) };
+                if x.ty.is_wide() {
+                    return Some(wide::compare(op, self.wide_bits(x)?, self.wide_bits(y)?).into());
+                }
                 let (scalar, x, y) = (x.ty.lowered().scalar, self.evaluate(x)?, self.evaluate(y)?);
                 if x.base != y.base {
-                    return None;
+                    let is_null = |it: &Constant| it.base.is_none() && it.lanes[0] == 0;
+                    let is_known = matches!(op, Compare::Eq | Compare::Ne) && (is_null(&x) || is_null(&y));
+                    return is_known.then(|| (op == Compare::Ne).into());
                 }
                 let compare = |x, y| match scalar {
                     Scalar::I16 if op.is_float() => {
@@ -210,19 +235,18 @@ impl<'t> Checker<'t> {
     }
 
     /// Takes from the program's allowance for constant data or for variables, or else gives that allowance.
-    fn reserve(&mut self, space: Space, ty: Type) -> Result<(), u64> {
+    fn reserve(&mut self, space: Space, bytes: u64) -> Result<(), u64> {
         let (used, limit) = match space {
             Space::Constant => (&mut self.constant_bytes, limits::CONSTANT_BYTES),
             _ => (&mut self.variable_bytes, limits::VARIABLE_BYTES),
         };
-        *used = Some(*used + ty.bytes()).filter(|&total| total <= limit).ok_or(limit)?;
+        *used = Some(*used + bytes).filter(|&total| total <= limit).ok_or(limit)?;
         Ok(())
     }
 
-    fn fill(&mut self, global: GlobalId, ty: Type, data: Data) {
+    fn fill(&mut self, global: GlobalId, bytes: u64, data: Data) {
         let global = &mut self.program.globals[global];
-        (global.bytes, global.data, global.relocations) =
-            (ty.bytes(), data.bytes, data.relocations.into_values().collect());
+        (global.bytes, global.data, global.relocations) = (bytes, data.bytes, data.relocations.into_values().collect());
     }
 
     /// Gives an object in global or constant memory its first value, which replaces a tentative zero.
@@ -234,14 +258,16 @@ impl<'t> Checker<'t> {
         span: Span,
     ) -> Checked<()> {
         let space = self.program.globals[global].space;
-        let is_counted = !self.defined.insert(global);
-        if !is_counted && let Err(limit) = self.reserve(space, object.ty) {
+        // A flexible array member lies past the end of its type.
+        let bytes = parts.iter().map(Part::end).fold(object.ty.bytes(), u64::max);
+        let counted = if self.defined.insert(global) { 0 } else { self.program.globals[global].bytes };
+        if let Err(limit) = self.reserve(space, bytes.saturating_sub(counted)) {
             let what = if space == Space::Constant { "constant data" } else { "global variables" };
             return self.fail(span, format!("the program has more than {limit} bytes of {what}"));
         }
         let data =
             self.data(parts).ok_or_else(|| self.error(span, "the initialiser is not a compile-time constant"))?;
-        self.fill(global, object.ty, data);
+        self.fill(global, bytes, data);
         if !parts.is_empty() {
             self.initialised.insert(global, object.qualifiers.is_read_only() && !object.qualifiers.is_volatile);
         }
@@ -260,11 +286,25 @@ impl<'t> Checker<'t> {
         let is_worthwhile =
             ty.bytes() <= 256 * parts.len() as u64 && self.constant_bytes + ty.bytes() <= limits::CONSTANT_BYTES;
         let data = is_worthwhile.then(|| self.data(parts))??;
-        self.reserve(Space::Constant, ty).ok()?;
+        self.reserve(Space::Constant, ty.bytes()).ok()?;
         let (global, place) = self.unnamed_object(ty, Space::Constant);
-        self.fill(global, ty, data);
+        self.fill(global, ty.bytes(), data);
         Some(place)
     }
+}
+
+fn is_integral(node: Node) -> bool {
+    !node.ty.is_float()
+        && match node.kind {
+            Kind::Const(_) | Kind::ConstLanes(_) => true,
+            Kind::Convert(x) | Kind::Unary(_, x) => is_integral(x),
+            Kind::Binary(_, x, y) | Kind::Compare { left: x, right: y, .. } => is_integral(x) && is_integral(y),
+            // In `0 && f()`, the operand that is not evaluated may be anything.
+            Kind::Conditional(test, yes, no) => {
+                is_integral(test) && [yes, no].into_iter().all(|arm| arm.cost == u8::MAX || is_integral(arm))
+            }
+            _ => false,
+        }
 }
 
 fn relocations_in(global: &ir::Global, start: u64, end: u64) -> &[Relocation] {
@@ -273,7 +313,7 @@ fn relocations_in(global: &ir::Global, start: u64, end: u64) -> &[Relocation] {
 }
 
 fn lane_bytes(ty: Type) -> usize {
-    ty.element().map_or(ty.bytes(), Element::bytes) as usize
+    ty.lowered().scalar.bytes().max(1) as usize
 }
 
 fn write_lanes(lanes: &[u64], ty: Type, bytes: &mut [u8]) {
@@ -286,7 +326,7 @@ fn write_lanes(lanes: &[u64], ty: Type, bytes: &mut [u8]) {
 fn read_lanes(ty: Type, bytes: &[u8]) -> Lanes {
     let lanes =
         bytes.chunks(lane_bytes(ty)).map(|lane| lane.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)));
-    lanes.chain(std::iter::repeat(0)).take(ty.lanes().into()).collect()
+    lanes.chain(std::iter::repeat(0)).take(ty.lowered().lanes.into()).collect()
 }
 
 fn pick(lanes: &[u64], picks: &[u8]) -> Lanes {
@@ -304,8 +344,13 @@ fn binary(operation: Operation, scalar: Scalar, x: Constant, y: Constant) -> Opt
         Operation::Offset(_) => return None,
         Operation::Plain(op) | Operation::Contracted(op) => op,
     };
-    let bases_cancel = x.base == y.base && (x.base.is_none() || op.wrapping() == Binary::Sub);
-    if !bases_cancel || operation.divides() && !op.is_float() && y.lanes.contains(&0) {
+    let base = match (x.base, op.wrapping(), y.base) {
+        (None, _, None) => None,
+        (base, Binary::Add | Binary::Sub, None) | (None, Binary::Add, base) => base,
+        (a, Binary::Sub, b) if a == b => None,
+        _ => return None,
+    };
+    if operation.divides() && !op.is_float() && y.lanes.contains(&0) {
         return None;
     }
     let operate = |x, y| match scalar {
@@ -314,14 +359,19 @@ fn binary(operation: Operation, scalar: Scalar, x: Constant, y: Constant) -> Opt
         }
         _ => eval::binary(op, scalar, x, y),
     };
-    Some(x.lanes.iter().zip(&y.lanes).map(|(&x, &y)| operate(x, y)).collect::<Lanes>().into())
+    Some(Constant { lanes: x.lanes.iter().zip(&y.lanes).map(|(&x, &y)| operate(x, y)).collect(), base })
 }
 
 fn convert(value: Constant, from: Type, to: Type) -> Option<Constant> {
     match (value.base, to.lowered().scalar) {
-        (Some(_), Scalar::Ptr | Scalar::I64) if !to.is_vector() => Some(value),
-        (Some(_), Scalar::Bool) => Some(Lanes::from_slice(&[1]).into()),
+        (Some(_), Scalar::Ptr | Scalar::I64) if to.lowered().lanes == 1 => Some(value),
+        (Some(_), Scalar::Bool) => Some(true.into()),
         (Some(_), _) => None,
+        (None, _) if from.is_wide() && to.is_wide() => Some(value),
+        (None, _) if to.is_wide() => Some(wide::words(wide::widen(value.lanes[0], from, to)).into()),
+        (None, _) if from.is_wide() => {
+            Some(Lanes::from_elem(wide::narrow(wide::bits(&value.lanes), from, to), to.lanes().into()).into())
+        }
         (None, _) => {
             let lanes = value.lanes.iter().map(|&bits| convert_lane(bits, from, to));
             Some(lanes.cycle().take(to.lanes().into()).collect::<Lanes>().into())
@@ -329,7 +379,7 @@ fn convert(value: Constant, from: Type, to: Type) -> Option<Constant> {
     }
 }
 
-/// One lane of [`Kind::Convert`].
+/// One lane of [`Kind::Convert`], between types of one word at most.
 pub fn convert_lane(bits: u64, from: Type, to: Type) -> u64 {
     match [from.element(), to.element()].map(|element| element == Some(Element::Half)) {
         [true, true] => return bits,

@@ -3,9 +3,9 @@
 use davit_ir::{Binary, Compare, Space};
 
 use super::constants::convert_lane;
-use super::tree::{Expr, Kind, Node, Operation, Place};
+use super::tree::{Expr, Kind, Node, Operation, Part, Place};
 use super::types::{Element, Qualified, Qualifiers, Type};
-use super::{Checked, Checker};
+use super::{Checked, Checker, complex};
 use crate::source::Span;
 
 impl<'t> Checker<'t> {
@@ -16,6 +16,9 @@ impl<'t> Checker<'t> {
             return Ok(self.converted(place.address, self.pointer_to(Qualified { ty: array.element, qualifiers })));
         }
         self.require_value_type(ty, span)?;
+        if self.needs_atomic_access(&place, span) {
+            return self.atomic_read(&place, span);
+        }
         if qualifiers.is_const && qualifiers.space() == Space::Private && !qualifiers.is_volatile {
             if let Some(value) = self.known_value(place.address, false).filter(|value| value.ty == ty) {
                 return Ok(place.lanes.map_or(value, |picks| self.node(place.ty(), Kind::Swizzle(value, picks))));
@@ -66,6 +69,9 @@ impl<'t> Checker<'t> {
                 self.arena.alloc(Expr { ty: to, ..*value })
             }
             (_, _, Type::Void) => self.node(to, Kind::Comma(value, self.constant(to, 0))),
+            (_, Type::Complex(_), _) | (_, _, Type::Complex(_)) => self.complex_conversion(value, to),
+            (Kind::Const(0), from, _) if from.is_wide() || to.is_wide() => self.constant(to, 0),
+            (_, from, _) if from.is_wide() || to.is_wide() => self.node(to, Kind::Convert(value)),
             (Kind::Const(bits), ..) => self.constant(to, convert_lane(bits, value.ty, to)),
             (Kind::Convert(truth), _, Type::Number(Element::Bool, _)) if truth.ty == to => truth,
             _ => self.node(to, Kind::Convert(value)),
@@ -83,7 +89,7 @@ impl<'t> Checker<'t> {
     /// A `bool` for each lane: whether it is not zero.
     pub(super) fn truth(&mut self, value: Node<'t>, span: Span) -> Checked<Node<'t>> {
         match value.ty {
-            Type::Number(..) | Type::Pointer(_) => {
+            Type::Number(..) | Type::Complex(_) | Type::Pointer(_) => {
                 Ok(self.converted(value, Type::Number(Element::Bool, value.ty.lanes())))
             }
             ty => self.fail(span, format!("a value of type '{ty}' cannot be tested")),
@@ -114,13 +120,14 @@ impl<'t> Checker<'t> {
                 return Ok(self.converted(self.plain(Binary::Sub, self.constant(Type::INT, 0), bit), to));
             }
             (Type::Number(_, 1), Type::Number(..)) | (Type::Pointer(_), Type::Number(Element::Bool, 1)) => None,
+            (Type::Number(_, 1) | Type::Complex(_), Type::Complex(_)) | (Type::Complex(_), Type::Number(_, 1)) => None,
             (_, Type::Pointer(_) | Type::Event) if self.is_null(value) => None,
             (_, Type::Sampler) if from.is_integer() => None,
             (Type::Pointer(source), Type::Pointer(target)) => {
                 if !target.qualifiers.encloses(source.qualifiers) {
                     return Err(self.different_spaces(source, target, span));
                 }
-                if source.ty != target.ty && source.ty != Type::Void && target.ty != Type::Void {
+                if !source.ty.is_compatible(target.ty) && source.ty != Type::Void && target.ty != Type::Void {
                     Some("incompatible pointer types")
                 } else {
                     (!target.qualifiers.includes(source.qualifiers)).then_some("qualifiers are discarded")
@@ -143,6 +150,9 @@ impl<'t> Checker<'t> {
                 self.wider_space(source, target, span)?;
             }
             (Type::Pointer(_), other) | (other, Type::Pointer(_)) if other.is_integer() => {}
+            (from, Type::Record(union)) if union.is_union && union.members().iter().any(|it| it.ty.ty == from) => {
+                return self.union_of(value, to, span);
+            }
             (from, _) if from != to && from.is_vector() && to.is_vector() => {
                 return self.fail(span, format!("cannot cast '{from}' to '{to}'; use convert_{to} or as_{to}"));
             }
@@ -151,9 +161,17 @@ impl<'t> Checker<'t> {
         Ok(self.converted(value, to))
     }
 
+    /// A union that holds a value of one of its members' types.
+    pub(super) fn union_of(&mut self, value: Node<'t>, union: Type<'t>, span: Span) -> Checked<Node<'t>> {
+        let parts = [Part::Zero { offset: 0, bytes: union.bytes() }, Part::Value { offset: 0, value }];
+        self.unnamed_variable(union.into(), &parts, span).and_then(|place| self.load(place, span))
+    }
+
     /// The usual arithmetic conversions: the type that two numbers meet in, if there is one.
     pub(super) fn common_type(&mut self, left: Node<'t>, right: Node<'t>, span: Span) -> Checked<Option<Type<'t>>> {
-        let (Type::Number(a, left_lanes), Type::Number(b, right_lanes)) = (left.ty, right.ty) else { return Ok(None) };
+        let (Type::Number(a, left_lanes), Type::Number(b, right_lanes)) = (left.ty, right.ty) else {
+            return Ok(complex::common_type(left.ty, right.ty));
+        };
         let (scalar, vector, fits) = match (left_lanes, right_lanes) {
             (1, 1) => {
                 return Ok(Some(Type::Number(std::cmp::max_by_key(a.promoted(), b.promoted(), |ty| ty.rank()), 1)));

@@ -3,6 +3,7 @@
 use davit_ir::{self as ir, GlobalId, Linkage, Space};
 
 use super::declarators::{Declared, Specified};
+use super::initializers::Given;
 use super::scope::Binding;
 use super::tree::{Kind, Local, LocalId, Node, Part, Place, Stmt};
 use super::types::{Qualified, Type};
@@ -67,7 +68,13 @@ impl<'t> Checker<'t> {
     }
 
     fn init_declarator(&mut self, specified: &Specified<'t>, entry: &ast::InitDeclarator, name: Name) -> Checked<()> {
-        let mut declared = self.declarator(specified, entry.declarator)?;
+        let (mut declared, initializer) = match entry.initializer {
+            Some(ast::Initializer::Expr(expr)) if specified.is_deduced => {
+                let value = self.value(expr)?;
+                (self.deduce(specified, entry.declarator, value.ty)?, Some(Given::Value(value, expr.span)))
+            }
+            initializer => (self.declarator(specified, entry.declarator)?, initializer.map(Given::Syntax)),
+        };
         let is_typedef = specified.storage == Some(Modifier::Typedef);
         let is_function = matches!(declared.ty.ty, Type::Function(_));
         if (is_typedef || is_function) && entry.initializer.is_some() {
@@ -76,6 +83,7 @@ impl<'t> Checker<'t> {
         if is_typedef {
             if let Type::Record(record) = declared.ty.ty {
                 record.typedef_name.set(record.typedef_name.get().or(Some(self.lasting_text(name.symbol))));
+                record.is_transparent.update(|it| it || record.is_union && declared.attributes.is_transparent);
             }
             declared.ty.qualifiers.align = declared.attributes.align.or(declared.ty.qualifiers.align);
             self.bind_new(name, Binding::Typedef(declared.ty))
@@ -84,8 +92,24 @@ impl<'t> Checker<'t> {
         } else if specified.is_inline || specified.is_kernel {
             self.fail(name.span, "only a function can be 'inline' or a 'kernel'")
         } else {
-            self.variable(declared, name, specified.storage, entry.initializer)
+            self.variable(declared, name, specified.storage, initializer)
         }
+    }
+
+    /// Declares an `__auto_type` variable. Each `*` in its declarator matches a pointer in its initialiser's type.
+    fn deduce(
+        &mut self,
+        specified: &Specified<'t>,
+        declarator: &ast::Declarator,
+        ty: Type<'t>,
+    ) -> Checked<Declared<'t>> {
+        let mut pointers = declarator.levels().filter(|level| matches!(level, ast::Declarator::Pointer { .. }));
+        let base = pointers.try_fold(Qualified::from(ty), |outer, _| outer.ty.pointee());
+        let base = base.ok_or_else(|| self.error(specified.span, format!("'{ty}' does not fit this declarator")))?;
+        let mut qualifiers = specified.ty.qualifiers.with(base.qualifiers);
+        qualifiers.space = qualifiers.space.or(base.qualifiers.space);
+        let ty = Qualified { ty: base.ty, qualifiers };
+        self.declarator(&Specified { ty, is_deduced: false, ..specified.clone() }, declarator)
     }
 
     fn variable(
@@ -93,7 +117,7 @@ impl<'t> Checker<'t> {
         mut declared: Declared<'t>,
         name: Name,
         storage: Option<Modifier>,
-        initializer: Option<ast::Initializer>,
+        initializer: Option<Given<'_, 't>>,
     ) -> Checked<()> {
         let Qualified { ty, qualifiers } = &mut declared.ty;
         let is_lasting = self.scopes.is_file_scope() || storage.is_some();
@@ -157,10 +181,15 @@ impl<'t> Checker<'t> {
         &mut self,
         name: Name,
         ty: &mut Qualified<'t>,
-        initializer: ast::Initializer,
+        initializer: Given<'_, 't>,
     ) -> Checked<Vec<Part<'t>>> {
         let was_complete = ty.ty.size().is_some();
-        let parts = self.initializer(&mut ty.ty, initializer);
+        let parts = match initializer {
+            Given::Syntax(syntax) => self.initializer(&mut ty.ty, syntax, ty.qualifiers.space() != Space::Private),
+            Given::Value(value, span) => {
+                self.assigned(value, ty.ty, span).map(|value| vec![Part::Value { offset: 0, value }])
+            }
+        };
         if !was_complete && let Some(Binding::Object(place)) = self.scopes.names.get(name.symbol) {
             let binding = Binding::Object(self.arena.alloc(Place::new(place.address, *ty)));
             self.scopes.names.bind(name.symbol, name.span, if parts.is_ok() { binding } else { Binding::Invalid });
@@ -172,7 +201,7 @@ impl<'t> Checker<'t> {
         &mut self,
         mut declared: Declared<'t>,
         name: Name,
-        initializer: Option<ast::Initializer>,
+        initializer: Option<Given<'_, 't>>,
     ) -> Checked<()> {
         let local = self.add_local(declared.ty.ty, declared.align(), name.span)?;
         self.bind_object(name, Kind::Local(local), declared.ty)?;

@@ -12,12 +12,15 @@ use crate::source::Span;
 use crate::syntax::ast::{self, Basic, Declarator, Modifier, SpecifierKind};
 
 /// What the specifiers of a declaration say about each of its declarators.
+#[derive(Clone)]
 pub struct Specified<'t> {
     pub ty: Qualified<'t>,
     /// `Typedef`, `Extern` or `Static`.
     pub storage: Option<Modifier>,
     pub is_inline: bool,
     pub is_kernel: bool,
+    /// Whether `ty` is only qualifiers, for the type that an initialiser has.
+    pub is_deduced: bool,
     pub attributes: Attributes,
     pub span: Span,
 }
@@ -55,7 +58,9 @@ impl<'t> Checker<'t> {
         let mut ty = self.base_type(specifiers, is_alone, &mut attributes)?;
         self.qualify(&mut ty, specifiers)?;
         let span = specifiers[0].span;
-        let mut specified = Specified { ty, storage: None, is_inline: false, is_kernel: false, attributes, span };
+        let is_deduced = specifiers.iter().any(|word| matches!(word.kind, SpecifierKind::Deduced));
+        let mut specified =
+            Specified { ty, storage: None, is_inline: false, is_kernel: false, is_deduced, attributes, span };
         for specifier in specifiers {
             match specifier.kind {
                 SpecifierKind::Modifier(storage @ (Modifier::Typedef | Modifier::Extern | Modifier::Static)) => {
@@ -111,26 +116,36 @@ impl<'t> Checker<'t> {
                     self.warn(specifier.span, "type specifier missing, defaults to 'int'");
                     named = Some(Type::INT.into());
                 }
+                SpecifierKind::Deduced => named = Some(Type::Void.into()),
                 SpecifierKind::Basic(_) | SpecifierKind::Modifier(_) => {}
             }
         }
-        named
-            .or_else(|| basic_type(specifiers).map(Qualified::from))
-            .ok_or_else(|| self.error(specifiers[0].span, "invalid combination of type specifiers"))
+        named.or_else(|| basic_type(specifiers).map(Qualified::from)).ok_or_else(|| {
+            let is_long_double = count(specifiers, Basic::Long) == 1 && count(specifiers, Basic::Double) == 1;
+            let problem = if is_long_double {
+                "'long double' is not supported"
+            } else {
+                "invalid combination of type specifiers"
+            };
+            self.error(specifiers[0].span, problem)
+        })
     }
 
     fn typedef(&mut self, name: ast::Name) -> Checked<Qualified<'t>> {
         match self.scopes.names.get(name.symbol) {
             Some(Binding::Typedef(ty)) => Ok(ty),
             Some(Binding::Invalid) => Err(Reported),
-            _ => predefined::type_named(self.text(name.symbol), self.session.language.version)
-                .map(Qualified::from)
+            _ => predefined::qualified_type_named(self.text(name.symbol))
+                .map(|ty| if self.session.language.is_legacy { ty.without_atomic() } else { ty })
                 .ok_or_else(|| self.unknown("unknown type name", name)),
         }
     }
 
     fn qualify(&mut self, ty: &mut Qualified<'t>, specifiers: ast::Specifiers) -> Checked<()> {
         for &ast::Specifier { kind, span } in specifiers {
+            if let SpecifierKind::Attributes(list) = kind {
+                self.qualify_by_attributes(ty, list)?;
+            }
             let SpecifierKind::Modifier(modifier) = kind else { continue };
             match (modifier, ty.ty) {
                 (Modifier::Const, _) => ty.qualifiers.is_const = true,
@@ -158,27 +173,42 @@ impl<'t> Checker<'t> {
         Ok(())
     }
 
+    fn qualify_by_attributes(&mut self, ty: &mut Qualified<'t>, list: &[ast::Attribute]) -> Checked<()> {
+        for attribute in list {
+            if let Some(space) = self.named_space(attribute)? {
+                let kind = SpecifierKind::Modifier(Modifier::Space(space));
+                self.qualify(ty, &[ast::Specifier { kind, span: attribute.name.span }])?;
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn declarator(&mut self, specified: &Specified<'t>, declarator: &Declarator) -> Checked<Declared<'t>> {
         let name = declarator.name();
         let span = name.map_or(specified.span, |name| name.span);
+        if specified.is_deduced {
+            return self.fail(span, "'__auto_type' needs a variable that is initialised with an expression");
+        }
         let mut attributes = specified.attributes.clone();
         for level in declarator.levels() {
             match *level {
                 Declarator::Attributed { attributes: list, .. } => self.attributes(list, &mut attributes)?,
+                Declarator::Labelled { label, .. } => attributes.label = Some(self.symbol_in(label)?),
                 Declarator::Pointer { qualifiers, .. } => self.attributes_among(qualifiers, &mut attributes)?,
                 _ => {}
             }
         }
         let mut ty = specified.ty;
-        if let Some(width) = attributes.vector {
-            let element = ty.ty;
-            ty.ty =
-                width.of(element).ok_or_else(|| self.error(span, format!("cannot make this vector of '{element}'")))?;
-        }
+        self.reshape(&mut ty, &attributes, span)?;
         let mut declared = Declared { ty, name, span, attributes, params: Vec::new(), is_variadic: false };
         for level in declarator.levels() {
             self.derive(&mut declared, level)?;
             self.limit_depth(declared.ty.ty.depth(), span)?;
+        }
+        for level in declarator.levels() {
+            if let Declarator::Attributed { attributes, .. } = level {
+                self.qualify_by_attributes(&mut declared.ty, attributes)?;
+            }
         }
         Ok(declared)
     }
@@ -209,7 +239,10 @@ impl<'t> Checker<'t> {
                 let params = self.arena.alloc_slice_fill_iter(declared.params.iter().map(|param| param.ty.ty));
                 declared.ty = Type::Function(self.arena.alloc(Signature { result: inner.ty, params })).into();
             }
-            Declarator::Abstract | Declarator::Name(_) | Declarator::Attributed { .. } => {}
+            Declarator::Abstract
+            | Declarator::Name(_)
+            | Declarator::Attributed { .. }
+            | Declarator::Labelled { .. } => {}
         }
         Ok(())
     }
@@ -294,22 +327,27 @@ impl<'t> Checker<'t> {
     }
 }
 
-/// The type that keywords such as `unsigned long int` make. `long long` is `long`.
+fn count(specifiers: ast::Specifiers, keyword: Basic) -> usize {
+    specifiers.iter().filter(|word| matches!(word.kind, SpecifierKind::Basic(basic) if basic == keyword)).count()
+}
+
+/// The type that keywords such as `unsigned long int` make.
 pub fn basic_type<'t>(specifiers: ast::Specifiers) -> Option<Type<'t>> {
-    let count = |keyword| {
-        specifiers.iter().filter(|word| matches!(word.kind, SpecifierKind::Basic(basic) if basic == keyword)).count()
-    };
-    let total = specifiers.iter().filter(|word| matches!(word.kind, SpecifierKind::Basic(_))).count();
-    let (unsigned, longs, ints) = (count(Basic::Unsigned), count(Basic::Long), count(Basic::Int));
+    let count = |keyword| count(specifiers, keyword);
+    let (unsigned, ints, complex) = (count(Basic::Unsigned), count(Basic::Int), count(Basic::Complex));
+    let total = specifiers.iter().filter(|word| matches!(word.kind, SpecifierKind::Basic(_))).count() - complex;
     let signs = unsigned + count(Basic::Signed);
-    let integer = |signed, without_sign| {
-        (signs <= 1 && ints <= 1).then_some(Type::Number([signed, without_sign][unsigned.min(1)], 1))
+    let integer = |signed: Element| {
+        (signs <= 1 && ints <= 1).then_some(Type::Number(if unsigned > 0 { signed.without_sign() } else { signed }, 1))
     };
-    match total - signs - ints {
-        0 => integer(Element::Int, Element::UInt),
-        rest @ (1 | 2) if rest == longs => integer(Element::Long, Element::ULong),
-        1 if count(Basic::Short) == 1 => integer(Element::Short, Element::UShort),
-        1 if count(Basic::Char) == 1 && ints == 0 => integer(Element::Char, Element::UChar),
+    let real = match total - signs - ints {
+        0 if total == 0 => Some(Type::DOUBLE),
+        0 => integer(Element::Int),
+        1 if count(Basic::Long) == 1 => integer(Element::Long),
+        2 if count(Basic::Long) == 2 => integer(Element::LongLong),
+        1 if count(Basic::Short) == 1 => integer(Element::Short),
+        1 if count(Basic::Char) == 1 && ints == 0 => integer(Element::Char),
+        1 if count(Basic::Int128) == 1 && ints == 0 => integer(Element::LongLong),
         1 if total == 1 => {
             let alone = [
                 (Basic::Float, Type::FLOAT),
@@ -320,5 +358,6 @@ pub fn basic_type<'t>(specifiers: ast::Specifiers) -> Option<Type<'t>> {
             alone.into_iter().find(|entry| count(entry.0) == 1).map(|entry| entry.1)
         }
         _ => None,
-    }
+    };
+    if complex > 0 { Type::complex(real?.element()?) } else { real }
 }

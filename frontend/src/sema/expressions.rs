@@ -3,7 +3,7 @@
 use davit_ir::Space;
 
 use super::scope::Binding;
-use super::tree::{Kind, Node, Place};
+use super::tree::{Kind, Node, Part, Place};
 use super::types::{Member, Qualified, Type};
 use super::{Checked, Checker, Reported, predefined};
 use crate::source::Span;
@@ -105,7 +105,7 @@ impl<'t> Checker<'t> {
         let binding = self.scopes.names.get(name.symbol).or_else(|| self.library_table(name.symbol));
         let value = match (binding, self.text(name.symbol)) {
             (Some(Binding::Object(place)), _) => return Ok(Operand::Place(place)),
-            (Some(Binding::Enumerator(element, value)), _) => self.constant(Type::Number(element, 1), value as u64),
+            (Some(Binding::Enumerator(element, value)), _) => self.integer(Type::Number(element, 1), value),
             (Some(Binding::Invalid), _) => return Err(Reported),
             (Some(Binding::Typedef(_)), text) => {
                 return self.fail(name.span, format!("expected an expression, not the type '{text}'"));
@@ -124,8 +124,8 @@ impl<'t> Checker<'t> {
     }
 
     fn string_literal(&mut self, literals: &[Name], span: Span) -> Checked<Operand<'t>> {
-        let bytes = self.string_bytes(literals)?;
-        self.string(bytes, span).map(|place| self.place(place))
+        let (element, bytes) = self.string_contents(literals)?;
+        self.string_of(element, bytes, span).map(|place| self.place(place))
     }
 
     fn comma(&mut self, left: &ast::Expr, right: &ast::Expr) -> Checked<Node<'t>> {
@@ -135,31 +135,54 @@ impl<'t> Checker<'t> {
 
     fn generic_selection(&mut self, on: &ast::Expr, arms: &[ast::Association]) -> Checked<Operand<'t>> {
         let ty = self.unevaluated(|this| this.value(on))?.ty;
-        let mut chosen = arms.iter().find(|arm| arm.ty.is_none());
+        let (mut chosen, mut offered) = (arms.iter().find(|arm| arm.ty.is_none()), Vec::new());
         for arm in arms {
-            if arm.ty.map(|name| self.type_name(name)).transpose()?.is_some_and(|named| named.ty == ty) {
-                chosen = Some(arm);
+            let Some(name) = arm.ty else { continue };
+            let Qualified { ty: named, qualifiers } = self.type_name(name)?;
+            // A value has no qualifiers.
+            let is_qualified = qualifiers.is_const || qualifiers.is_volatile || qualifiers.is_atomic;
+            match chosen.and_then(|earlier| earlier.ty) {
+                _ if named != ty => {}
+                _ if self.session.language.is_legacy => chosen = Some(arm),
+                _ if is_qualified => {}
+                Some(_) => return self.fail(name.specifiers[0].span, format!("two associations have the type '{ty}'")),
+                None => chosen = Some(arm),
             }
+            offered.push(named);
         }
-        let arm = chosen.ok_or_else(|| self.error(on.span, format!("no association of '_Generic' matches '{ty}'")))?;
+        let Some(arm) = chosen else {
+            self.error(on.span, format!("no association of '_Generic' matches '{ty}'"));
+            self.explain_generic(&vec![ty; offered.len()], &offered);
+            return Err(Reported);
+        };
         self.operand(arm.value)
     }
 
     fn compound_literal(&mut self, name: &ast::TypeName, list: &ast::List) -> Checked<Operand<'t>> {
         let (mut object, span) = (self.type_name(name)?, list.span);
-        let parts = self.initializer(&mut object.ty, Initializer::List(list))?;
+        let parts = self.initializer(&mut object.ty, Initializer::List(list), false)?;
         self.require_value_type(object.ty, span)?;
+        self.unnamed_variable(object, &parts, span).map(|place| self.place(place))
+    }
+
+    /// The object of a compound literal, which outside a function lasts as long as the program.
+    pub(super) fn unnamed_variable(
+        &mut self,
+        mut object: Qualified<'t>,
+        parts: &[Part<'t>],
+        span: Span,
+    ) -> Checked<Place<'t>> {
         if self.frame.is_none() || object.qualifiers.space == Some(Space::Constant) {
             let is_variable =
                 self.session.language.has_generic_space() && object.qualifiers.space != Some(Space::Constant);
             let (global, place) =
                 self.unnamed_object(object.ty, if is_variable { Space::Global } else { Space::Constant });
-            self.define(global, place.object, &parts, span)?;
-            return Ok(self.place(place));
+            self.define(global, place.object, parts, span)?;
+            return Ok(place);
         }
         object.qualifiers.space = None;
         let local = self.add_local(object.ty, object.align(), span)?;
-        self.initialize_local(local, object, &parts, span).map(|address| self.place(Place::new(address, object)))
+        self.initialize_local(local, object, parts, span).map(|address| Place::new(address, object))
     }
 
     pub(super) fn suffix(&mut self, base: Operand<'t>, suffix: Suffix, span: Span) -> Checked<Operand<'t>> {
@@ -254,16 +277,34 @@ impl<'t> Checker<'t> {
     }
 
     fn measure(&mut self, measure: Measure, argument: Argument, span: Span) -> Checked<Node<'t>> {
-        let object = self.type_of(argument)?;
+        let (object, align) = match argument {
+            Argument::Expr(expr) if measure == Measure::Alignment && !self.session.language.is_legacy => {
+                match self.unevaluated(|this| this.operand(expr))? {
+                    Operand::Place(place) if place.lanes.is_none() => (place.object, self.alignment_of(place)),
+                    operand => (operand.ty().into(), operand.ty().align()),
+                }
+            }
+            _ => self.type_of(argument).map(|object| (object, object.align()))?,
+        };
         let ty = object.ty;
         match (measure, ty.size().or((ty == Type::Void).then_some(1))) {
             (_, None) => self.fail(span, format!("the type '{ty}' is incomplete")),
             (Measure::Size, Some(bytes)) => Ok(self.constant(Type::SIZE, bytes)),
-            (Measure::Alignment, _) => Ok(self.constant(Type::SIZE, object.align().into())),
+            (Measure::Alignment, _) => Ok(self.constant(Type::SIZE, align.into())),
             (Measure::VecStep, _) if ty.is_aggregate() => {
                 self.fail(span, format!("'vec_step' needs a scalar or a vector, not '{ty}'"))
             }
             (Measure::VecStep, _) => Ok(self.constant(Type::INT, ty.lanes().next_power_of_two().into())),
+        }
+    }
+
+    /// A variable has the alignment that it was declared with, and a member no more than its record leaves it.
+    fn alignment_of(&self, place: &Place<'t>) -> u32 {
+        let is_whole = place.most_align == u32::MAX && place.address.ty == Type::ADDRESS;
+        match (place.address.kind, &self.frame) {
+            (Kind::Local(local), Some(frame)) if is_whole => frame.body.locals[local].align,
+            (Kind::Global(global), _) if is_whole => self.program.globals[global].align,
+            _ => place.object.align().min(place.most_align),
         }
     }
 

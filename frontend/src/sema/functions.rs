@@ -1,12 +1,13 @@
 //! Declarations and definitions of functions.
 
 use davit_ir::{Inlining, Linkage};
+use rustc_hash::FxHashMap;
 
 use super::declarators::{Declared, Specified};
 use super::scope::Binding;
 use super::statements::Frame;
-use super::tree::{Function, FunctionId, Kind, Stmt};
-use super::types::{Signature, Type};
+use super::tree::{Function, FunctionId, Kind, Node, Place, Stmt};
+use super::types::{Element, Signature, Type};
 use super::{Checked, Checker, Reported};
 use crate::limits;
 use crate::source::Span;
@@ -22,6 +23,9 @@ impl<'t> Function<'t> {
             inlining: Inlining::Normal,
             is_overloadable: false,
             is_inline_only: true,
+            is_refused: false,
+            label: None,
+            alias: None,
             kernel: None,
             overload: None,
             body: None,
@@ -50,7 +54,10 @@ impl<'t> Checker<'t> {
         }
         self.bind_new(name, Binding::Function)?;
         let id = self.find_function(name, signature, declared.attributes.is_overloadable)?;
+        let [label, alias] =
+            [declared.attributes.label, declared.attributes.alias].map(|it| Some(self.lasting_text(it?)));
         let function = &mut self.program.functions[id];
+        (function.label, function.alias) = (label.or(function.label), alias.or(function.alias));
         function.is_overloadable |= declared.attributes.is_overloadable;
         function.is_inline_only &= specified.is_inline && specified.storage.is_none() && !specified.is_kernel;
         if specified.storage == Some(Modifier::Static) {
@@ -78,8 +85,14 @@ impl<'t> Checker<'t> {
         let same = namesakes.clone().find(|&&id| functions[id].signature.params == signature.params);
         let rival = || namesakes.clone().find(|&&id| !is_overloadable && !functions[id].is_overloadable);
         match same.or_else(rival) {
-            Some(&id) if functions[id].signature == signature => Ok(id),
-            Some(&id) => Err(self.clash("conflicting types for", name, functions[id].span)),
+            Some(&id) if Type::Function(functions[id].signature).is_compatible(Type::Function(signature)) => Ok(id),
+            Some(&id) => {
+                let Function { span, signature: earlier, .. } = functions[id];
+                self.clash("conflicting types for", name, span);
+                let [these, those] = [signature, earlier].map(|it| [&[it.result], it.params].concat());
+                self.explain_generic(&these, &those);
+                Err(Reported)
+            }
             None if namesakes.len() == limits::OVERLOADS => {
                 self.fail(name.span, format!("a function cannot have more than {} overloads", limits::OVERLOADS))
             }
@@ -94,7 +107,10 @@ impl<'t> Checker<'t> {
 
     pub(super) fn function_definition(&mut self, definition: &ast::FunctionDefinition) -> Checked<()> {
         let name = definition.declarator.name().ok_or(Reported)?;
-        let (specified, declared) = self.function_head(definition).inspect_err(|_| self.bind_invalid(name))?;
+        let (specified, mut declared) = self.function_head(definition).inspect_err(|_| self.bind_invalid(name))?;
+        if definition.is_old_style && !specified.is_kernel {
+            declared.ty.ty = self.old_style_type(name, declared.ty.ty);
+        }
         let id = self.declare_function(&specified, &declared, name).inspect_err(|_| self.bind_invalid(name))?;
         let id = id.ok_or_else(|| self.error(name.span, "'printf' cannot be redefined"))?;
         let function = &mut self.program.functions[id];
@@ -104,6 +120,21 @@ impl<'t> Checker<'t> {
         }
         self.describe_kernel(id, &declared, definition.declarator.params().unwrap_or_default());
         self.function_body(id, &declared, definition.body)
+    }
+
+    /// An old-style definition takes promoted arguments, unless a prototype has given it exactly its own types.
+    fn old_style_type(&self, name: Name, ty: Type<'t>) -> Type<'t> {
+        let mut namesakes = self.functions.get(&name.symbol).into_iter().flatten();
+        let Type::Function(signature) = ty else { return ty };
+        if namesakes.any(|&id| self.program.functions[id].signature == signature) {
+            return ty;
+        }
+        let params = self.arena.alloc_slice_fill_iter(signature.params.iter().map(|&param| match param {
+            Type::Number(Element::Float, 1) => Type::DOUBLE,
+            Type::Number(element, 1) => Type::Number(element.promoted(), 1),
+            other => other,
+        }));
+        Type::Function(self.arena.alloc(Signature { params, ..*signature }))
     }
 
     pub(super) fn function_head(
@@ -130,20 +161,80 @@ impl<'t> Checker<'t> {
         }
         self.frame = Some(frame);
         self.scoped(|this| {
-            for param in &declared.params {
-                if let (Ok(local), Some(name)) = (this.add_local(param.ty.ty, param.align(), param.span), param.name) {
-                    _ = this.bind_object(name, Kind::Local(local), param.ty);
-                }
-            }
+            _ = this.bind_params(&declared.params, signature);
             this.statements(block.statements);
         });
         self.check_gotos();
-        let body = self.frame.take().ok_or(Reported)?.body;
-        let returns = body.statements.iter().any(|statement| matches!(statement, Stmt::Return(_)));
+        let Frame { body, returns, .. } = self.frame.take().ok_or(Reported)?;
         if result.is_some() && !returns && !self.session.diagnostics.has_errors() {
             self.warn(declared.span, "non-void function does not return a value");
         }
         self.program.functions[id].body = Some(body);
         Ok(())
+    }
+
+    fn bind_params(&mut self, params: &[Declared<'t>], signature: &Signature<'t>) -> Checked<()> {
+        let mut locals = Vec::new();
+        for (param, &passed) in params.iter().zip(signature.params) {
+            // The library's text has no say in its signatures.
+            let ty = if self.in_library() { param.ty.ty } else { passed };
+            locals.push((self.add_local(ty, param.align().max(ty.align()), param.span)?, ty));
+        }
+        for (param, (local, passed)) in params.iter().zip(locals) {
+            let Some(name) = param.name else { continue };
+            let mut address = Kind::Local(local);
+            if passed != param.ty.ty {
+                let argument = self.load(Place::new(self.node(Type::ADDRESS, address), passed.into()), name.span)?;
+                let own = self.unnamed_local(param.ty.ty, name.span)?;
+                self.emit(Stmt::Eval(self.node(own.ty(), Kind::Store(own, self.converted(argument, own.ty())))));
+                address = own.address.kind;
+            }
+            _ = self.bind_object(name, address, param.ty);
+        }
+        Ok(())
+    }
+
+    /// Gives a function a body that only makes one call, with the same arguments.
+    pub(super) fn forward(
+        &mut self,
+        id: FunctionId,
+        call: impl FnOnce(&mut Self, &[Node<'t>]) -> Checked<Node<'t>>,
+    ) -> Checked<()> {
+        let Function { span, signature, .. } = self.program.functions[id];
+        self.frame = Some(Frame::new(&self.program.functions[id], false));
+        let mut args = Vec::new();
+        for &ty in signature.params {
+            args.push(self.unnamed_local(ty, span).and_then(|param| self.load(*param, span))?);
+        }
+        let result = call(self, &args)?;
+        self.emit(if result.ty == Type::Void { Stmt::Eval(result) } else { Stmt::Return(Some(result)) });
+        self.program.functions[id].body = Some(self.frame.take().ok_or(Reported)?.body);
+        Ok(())
+    }
+
+    /// Defines each function whose `alias` or label names another function that this source defines.
+    pub(super) fn resolve_aliases(&mut self) {
+        let functions = &self.program.functions;
+        let undefined = functions.iter().filter(|(_, function)| function.body.is_none());
+        let waiting: Vec<_> = undefined.filter_map(|(id, it)| Some((id, it.alias.or(it.label)?))).collect();
+        if waiting.is_empty() {
+            return;
+        }
+        let defined =
+            functions.iter().filter(|(_, it)| (it.body.is_some() || it.alias.is_some()) && !it.is_overloadable);
+        let defined: FxHashMap<_, _> = defined.map(|(id, it)| (it.label.unwrap_or(it.name), id)).collect();
+        for (id, name) in waiting {
+            let Function { span, signature, alias, .. } = self.program.functions[id];
+            match defined.get(name) {
+                Some(&target) if self.program.functions[target].signature == signature => {
+                    _ = self.forward(id, |this, args| this.call_function(target, args, &[span]));
+                    if alias.is_none() {
+                        self.program.functions[id].linkage = Linkage::Internal;
+                    }
+                }
+                None if alias.is_none() => {}
+                _ => _ = self.error(span, format!("no function '{name}' of this type is defined here")),
+            }
+        }
     }
 }

@@ -3,13 +3,23 @@
 use rustc_hash::FxHashMap;
 
 use super::tree::{Node, Part};
-use super::types::{Element, Type};
+use super::types::Type;
 use super::{Checked, Checker};
 use crate::source::Span;
 use crate::syntax::ast::{self, Designator, ExprKind, Initializer};
 
+/// A variable's initialiser.
+#[derive(Clone, Copy)]
+pub enum Given<'a, 't> {
+    Syntax(Initializer<'a>),
+    /// One that was checked first, to find the variable's type.
+    Value(Node<'t>, Span),
+}
+
 #[derive(Default)]
 struct Parts<'t> {
+    /// Whether the object may grow to hold its flexible array member.
+    may_grow: bool,
     list: Vec<Part<'t>>,
     /// Where the furthest part ends. Anything that starts before this may be overwriting something.
     end: u64,
@@ -25,6 +35,8 @@ struct Level<'t> {
     ty: Type<'t>,
     offset: u64,
     index: u64,
+    /// Whether a flexible array member counts.
+    is_flexible: bool,
 }
 
 /// A `[first ... last]` designator.
@@ -63,7 +75,7 @@ impl<'t> Parts<'t> {
 
 impl<'t> Level<'t> {
     fn new((ty, offset): (Type<'t>, u64)) -> Self {
-        Self { ty, offset, index: 0 }
+        Self { ty, offset, index: 0, is_flexible: false }
     }
 
     fn child(self) -> Option<(Type<'t>, u64)> {
@@ -72,8 +84,10 @@ impl<'t> Level<'t> {
                 Some((array.element, self.offset + self.index * array.element.bytes()))
             }
             Type::Record(record) => {
-                let member =
-                    record.members().get(self.index as usize).filter(|member| member.ty.ty.size().is_some())?;
+                let member = record
+                    .members()
+                    .get(self.index as usize)
+                    .filter(|member| self.is_flexible || member.ty.ty.size().is_some())?;
                 Some((member.ty.ty, self.offset + member.offset))
             }
             _ => None,
@@ -86,9 +100,15 @@ impl<'t> Level<'t> {
 }
 
 impl<'t> Checker<'t> {
-    /// The steps that give a whole object its value. An array of unknown length gets its length.
-    pub(super) fn initializer(&mut self, ty: &mut Type<'t>, initializer: Initializer) -> Checked<Vec<Part<'t>>> {
-        let mut parts = Parts::default();
+    /// The steps that give a whole object its value. An array of unknown length gets its length. If the object
+    /// `may_grow`, the steps can go past its type's end, into a flexible array member.
+    pub(super) fn initializer(
+        &mut self,
+        ty: &mut Type<'t>,
+        initializer: Initializer,
+        may_grow: bool,
+    ) -> Checked<Vec<Part<'t>>> {
+        let mut parts = Parts { may_grow, ..Parts::default() };
         let (length, span) = match initializer {
             Initializer::List(list) => (self.list(*ty, 0, list, &mut parts)?, list.span),
             Initializer::Expr(expr) => (self.single(*ty, 0, expr, &mut parts)?, expr.span),
@@ -106,17 +126,19 @@ impl<'t> Checker<'t> {
 
     /// One expression for the whole of `ty`. Like [`Self::list`], it gives how many elements an array needs.
     fn single(&mut self, ty: Type<'t>, offset: u64, expr: &ast::Expr, parts: &mut Parts<'t>) -> Checked<u64> {
-        if let Some(literals) = string_for(ty, expr) {
-            let bytes = self.string_bytes(literals)?;
-            let room = ty.size().unwrap_or(u64::MAX);
-            if bytes.len() as u64 > room {
+        if let Some(literals) = self.string_for(ty, expr) {
+            let (element, bytes) = self.string_contents(literals)?;
+            let (length, room) = (bytes.len() as u64 / element.bytes(), ty.size().map(|size| size / element.bytes()));
+            if room.is_some_and(|room| length > room) {
                 self.warn(expr.span, "the string is too long for the array");
             }
             parts.clear(offset, ty);
-            for (index, &byte) in (0..room).zip(&bytes) {
-                parts.push(offset + index, self.constant(Type::CHAR, byte.into()));
+            let units = bytes.chunks(element.bytes() as usize);
+            let units = units.map(|unit| unit.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)));
+            for (index, unit) in (0..room.unwrap_or(u64::MAX)).zip(units.chain([0])) {
+                parts.push(offset + index * element.bytes(), self.constant(element, unit));
             }
-            return Ok(bytes.len() as u64 + 1);
+            return Ok(length + 1);
         }
         if let Type::Array(_) = ty {
             return self.fail(expr.span, "an array's initialiser must be a list");
@@ -126,14 +148,26 @@ impl<'t> Checker<'t> {
         Ok(1)
     }
 
+    /// The literals of a string that initialises an array of such characters.
+    fn string_for<'a>(&self, ty: Type, expr: &ast::Expr<'a>) -> Option<&'a [ast::Name]> {
+        let (Type::Array(array), literals) = (ty, string_literals(expr)?) else { return None };
+        let fits = array.element.is_integer() && array.element != Type::BOOL;
+        (fits && array.element.size() == self.string_element(literals).size()).then_some(literals)
+    }
+
     fn list(&mut self, ty: Type<'t>, offset: u64, list: &ast::List, parts: &mut Parts<'t>) -> Checked<u64> {
         parts.clear(offset, ty);
         match list.entries {
             [] if !ty.is_aggregate() => parts.push(offset, self.constant(ty, 0)),
-            &[ast::Entry { designators: [], value: Initializer::Expr(expr) }] if string_for(ty, expr).is_some() => {
+            &[ast::Entry { designators: [], value: Initializer::Expr(expr) }]
+                if self.string_for(ty, expr).is_some() =>
+            {
                 return self.single(ty, offset, expr, parts);
             }
-            _ if ty.is_aggregate() => return self.aggregate_list(Level::new((ty, offset)), list, parts),
+            _ if ty.is_aggregate() => {
+                let level = Level { is_flexible: std::mem::take(&mut parts.may_grow), ..Level::new((ty, offset)) };
+                return self.aggregate_list(level, list, parts);
+            }
             _ => parts.push(offset, self.braced_value(ty, list)?),
         }
         Ok(1)
@@ -158,6 +192,11 @@ impl<'t> Checker<'t> {
                 let given: usize = values.iter().map(|value| usize::from(value.0.ty.lanes())).sum();
                 values.extend((given..ty.lanes().into()).map(|_| (self.constant(lane, 0), list.span)));
                 self.vector_of(ty, &values, list.span)
+            }
+            [(real, span), (imaginary, _)] if let Type::Complex(element) = ty => {
+                let part = Type::Number(element, 1);
+                let parts = [self.assigned(real, part, span)?, self.assigned(imaginary, part, span)?];
+                Ok(self.complex_of(parts, element))
             }
             [(value, span), ref rest @ ..] => {
                 if let [(_, excess), ..] = *rest {
@@ -215,7 +254,7 @@ impl<'t> Checker<'t> {
         let value = string_literals(expr).is_none().then(|| self.value(expr)).transpose()?;
         while target.0.is_aggregate()
             && value.is_none_or(|value| value.ty != target.0)
-            && string_for(target.0, expr).is_none()
+            && self.string_for(target.0, expr).is_none()
         {
             let level = Level::new(target);
             path.push(level);
@@ -288,10 +327,9 @@ impl<'t> Checker<'t> {
     fn repeat(&mut self, repeat: &Repeat, first_part: usize, parts: &mut Parts<'t>, span: Span) -> Checked<()> {
         let mut pattern = parts.list[first_part..].to_vec();
         self.count_repeats(i128::from(repeat.extra) * pattern.len().max(1) as i128, span)?;
-        for part in &mut pattern {
-            if let Part::Value { value, .. } = part {
-                *value =
-                    self.folded(value).ok_or_else(|| self.error(span, "a range's initialiser must be a constant"))?;
+        for pair in parts.list[first_part..].iter_mut().zip(&mut pattern) {
+            if let (Part::Value { value: first, .. }, Part::Value { value: again, .. }) = pair {
+                (*first, *again) = self.twice(first, span)?;
             }
         }
         for shift in (1..=repeat.extra).map(|copy| copy * repeat.stride) {
@@ -311,11 +349,4 @@ fn string_literals<'a>(mut expr: &ast::Expr<'a>) -> Option<&'a [ast::Name]> {
         expr = inner;
     }
     if let ExprKind::String(literals) = expr.kind { Some(literals) } else { None }
-}
-
-/// The literals of a string that initialises an array of characters.
-fn string_for<'a>(ty: Type, expr: &ast::Expr<'a>) -> Option<&'a [ast::Name]> {
-    let is_text =
-        matches!(ty, Type::Array(array) if matches!(array.element, Type::Number(Element::Char | Element::UChar, 1)));
-    string_literals(expr).filter(|_| is_text)
 }

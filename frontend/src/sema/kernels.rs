@@ -14,6 +14,7 @@ impl<'t> Checker<'t> {
         let function = &mut self.program.functions[id];
         let kernel = function.kernel.get_or_insert_default();
         kernel.required_group_size = declared.attributes.required_group_size.or(kernel.required_group_size);
+        kernel.required_sub_group_size = declared.attributes.required_sub_group_size.or(kernel.required_sub_group_size);
         for text in &declared.attributes.kernel_text {
             add_kernel_text(&mut kernel.attributes, text.clone());
         }
@@ -21,8 +22,6 @@ impl<'t> Checker<'t> {
             "a kernel must have void return type"
         } else if function.linkage == Linkage::Internal {
             "a kernel cannot be static"
-        } else if function.is_overloadable {
-            "a kernel cannot be overloaded"
         } else {
             return Ok(());
         };
@@ -50,6 +49,7 @@ impl<'t> Checker<'t> {
             }
             Type::Pointer(_) => ParamKind::Pointer(pointee.space()),
             Type::Number(element, _) if element != Element::Bool => ParamKind::Value { bytes: ty.bytes() as u32 },
+            Type::Complex(_) => ParamKind::Value { bytes: ty.bytes() as u32 },
             Type::Record(_) => ParamKind::Aggregate { bytes: ty.bytes() as u32, align: param.align() },
             Type::Image(kind, access) => ParamKind::Image(kind, access),
             Type::Sampler => ParamKind::Sampler,

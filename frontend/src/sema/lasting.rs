@@ -2,11 +2,13 @@
 
 use davit_ir::{GlobalId, Linkage, Space};
 
+use super::attributes::Attributes;
 use super::declarators::Declared;
+use super::initializers::Given;
 use super::tree::Kind;
 use super::types::Type;
 use super::{Checked, Checker};
-use crate::syntax::ast::{self, Modifier, Name};
+use crate::syntax::ast::{Modifier, Name};
 
 impl<'t> Checker<'t> {
     pub(super) fn lasting_variable(
@@ -14,11 +16,21 @@ impl<'t> Checker<'t> {
         mut declared: Declared<'t>,
         name: Name,
         storage: Option<Modifier>,
-        initializer: Option<ast::Initializer>,
+        initializer: Option<Given<'_, 't>>,
     ) -> Checked<()> {
-        let is_extern = storage == Some(Modifier::Extern);
+        let Attributes { alias, label, .. } = declared.attributes;
+        if let Some(&(global, ..)) = alias.and_then(|target| self.externals.get(&target)) {
+            return self.bind_object(name, Kind::Global(global), declared.ty);
+        }
+        let is_extern = storage == Some(Modifier::Extern) || alias.is_some();
+        // A label holds for the declarations that follow it too.
+        let linked =
+            Name { symbol: alias.or(label).or(self.labels.get(&name.symbol).copied()).unwrap_or(name.symbol), ..name };
         let is_external = (self.scopes.is_file_scope() || is_extern) && !self.in_library();
-        let global = self.find_variable(&mut declared, name, is_external, initializer.is_some())?;
+        if is_external && linked.symbol != name.symbol {
+            self.labels.insert(name.symbol, linked.symbol);
+        }
+        let global = self.find_variable(&mut declared, linked, is_external, initializer.is_some())?;
         self.bind_object(name, Kind::Global(global), declared.ty)?;
         // A definition with no initialiser is tentative: the variable is zero unless another has one.
         let parts = match initializer {
@@ -42,8 +54,8 @@ impl<'t> Checker<'t> {
         let data = &mut self.program.globals[global];
         data.align = data.align.max(declared.align());
         if is_external {
-            data.name = self.session.symbols.text(name.symbol).into();
-            self.externals.insert(name.symbol, (global, declared.ty, name.span));
+            data.name = self.session.symbols.text(linked.symbol).into();
+            self.externals.insert(linked.symbol, (global, declared.ty, name.span));
         }
         Ok(())
     }

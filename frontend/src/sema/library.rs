@@ -4,10 +4,9 @@ use davit_ir::{Linkage, Space};
 use rustc_hash::FxHashMap;
 
 use super::scope::{Binding, Scopes};
-use super::statements::Frame;
-use super::tree::{Function, FunctionId, Kind, Node, Place, Stmt};
+use super::tree::{Function, FunctionId, Node};
 use super::types::{Qualified, Qualifiers, Signature, Type};
-use super::{Checked, Checker, Reported};
+use super::{Checked, Checker};
 use crate::builtins::{self, Base, Builtin, Caller, Overload, Ty};
 use crate::source::Span;
 use crate::syntax::ast;
@@ -117,32 +116,20 @@ impl<'t> Checker<'t> {
     fn forward_to_builtin(&mut self, id: FunctionId) -> Checked<()> {
         let Function { name, span, signature, linkage, .. } = self.program.functions[id];
         let is_generic = signature.params.iter().any(|param| param.is_generic_pointer());
+        let plain = |&param: &Type<'t>| param.pointee().map_or(param, |it| self.pointer_to(it.without_atomic()));
+        let signature =
+            &Signature { params: self.arena.alloc_slice_fill_iter(signature.params.iter().map(plain)), ..*signature };
         let instance = match builtins::lookup(name, Caller::Program) {
             Some(Builtin::Function(all)) => all
                 .map(|overload| Instance { overload, is_generic })
                 .find(|&instance| self.signature_of(instance) == signature),
             _ => None,
         };
-        let Some(instance) = instance else {
-            if linkage == Linkage::Internal {
-                return self.fail(span, format!("the static function '{name}' is used but never defined"));
-            }
-            return Ok(());
-        };
-        self.frame = Some(Frame::new(&self.program.functions[id], false));
-        let mut args = Vec::new();
-        for &ty in signature.params {
-            let address =
-                self.add_local(ty, ty.align(), span).map(|local| self.node(Type::ADDRESS, Kind::Local(local)))?;
-            args.push(self.load(Place::new(address, ty.into()), span)?);
-        }
-        let result = self.call_overload(instance, &args, &[span])?;
-        self.emit(if result.ty == Type::Void { Stmt::Eval(result) } else { Stmt::Return(Some(result)) });
-        let function = &mut self.program.functions[id];
-        function.body = Some(self.frame.take().ok_or(Reported)?.body);
+        let Some(instance) = instance else { return Ok(()) };
+        self.forward(id, |this, args| this.call_overload(instance, args, &[span]))?;
         // Another unit may have the program's own definition.
         let may_be_replaced = linkage != Linkage::Internal && yields_to_programs(name);
-        function.linkage = if may_be_replaced { Linkage::Weak } else { Linkage::Internal };
+        self.program.functions[id].linkage = if may_be_replaced { Linkage::Weak } else { Linkage::Internal };
         Ok(())
     }
 

@@ -8,59 +8,77 @@ use super::{Checked, Checker};
 use crate::numbers::half_from_double;
 use crate::source::Span;
 use crate::syntax::ast::Name;
-use crate::token::unescape;
+use crate::token::{unescape, unescape_wide};
 
 impl<'t> Checker<'t> {
     pub(super) fn number(&mut self, literal: Name) -> Checked<Node<'t>> {
         let is_single = self.session.language.single_precision_constant && !self.in_library();
         let text = self.text(literal.symbol);
-        match number(text, if is_single { Element::Float } else { Element::Double }) {
-            Ok((element, bits)) => Ok(self.constant(Type::Number(element, 1), bits)),
+        // GNU's imaginary constants have an `i` or a `j` in their suffix.
+        let is_imaginary = text.matches(['i', 'j', 'I', 'J']).count() == 1;
+        let real = if is_imaginary { &text.replace(['i', 'j', 'I', 'J'], "") } else { text };
+        match number(real, if is_single { Element::Float } else { Element::Double }) {
+            Ok((element, bits)) if !is_imaginary => Ok(self.integer(Type::Number(element, 1), bits as i128)),
+            Ok((element, bits)) if !element.is_wide() => {
+                let parts = [0, bits as u64].map(|bits| self.constant(Type::Number(element, 1), bits));
+                Ok(self.complex_of(parts, element))
+            }
+            Ok(_) => self.fail(literal.span, format!("invalid imaginary constant '{text}'")),
             Err(problem) => self.fail(literal.span, format!("{problem} '{text}'")),
         }
     }
 
     pub(super) fn character(&mut self, literal: Name) -> Checked<Node<'t>> {
-        let mut bytes = Vec::new();
-        self.unquote(literal, &mut bytes)?;
-        let is_wide = !self.text(literal.symbol).starts_with('\'');
+        let (element, bytes) = self.string_contents(&[literal])?;
         let bits = match *bytes {
             [] => return self.fail(literal.span, "empty character constant"),
-            [byte] if !is_wide => byte as i8 as u64,
-            [byte, ..] if is_wide => {
-                str::from_utf8(&bytes).ok().and_then(|text| text.chars().next()).map_or(byte.into(), u64::from)
-            }
+            [a, b, c, d, ..] if element != Type::CHAR => u32::from_le_bytes([a, b, c, d]).into(),
+            [byte] => byte as i8 as u64,
             _ => bytes.iter().fold(0, |bits, &byte| bits << 8 | u64::from(byte)),
         };
         Ok(self.constant(Type::INT, bits))
     }
 
-    /// The bytes of adjacent string literals, without the final zero.
-    pub(super) fn string_bytes(&mut self, literals: &[Name]) -> Checked<Vec<u8>> {
-        let mut bytes = Vec::new();
-        for &literal in literals {
-            if !self.text(literal.symbol).trim_start_matches("u8").starts_with('"') {
-                return self.fail(literal.span, "wide strings are not supported");
-            }
-            self.unquote(literal, &mut bytes)?;
+    /// The type of the elements of adjacent literals. If any is wide, they are `int`s.
+    pub(super) fn string_element(&self, literals: &[Name]) -> Type<'t> {
+        if literals.iter().any(|literal| self.text(literal.symbol).starts_with('L')) { Type::INT } else { Type::CHAR }
+    }
+
+    /// The type of the elements of adjacent literals, and their bytes without the final zero.
+    pub(super) fn string_contents(&mut self, literals: &[Name]) -> Checked<(Type<'t>, Vec<u8>)> {
+        let (element, mut bytes, mut wide) = (self.string_element(literals), Vec::new(), Vec::new());
+        for literal in literals {
+            let quoted = self.text(literal.symbol).trim_start_matches('L');
+            let body = &quoted[1..quoted.len() - 1];
+            let result =
+                if element == Type::CHAR { unescape(body, &mut bytes) } else { unescape_wide(body, &mut wide) };
+            result.map_err(|problem| self.error(literal.span, problem))?;
         }
-        Ok(bytes)
+        bytes.extend(wide.into_iter().flat_map(u32::to_le_bytes));
+        Ok((element, bytes))
+    }
+
+    /// The bytes of adjacent string literals that may not be wide, without the final zero.
+    pub(super) fn string_bytes(&mut self, literals: &[Name]) -> Checked<Vec<u8>> {
+        match self.string_contents(literals)? {
+            (Type::Number(Element::Char, _), bytes) => Ok(bytes),
+            _ => self.fail(literals[0].span, "a wide string is not allowed here"),
+        }
     }
 
     pub(super) fn string(&mut self, bytes: Vec<u8>, span: Span) -> Checked<Place<'t>> {
-        let ty = self.array_of(Type::CHAR, Some(bytes.len() as u64 + 1), span)?;
+        self.string_of(Type::CHAR, bytes, span)
+    }
+
+    pub(super) fn string_of(&mut self, element: Type<'t>, bytes: Vec<u8>, span: Span) -> Checked<Place<'t>> {
+        let ty = self.array_of(element, Some(bytes.len() as u64 / element.bytes() + 1), span)?;
         let (global, place) = self.unnamed_object(ty, Space::Constant);
         self.program.globals[global].data = bytes;
         Ok(place)
     }
-
-    fn unquote(&mut self, literal: Name, bytes: &mut Vec<u8>) -> Checked<()> {
-        let quoted = self.text(literal.symbol).trim_start_matches(char::is_alphanumeric);
-        unescape(&quoted[1..quoted.len() - 1], bytes).map_err(|problem| self.error(literal.span, problem))
-    }
 }
 
-type Number = Result<(Element, u64), &'static str>;
+type Number = Result<(Element, u128), &'static str>;
 
 /// The type and bits of a preprocessing number. A floating constant with no suffix has the type `plain`.
 fn number(text: &str, plain: Element) -> Number {
@@ -75,6 +93,7 @@ fn number(text: &str, plain: Element) -> Number {
         return integer(digits, radix);
     }
     let (digits, element) = match digits.as_bytes()[digits.len() - 1] {
+        _ if let Some(digits) = digits.strip_suffix("f16").or(digits.strip_suffix("F16")) => (digits, Element::Half),
         b'f' | b'F' => (&digits[..digits.len() - 1], Element::Float),
         b'l' | b'L' => (&digits[..digits.len() - 1], Element::Double),
         b'h' | b'H' => (&digits[..digits.len() - 1], Element::Half),
@@ -86,29 +105,30 @@ fn number(text: &str, plain: Element) -> Number {
         (_, Element::Half) => digits.parse().ok().map(f64::to_bits).map(half_from_double),
         _ => digits.parse().ok().map(f64::to_bits),
     };
-    Ok((element, bits.ok_or("invalid floating constant")?))
+    Ok((element, bits.ok_or("invalid floating constant")?.into()))
 }
 
 fn integer(text: &str, radix: u32) -> Number {
     let digits = text.trim_end_matches(['u', 'U', 'l', 'L']);
-    let (is_unsigned, is_long) = match &*text[digits.len()..].to_ascii_lowercase() {
-        "" => (false, false),
-        "u" => (true, false),
-        "l" | "ll" => (false, true),
-        "ul" | "lu" | "ull" | "llu" => (true, true),
+    let (is_unsigned, least) = match &*text[digits.len()..].to_ascii_lowercase() {
+        "" => (false, Element::Int),
+        "u" => (true, Element::UInt),
+        "l" => (false, Element::Long),
+        "ul" | "lu" => (true, Element::ULong),
+        "ll" => (false, Element::LongLong),
+        "ull" | "llu" => (true, Element::ULongLong),
         _ => return Err("invalid suffix on the integer constant"),
     };
-    let value = u64::from_str_radix(digits, radix).map_err(|error| match error.kind() {
+    let value = u128::from_str_radix(digits, radix).map_err(|error| match error.kind() {
         std::num::IntErrorKind::PosOverflow => "no integer type can hold the constant",
         _ => "invalid integer constant",
     })?;
-    let allowed = [
-        (Element::Int, !is_unsigned && !is_long),
-        (Element::UInt, (is_unsigned || radix != 10) && !is_long),
-        (Element::Long, !is_unsigned),
-    ];
-    let element = allowed.iter().find(|(element, is_allowed)| *is_allowed && element.holds(value.into()));
-    Ok((element.map_or(Element::ULong, |entry| entry.0), value))
+    let fits = |element: &Element| {
+        let has_right_sign = if element.is_signed() { !is_unsigned } else { is_unsigned || radix != 10 };
+        has_right_sign && element.rank() >= least.rank() && i128::try_from(value).is_ok_and(|it| element.holds(it))
+    };
+    let candidates = [Element::Int, Element::UInt, Element::Long, Element::ULong, Element::LongLong];
+    Ok((candidates.into_iter().find(fits).unwrap_or(Element::ULongLong), value))
 }
 
 /// The bits of the nearest `half`, `float` or `double` to text such as `1.8p-3`.

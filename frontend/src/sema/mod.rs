@@ -2,16 +2,21 @@
 //!
 //! An error abandons the statement or declarator that it is in, and checking goes on with the next.
 
+mod assembly;
+mod atomics;
 mod attributes;
 mod calls;
+mod complex;
 mod constants;
 mod conversions;
 mod declarations;
 mod declarators;
+mod enumerations;
 mod expressions;
 mod functions;
 mod initializers;
 mod kernels;
+mod labels;
 mod lasting;
 mod library;
 mod literals;
@@ -23,9 +28,11 @@ mod scope;
 mod spaces;
 mod special;
 mod statements;
+mod switches;
 pub mod tree;
 pub mod types;
 mod vectors;
+mod wide;
 
 use bumpalo::Bump;
 use davit_ir::GlobalId;
@@ -56,6 +63,7 @@ pub fn check<'t>(session: &'t mut Session, tokens: &[Token], arena: &'t Bump) ->
         library: library::Compiled::default(),
         functions: FxHashMap::default(),
         externals: FxHashMap::default(),
+        labels: FxHashMap::default(),
         lost: FxHashSet::default(),
         depth: 0,
         defined: FxHashSet::default(),
@@ -65,7 +73,7 @@ pub fn check<'t>(session: &'t mut Session, tokens: &[Token], arena: &'t Bump) ->
         repeated_parts: 0,
     };
     checker.each_item(tokens, Checker::item);
-    checker.refuse_recursion();
+    checker.resolve_aliases();
     if !checker.session.diagnostics.has_errors() {
         checker.find_used_functions();
     }
@@ -91,6 +99,8 @@ struct Checker<'t> {
     /// The program's functions and program-scope variables, in whatever scope they were declared.
     functions: FxHashMap<Symbol, Vec<FunctionId>>,
     externals: FxHashMap<Symbol, (GlobalId, Qualified<'t>, Span)>,
+    /// For a program-scope variable that links by another name, that name.
+    labels: FxHashMap<Symbol, Symbol>,
     /// The objects in global or constant memory that have their storage.
     defined: FxHashSet<GlobalId>,
     /// Those that have had their initialisers, and whether each is read-only.
@@ -110,8 +120,8 @@ impl<'t> Checker<'t> {
         loop {
             let Session { symbols, diagnostics, language, .. } = &mut *self.session;
             let is_type = |symbol| match self.scopes.names.get(symbol) {
-                Some(binding) => matches!(binding, Binding::Typedef(_)),
-                None => predefined::type_named(symbols.text(symbol), language.version).is_some(),
+                Some(binding) => Some(matches!(binding, Binding::Typedef(_))),
+                None => predefined::qualified_type_named(symbols.text(symbol)).map(|_| true),
             };
             let context = syntax::Context { symbols, version: language.version, is_type: &is_type };
             let Some(item) = parser.item(&arena, &context, diagnostics) else { return };
@@ -125,6 +135,7 @@ impl<'t> Checker<'t> {
         match item {
             ast::Item::Declaration(declaration) => self.declaration(declaration),
             ast::Item::Function(definition) => _ = self.function_definition(definition),
+            ast::Item::Asm(asm) => _ = self.file_scope_asm(asm),
             ast::Item::Empty => {}
         }
     }
@@ -195,8 +206,19 @@ impl<'t> Checker<'t> {
         self.arena.alloc(Expr::new(ty, kind))
     }
 
-    /// These bits, cut to size, in every lane.
+    /// A value, cut to size, in every lane of an integer type.
+    fn integer(&self, ty: Type<'t>, value: i128) -> Node<'t> {
+        if ty.is_wide() {
+            return self.node(ty, Kind::ConstLanes(self.slice(&wide::words(value as u128))));
+        }
+        self.constant(ty, value as u64)
+    }
+
+    /// These bits, cut to size or extended with zeros, in every lane.
     fn constant(&self, ty: Type<'t>, bits: u64) -> Node<'t> {
+        if ty.is_wide() && bits != 0 {
+            return self.integer(ty, bits.into());
+        }
         self.node(ty, Kind::Const(bits & ty.lowered().scalar.ones()))
     }
 

@@ -23,6 +23,7 @@ impl<'t> Checker<'t> {
         let value = match op {
             Prefix::Address => self.address_of(operand, span),
             Prefix::Step(op) => self.step(op, operand, false, span),
+            Prefix::Real | Prefix::Imaginary => return self.complex_part(operand, op == Prefix::Imaginary, span),
             Prefix::Deref => return self.value_of(operand, span).and_then(|pointer| self.dereference(pointer, span)),
             _ => self.value_of(operand, span).and_then(|value| self.unary(op, value, span)),
         };
@@ -41,7 +42,7 @@ impl<'t> Checker<'t> {
         }
     }
 
-    fn unary(&mut self, op: Prefix, value: Node<'t>, span: Span) -> Checked<Node<'t>> {
+    pub(super) fn unary(&mut self, op: Prefix, value: Node<'t>, span: Span) -> Checked<Node<'t>> {
         if op == Prefix::Not {
             let truth = self.truth(value, span)?;
             let opposite = self.plain(Binary::Xor, truth, self.constant(truth.ty, 1));
@@ -49,6 +50,7 @@ impl<'t> Checker<'t> {
         }
         let value = self.promoted(value);
         match (op, value.ty) {
+            (_, Type::Complex(element)) => self.complex_unary(op, value, element, span),
             (Prefix::Plus, Type::Number(..)) => Ok(value),
             (Prefix::Minus, ty @ Type::Number(Element::Half, _)) => {
                 Ok(self.plain(Binary::Xor, value, self.constant(ty, ty.lowered().scalar.sign_bit())))
@@ -56,7 +58,7 @@ impl<'t> Checker<'t> {
             (Prefix::Minus, ty) if ty.is_float() => Ok(self.node(ty, Kind::Unary(Unary::FNeg, value))),
             (Prefix::Minus, ty @ Type::Number(..)) => self.binary(Operator::Sub, self.constant(ty, 0), value, span),
             (Prefix::Complement, ty @ Type::Number(..)) if !ty.is_float() => {
-                Ok(self.plain(Binary::Xor, value, self.constant(ty, u64::MAX)))
+                Ok(self.plain(Binary::Xor, value, self.integer(ty, -1)))
             }
             (_, ty) => self.fail(span, format!("invalid operand of type '{ty}' to a unary operator")),
         }
@@ -90,6 +92,7 @@ impl<'t> Checker<'t> {
         use Operator::*;
         match (op, left.ty, right.ty) {
             (LogicalAnd | LogicalOr, ..) => self.logical(op == LogicalAnd, left, right, span),
+            (_, Type::Complex(_), _) | (_, _, Type::Complex(_)) => self.complex_binary(op, left, right, span),
             (Lt | Gt | Le | Ge | Eq | Ne, ..) => self.comparison(op, left, right, span),
             (Sub, Type::Pointer(_), Type::Pointer(_)) => self.pointer_difference(left, right, span),
             (Add, Type::Number(..), Type::Pointer(_)) => self.binary(op, right, left, span),
@@ -100,7 +103,7 @@ impl<'t> Checker<'t> {
         }
     }
 
-    fn invalid_operands(&mut self, left: Node<'t>, right: Node<'t>, span: Span) -> Reported {
+    pub(super) fn invalid_operands(&mut self, left: Node<'t>, right: Node<'t>, span: Span) -> Reported {
         self.error(span, format!("invalid operands of types '{}' and '{}'", left.ty, right.ty))
     }
 
@@ -236,9 +239,13 @@ impl<'t> Checker<'t> {
             return Ok((constant, constant));
         }
         self.require_value_type(value.ty, span)?;
-        let local = self.add_local(value.ty, value.ty.align(), span)?;
-        let place = self.arena.alloc(Place::new(self.node(Type::ADDRESS, Kind::Local(local)), value.ty.into()));
+        let place = self.unnamed_local(value.ty, span)?;
         Ok((self.node(value.ty, Kind::Store(place, value)), self.node(value.ty, Kind::Load(place))))
+    }
+
+    pub(super) fn unnamed_local(&mut self, ty: Type<'t>, span: Span) -> Checked<&'t Place<'t>> {
+        let local = self.add_local(ty, ty.align(), span)?;
+        Ok(self.arena.alloc(Place::new(self.node(Type::ADDRESS, Kind::Local(local)), ty.into())))
     }
 
     #[inline(never)]
@@ -261,12 +268,17 @@ impl<'t> Checker<'t> {
             (Type::Number(_, 2..), _) => {
                 return self.fail(span, format!("the condition '{}' cannot choose between '{ty}'s", test.ty));
             }
-            _ => self.truth(test, span)?,
+            _ => self.truth(test, span).map(|truth| self.settled(truth))?,
         };
         Ok(self.node(ty, Kind::Conditional(truth, self.converted(yes, ty), self.converted(no, ty))))
     }
 
-    fn modifiable(&mut self, operand: Operand<'t>, span: Span) -> Checked<&'t Place<'t>> {
+    /// A condition that is known becomes a constant, so that the code which it rules out need not link.
+    pub(super) fn settled(&self, truth: Node<'t>) -> Node<'t> {
+        self.known_truth(truth).map_or(truth, |known| self.constant(Type::BOOL, known.into()))
+    }
+
+    pub(super) fn modifiable(&mut self, operand: Operand<'t>, span: Span) -> Checked<&'t Place<'t>> {
         let Operand::Place(place) = operand else { return self.fail(span, "the expression is not assignable") };
         let repeats = |lanes: &[u8]| (1..lanes.len()).any(|next| lanes[..next].contains(&lanes[next]));
         if place.object.qualifiers.is_read_only() {
@@ -291,12 +303,14 @@ impl<'t> Checker<'t> {
     ) -> Checked<Node<'t>> {
         let (target, value) = (self.operand(target), self.value(value));
         let (place, value) = (self.modifiable(target?, span)?, value?);
-        match op {
-            Some(op) => self.update(op, place, value, false, span),
-            None => {
-                self.assigned(value, place.ty(), span).map(|value| self.node(place.ty(), Kind::Store(place, value)))
-            }
+        if let Some(op) = op {
+            return self.update(op, place, value, false, span);
         }
+        let value = self.assigned(value, place.ty(), span)?;
+        if self.needs_atomic_access(place, span) {
+            return self.atomic_assignment(place, value, span);
+        }
+        Ok(self.node(place.ty(), Kind::Store(place, value)))
     }
 
     /// `++` or `--`.
@@ -320,6 +334,9 @@ impl<'t> Checker<'t> {
         gives_old_value: bool,
         span: Span,
     ) -> Checked<Node<'t>> {
+        if place.ty().is_complex() || value.ty.is_complex() {
+            return self.complex_update(op, place, value, gives_old_value, span);
+        }
         let old = self.node(place.ty(), Kind::Load(place));
         let Plan { mut operation, via, right } = self.plan(op, old, value, span)?;
         if via.lanes() != old.ty.lanes() {
@@ -329,6 +346,9 @@ impl<'t> Checker<'t> {
             *binary = binary.wrapping();
         }
         let update = Update { place: *place, operation, via, operand: right, gives_old_value };
+        if self.needs_atomic_access(place, span) {
+            return self.atomic_operation(&update, span);
+        }
         Ok(self.node(old.ty, Kind::Update(self.arena.alloc(update))))
     }
 }

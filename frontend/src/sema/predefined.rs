@@ -2,7 +2,7 @@
 
 use davit_ir::{ImageAccess, ImageKind};
 
-use super::types::{Element, Type};
+use super::types::{Element, Qualified, Qualifiers, Type};
 
 const NUMBERS: [(&str, Element); 11] = [
     ("char", Element::Char),
@@ -34,9 +34,6 @@ const MEMORY_ENUMERATORS: [(&str, u64); 11] = [
     ("scope_sub_group", 4),
 ];
 
-/// The version of the language that brought C11's atomics.
-const ATOMICS: u16 = 200;
-
 /// The words of the two parts of OpenCL C 2.0 that Davit lacks.
 const ABSENT: [(&str, &str); 2] = [
     (
@@ -56,7 +53,14 @@ pub fn absence(word: &str) -> Option<&'static str> {
     ABSENT.iter().find(|(words, _)| words.split(' ').any(|absent| absent == word)).map(|entry| entry.1)
 }
 
-pub fn type_named<'t>(name: &str, version: u16) -> Option<Type<'t>> {
+/// Any predefined type. The atomic ones are in every version of the language, as they are in PoCL.
+pub fn qualified_type_named<'t>(name: &str) -> Option<Qualified<'t>> {
+    let Some(plain) = name.strip_prefix("atomic_") else { return type_named(name).map(Qualified::from) };
+    Some(Qualified { ty: atomic_type(plain)?, qualifiers: Qualifiers { is_atomic: true, ..Qualifiers::default() } })
+}
+
+/// A predefined type that is not atomic.
+pub fn type_named<'t>(name: &str) -> Option<Type<'t>> {
     let image = |kind| Type::Image(kind, ImageAccess::ReadOnly);
     Some(match name {
         "bool" => Type::BOOL,
@@ -74,10 +78,10 @@ pub fn type_named<'t>(name: &str, version: u16) -> Option<Type<'t>> {
         "image2d_array_depth_t" => image(ImageKind::Image2dArrayDepth),
         "image3d_t" => image(ImageKind::Image3d),
         "memory_order" | "memory_scope" => Type::UINT,
-        _ => {
-            return number_type(name)
-                .or_else(|| atomic_type(name.strip_prefix("atomic_").filter(|_| version >= ATOMICS)?));
-        }
+        "_Float16" | "__fp16" => Type::HALF,
+        "__int128_t" => Type::Number(Element::LongLong, 1),
+        "__uint128_t" => Type::Number(Element::ULongLong, 1),
+        _ => return number_type(name),
     })
 }
 
@@ -87,12 +91,11 @@ fn number_type<'t>(name: &str) -> Option<Type<'t>> {
     Some(Type::Number(element, WIDTHS.iter().find(|entry| entry.0 == lanes)?.1))
 }
 
-/// An atomic type is the same as the plain one.
 fn atomic_type<'t>(plain: &str) -> Option<Type<'t>> {
     match plain {
         "flag" => Some(Type::INT),
         "int" | "uint" | "long" | "ulong" | "half" | "float" | "double" => number_type(plain),
-        "size_t" | "ptrdiff_t" | "intptr_t" | "uintptr_t" => type_named(plain, ATOMICS),
+        "size_t" | "ptrdiff_t" | "intptr_t" | "uintptr_t" => type_named(plain),
         _ => None,
     }
 }

@@ -1,4 +1,4 @@
-//! Structs, unions and enumerations.
+//! Structs and unions.
 
 use std::cell::Cell;
 
@@ -6,8 +6,8 @@ use davit_ir::Space;
 
 use super::attributes::Attributes;
 use super::declarators::Declared;
-use super::scope::{Binding, Tag};
-use super::types::{Element, Layout, Member, Record, Type};
+use super::scope::Tag;
+use super::types::{Layout, Member, Record, Type};
 use super::{Checked, Checker};
 use crate::source::Span;
 use crate::syntax::ast::{self, Declarator, SpecifierKind};
@@ -36,11 +36,16 @@ impl<'t> Checker<'t> {
         if record.layout.get().is_some() {
             return self.fail(span, format!("redefinition of '{}'", Type::Record(record)));
         }
+        record.is_transparent.set(record.is_union && attributes.is_transparent);
         record.layout.set(Some(self.lay_out(syntax.keyword, &declared, &attributes, span)?));
         Ok(Type::Record(record))
     }
 
-    fn tag_attributes(&mut self, leading: ast::Specifiers, trailing: ast::Specifiers) -> Checked<Attributes> {
+    pub(super) fn tag_attributes(
+        &mut self,
+        leading: ast::Specifiers,
+        trailing: ast::Specifiers,
+    ) -> Checked<Attributes> {
         let mut attributes = Attributes::default();
         self.attributes_among(leading, &mut attributes)?;
         self.attributes_among(trailing, &mut attributes)?;
@@ -64,7 +69,13 @@ impl<'t> Checker<'t> {
             }
         }
         let tag = syntax.tag.map(|tag| self.lasting_text(tag.symbol));
-        let record = self.arena.alloc(Record { is_union, tag, typedef_name: Cell::new(None), layout: Cell::new(None) });
+        let record = self.arena.alloc(Record {
+            is_union,
+            tag,
+            typedef_name: Cell::new(None),
+            layout: Cell::new(None),
+            is_transparent: Cell::new(false),
+        });
         if let Some(tag) = syntax.tag {
             self.scopes.tags.bind(tag.symbol, tag.span, Tag::Record(record));
         }
@@ -151,54 +162,4 @@ impl<'t> Checker<'t> {
             has_const,
         }))
     }
-
-    pub(super) fn enumeration(&mut self, syntax: &ast::Enum, trailing: ast::Specifiers) -> Checked<Type<'t>> {
-        let Some(enumerators) = syntax.enumerators else {
-            return match syntax.tag.and_then(|tag| Some((tag, self.scopes.tags.get(tag.symbol)?))) {
-                Some((_, Tag::Enum(element))) => Ok(Type::Number(element, 1)),
-                Some((tag, Tag::Record(_))) => {
-                    self.fail(tag.span, format!("'{}' is not an enum", self.text(tag.symbol)))
-                }
-                // A forward reference, which C forbids and Clang allows.
-                None => Ok(Type::UINT),
-            };
-        };
-        let values = self.enumerators(enumerators);
-        let is_packed = self.tag_attributes(syntax.attributes, trailing)?.is_packed;
-        let candidates = &ENUM_TYPES[if is_packed { 0 } else { 4 }..];
-        let holds_all = |element: &Element| values.iter().all(|&value| element.holds(value));
-        let element = candidates.iter().copied().find(holds_all).unwrap_or(Element::Long);
-        for (enumerator, &value) in enumerators.iter().zip(&values).filter(|entry| !Element::Int.holds(*entry.1)) {
-            self.scopes.names.bind(enumerator.name.symbol, enumerator.name.span, Binding::Enumerator(element, value));
-        }
-        if let Some(tag) = syntax.tag {
-            if let Some((_, earlier)) = self.scopes.tags.in_this_scope(tag.symbol) {
-                self.clash("redefinition of", tag, earlier);
-            }
-            self.scopes.tags.bind(tag.symbol, tag.span, Tag::Enum(element));
-        }
-        Ok(Type::Number(element, 1))
-    }
-
-    fn enumerators(&mut self, enumerators: &[ast::Enumerator]) -> Vec<i128> {
-        let (mut element, mut value) = (Element::Int, -1);
-        let mut values = Vec::new();
-        for enumerator in enumerators {
-            value += 1;
-            if let Some(Ok(given)) = enumerator.value.map(|expr| self.typed_integer_constant(expr)) {
-                (element, value) = given;
-            }
-            element =
-                [Element::Int, element, Element::Long].into_iter().find(|ty| ty.holds(value)).unwrap_or(Element::ULong);
-            _ = self.bind_new(enumerator.name, Binding::Enumerator(element, value));
-            values.push(value);
-        }
-        values
-    }
 }
-
-/// An enumeration is the first of these that holds its values. Only a packed one is smaller than `int`.
-const ENUM_TYPES: [Element; 8] = {
-    use Element::*;
-    [UChar, Char, UShort, Short, UInt, Int, ULong, Long]
-};

@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-use super::tree::Place;
+use super::tree::{Label, Place};
 use super::types::{Element, Qualified, Record};
 use crate::source::Span;
 use crate::token::Symbol;
@@ -24,23 +24,29 @@ pub enum Binding<'t> {
 pub enum Tag<'t> {
     Record(&'t Record<'t>),
     Enum(Element),
+    /// An enumeration of which only the underlying type has been given.
+    OpaqueEnum(Element),
 }
 
 #[derive(Default)]
 pub struct Scopes<'t> {
     pub names: Namespace<Symbol, Binding<'t>>,
     pub tags: Namespace<Symbol, Tag<'t>>,
+    /// Those that `__label__` declares.
+    pub labels: Namespace<Symbol, Label>,
 }
 
 impl Scopes<'_> {
     pub fn enter(&mut self) {
         self.names.enter();
         self.tags.enter();
+        self.labels.enter();
     }
 
     pub fn leave(&mut self) {
         self.names.leave();
         self.tags.leave();
+        self.labels.leave();
     }
 
     pub fn is_file_scope(&self) -> bool {

@@ -58,7 +58,25 @@ impl<'t> Checker<'t> {
     }
 
     pub(super) fn different_spaces(&mut self, a: &'t Qualified<'t>, b: &'t Qualified<'t>, span: Span) -> Reported {
-        self.error(span, format!("'{}' and '{}' point to different address spaces", Type::Pointer(a), Type::Pointer(b)))
+        let (a, b) = (Type::Pointer(a), Type::Pointer(b));
+        self.error(span, format!("'{a}' and '{b}' point to different address spaces"));
+        self.explain_generic(&[a], &[b]);
+        Reported
+    }
+
+    /// Adds a note to an error, if a generic pointer in one list stands where a private one does in the other.
+    pub(super) fn explain_generic(&mut self, these: &[Type<'t>], those: &[Type<'t>]) -> bool {
+        let space = |ty: &Type| ty.pointee().map(|pointee| pointee.qualifiers.space());
+        let applies = these.iter().zip(those).any(|(a, b)| {
+            let spaces = [space(a), space(b)];
+            spaces.contains(&Some(Space::Generic)) && spaces.contains(&Some(Space::Private))
+        });
+        if applies {
+            let advice = "a pointer with no address space is generic in OpenCL C 2.0 and later; \
+                write 'private' for one to private memory, or build with -cl-std=CL1.2";
+            self.note(Span::NONE, advice);
+        }
+        applies
     }
 
     pub(super) fn ask_space(&mut self, question: Question, pointer: Node<'t>, span: Span) -> Checked<Node<'t>> {

@@ -116,8 +116,7 @@ impl<'t> Checker<'t> {
     #[inline(never)]
     pub(super) fn special_form(&mut self, name: Name, arguments: &[Argument]) -> Checked<Node<'t>> {
         let text = self.text(name.symbol);
-        if let Some(ty @ Type::Number(element, _)) =
-            text.strip_prefix("as_").and_then(|ty| predefined::type_named(ty, self.session.language.version))
+        if let Some(ty @ Type::Number(element, _)) = text.strip_prefix("as_").and_then(|ty| predefined::type_named(ty))
             && element != Element::Bool
         {
             let [value] = self.values(name, arguments)?;

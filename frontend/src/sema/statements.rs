@@ -1,17 +1,15 @@
 //! Statements, which become a flat list of labels and jumps.
 
-use std::collections::BTreeMap;
-
 use cranelift_entity::EntityRef;
-use rustc_hash::FxHashMap;
 
+use super::labels::Labels;
+use super::switches::Switch;
 use super::tree::{Body, Function, Kind, Label, Node, Stmt};
-use super::types::{Element, Type};
+use super::types::Type;
 use super::{Checked, Checker};
 use crate::limits;
 use crate::source::Span;
-use crate::syntax::ast::{self, Name, SpecifierKind, StmtKind};
-use crate::token::Symbol;
+use crate::syntax::ast::{self, SpecifierKind, StmtKind};
 
 /// The state of the function being defined.
 pub struct Frame<'t> {
@@ -20,31 +18,21 @@ pub struct Frame<'t> {
     pub is_kernel: bool,
     /// Whether `FP_CONTRACT` is on.
     pub contract: bool,
+    /// Whether it has a `return`, even one that cannot be reached.
+    pub returns: bool,
     result: Type<'t>,
     label_count: usize,
-    /// Each named label, with where it is defined once it is.
-    labels: FxHashMap<Symbol, (Label, Option<(Span, Region)>)>,
-    gotos: Vec<(Name, Region)>,
-    targets: Targets,
-    switch: Option<Switch>,
-    region: Region,
-    /// For each statement expression, the region around it.
-    outer_regions: Vec<Region>,
+    pub labels: Labels,
+    /// How many labels and cases have been placed, through which a jump can enter other statements.
+    pub entries: usize,
+    pub targets: Targets,
+    pub switch: Option<Switch>,
 }
-
-/// The innermost statement expression, which no jump may enter.
-type Region = Option<usize>;
 
 #[derive(Clone, Copy, Default)]
-struct Targets {
-    on_break: Option<Label>,
-    on_continue: Option<Label>,
-}
-
-struct Switch {
-    element: Element,
-    cases: BTreeMap<u64, (Label, Span)>,
-    default: Option<Label>,
+pub struct Targets {
+    pub on_break: Option<Label>,
+    pub on_continue: Option<Label>,
 }
 
 impl<'t> Frame<'t> {
@@ -54,25 +42,19 @@ impl<'t> Frame<'t> {
             name: function.name,
             is_kernel: function.kernel.is_some(),
             contract,
+            returns: false,
             result: function.signature.result,
             label_count: 0,
-            labels: FxHashMap::default(),
-            gotos: Vec::new(),
+            labels: Labels::default(),
+            entries: 0,
             targets: Targets::default(),
             switch: None,
-            region: None,
-            outer_regions: Vec::new(),
         }
     }
 
-    fn new_labels<const N: usize>(&mut self) -> [Label; N] {
+    pub fn new_labels<const N: usize>(&mut self) -> [Label; N] {
         self.label_count += N;
         std::array::from_fn(|index| Label::new(self.label_count - N + index))
-    }
-
-    fn named_label(&mut self, name: Symbol) -> &mut (Label, Option<(Span, Region)>) {
-        let [fresh] = self.new_labels();
-        self.labels.entry(name).or_insert((fresh, None))
     }
 }
 
@@ -120,12 +102,9 @@ impl<'t> Checker<'t> {
             StmtKind::Label(name) => self.label(name)?,
             StmtKind::Case(range) => self.case(range, span)?,
             StmtKind::Default => self.default_label(span)?,
-            StmtKind::Goto(name) => {
-                let frame = self.frame(span)?;
-                frame.gotos.push((name, frame.region));
-                let label = frame.named_label(name.symbol).0;
-                self.emit(Stmt::Jump(label));
-            }
+            StmtKind::LocalLabels(names) => self.local_labels(names)?,
+            StmtKind::Goto(name) => self.goto(name)?,
+            StmtKind::Asm(asm) => self.asm_statement(asm, span)?,
             StmtKind::Break => self.leave(span, |targets| targets.on_break, "'break' is not in a loop or switch")?,
             StmtKind::Continue => self.leave(span, |targets| targets.on_continue, "'continue' is not in a loop")?,
             StmtKind::Return(value) => self.return_statement(value, span)?,
@@ -141,21 +120,35 @@ impl<'t> Checker<'t> {
     }
 
     /// Branches on a condition. An error in it does not stop the rest of the statement from being checked.
-    fn branch(&mut self, condition: &ast::Expr, yes: Label, no: Label) {
-        if let Ok(condition) = self.condition(condition) {
-            self.emit(Stmt::Branch(condition, yes, no));
+    /// Gives the condition's value, if that is known.
+    fn branch(&mut self, condition: &ast::Expr, yes: Label, no: Label) -> Option<bool> {
+        let condition = self.condition(condition).map(|truth| self.settled(truth)).ok()?;
+        self.emit(Stmt::Branch(condition, yes, no));
+        if let Kind::Const(truth) = condition.kind { Some(truth != 0) } else { None }
+    }
+
+    /// One arm of an `if`. If it `is_dead` and has no label, it is only checked, and its calls count for nothing.
+    fn arm(&mut self, arm: &ast::Stmt, is_dead: bool) -> Checked<()> {
+        let frame = self.frame(arm.span)?;
+        let (statements, calls, entries) = (frame.body.statements.len(), frame.body.calls.len(), frame.entries);
+        self.statement(arm);
+        let frame = self.frame(arm.span)?;
+        if is_dead && frame.entries == entries {
+            frame.body.statements.truncate(statements);
+            frame.body.calls.truncate(calls);
         }
+        Ok(())
     }
 
     fn if_statement(&mut self, condition: &ast::Expr, yes: &ast::Stmt, no: Option<&ast::Stmt>) -> Checked<()> {
         let [on_true, on_false, end] = self.frame(condition.span)?.new_labels();
-        self.branch(condition, on_true, if no.is_some() { on_false } else { end });
+        let known = self.branch(condition, on_true, if no.is_some() { on_false } else { end });
         self.emit(Stmt::Label(on_true));
-        self.statement(yes);
+        self.arm(yes, known == Some(false))?;
         if let Some(no) = no {
             self.emit(Stmt::Jump(end));
             self.emit(Stmt::Label(on_false));
-            self.statement(no);
+            self.arm(no, known == Some(true))?;
         }
         self.emit(Stmt::Label(end));
         Ok(())
@@ -190,7 +183,7 @@ impl<'t> Checker<'t> {
         Ok(())
     }
 
-    fn enclosed(&mut self, body: &ast::Stmt, targets: Targets) -> Checked<()> {
+    pub(super) fn enclosed(&mut self, body: &ast::Stmt, targets: Targets) -> Checked<()> {
         let outer = std::mem::replace(&mut self.frame(body.span)?.targets, targets);
         self.statement(body);
         self.frame(body.span)?.targets = outer;
@@ -203,48 +196,6 @@ impl<'t> Checker<'t> {
         Ok(())
     }
 
-    fn switch_statement(&mut self, value: &ast::Expr, body: &ast::Stmt) -> Checked<()> {
-        let span = value.span;
-        let value = self.integer_value(value).map(|value| self.promoted(value));
-        let element = value.ok().and_then(|value| value.ty.element()).unwrap_or(Element::Long);
-        let frame = self.frame(span)?;
-        let [end] = frame.new_labels();
-        let outer = frame.switch.replace(Switch { element, cases: BTreeMap::new(), default: None });
-        let (head, targets) = (frame.body.statements.len(), Targets { on_break: Some(end), ..frame.targets });
-        self.emit(Stmt::Jump(end));
-        self.enclosed(body, targets)?;
-        self.emit(Stmt::Label(end));
-        if let Some(Switch { cases, default, .. }) = std::mem::replace(&mut self.frame(span)?.switch, outer) {
-            let cases = self.arena.alloc_slice_fill_iter(cases.into_iter().map(|(bits, (label, _))| (bits, label)));
-            self.frame(span)?.body.statements[head] = Stmt::Switch(value?, cases, default.unwrap_or(end));
-        }
-        Ok(())
-    }
-
-    /// Places a label for the innermost `switch`.
-    fn switch_label(&mut self, span: Span) -> Checked<(Label, &mut Switch)> {
-        let [label] = self.frame(span)?.new_labels();
-        self.emit(Stmt::Label(label));
-        match self.frame {
-            Some(Frame { switch: Some(ref mut switch), .. }) => Ok((label, switch)),
-            _ => self.fail(span, "this label is not in a switch statement"),
-        }
-    }
-
-    fn case(&mut self, range: ast::Range, span: Span) -> Checked<()> {
-        let (first, last) = self.constant_range(range)?;
-        self.count_repeats(last - first, span)?;
-        let (label, switch) = self.switch_label(span)?;
-        let ones = switch.element.scalar().ones();
-        let mut clashes =
-            (first..=last).filter_map(|value| Some((value, switch.cases.insert(value as u64 & ones, (label, span))?)));
-        if let Some((value, (_, earlier))) = clashes.next() {
-            self.error(span, format!("duplicate case value '{value}'"));
-            self.note(earlier, "the earlier case is here");
-        }
-        Ok(())
-    }
-
     pub(super) fn constant_range(&mut self, range: ast::Range) -> Checked<(i128, i128)> {
         let first = self.integer_constant(range.first)?;
         Ok((first, range.last.map_or(Ok(first), |last| self.integer_constant(last))?))
@@ -252,46 +203,12 @@ impl<'t> Checker<'t> {
 
     /// Charges for what a `first ... last` range repeats.
     pub(super) fn count_repeats(&mut self, count: i128, span: Span) -> Checked<()> {
-        let total = count.max(0) + i128::from(self.repeated_parts);
+        let total = count.max(0).saturating_add(self.repeated_parts.into());
         if total > limits::RANGE_ELEMENTS.into() {
             return self.fail(span, format!("'...' ranges cover more than {} elements", limits::RANGE_ELEMENTS));
         }
         self.repeated_parts = total as u64;
         Ok(())
-    }
-
-    fn default_label(&mut self, span: Span) -> Checked<()> {
-        let (label, switch) = self.switch_label(span)?;
-        match switch.default.replace(label) {
-            Some(_) => self.fail(span, "multiple default labels in one switch"),
-            None => Ok(()),
-        }
-    }
-
-    fn label(&mut self, name: Name) -> Checked<()> {
-        let frame = self.frame(name.span)?;
-        let region = frame.region;
-        let (label, definition) = frame.named_label(name.symbol);
-        let label = *label;
-        if let Some((earlier, _)) = definition.replace((name.span, region)) {
-            return Err(self.clash("redefinition of label", name, earlier));
-        }
-        self.emit(Stmt::Label(label));
-        Ok(())
-    }
-
-    pub(super) fn check_gotos(&mut self) {
-        let Some(frame) = self.frame.take() else { return };
-        for &(name, from) in &frame.gotos {
-            let mut around =
-                std::iter::successors(Some(from), |region| region.map(|region| frame.outer_regions[region]));
-            match frame.labels[&name.symbol].1 {
-                None => _ = self.unknown("use of undeclared label", name),
-                Some((_, to)) if around.any(|region| region == to) => {}
-                Some(_) => _ = self.error(name.span, "cannot jump into a statement expression"),
-            }
-        }
-        self.frame = Some(frame);
     }
 
     fn return_statement(&mut self, value: Option<&ast::Expr>, span: Span) -> Checked<()> {
@@ -309,15 +226,15 @@ impl<'t> Checker<'t> {
             Some(_) => return self.fail(span, format!("void function '{name}' should not return a value")),
         };
         self.emit(Stmt::Return(returned));
+        self.frame(span)?.returns = true;
         Ok(())
     }
 
     /// GNU's `({ … })`, whose value is that of its last statement.
     pub(super) fn statement_expression(&mut self, block: &ast::Block, span: Span) -> Checked<Node<'t>> {
         let frame = self.frame(span)?;
-        let (start, region, switch) = (frame.body.statements.len(), frame.region, frame.switch.take());
-        frame.region = Some(frame.outer_regions.len());
-        frame.outer_regions.push(region);
+        let (start, switch) = (frame.body.statements.len(), frame.switch.take());
+        frame.labels.enter_region();
         let value = self.in_block(block, span, |this| {
             let last = block.statements.iter().rposition(|statement| !matches!(statement.kind, StmtKind::Empty));
             let (before, value) = match last.map(|last| (last, block.statements[last].kind)) {
@@ -328,7 +245,8 @@ impl<'t> Checker<'t> {
             value.map_or(Ok(this.constant(Type::Void, 0)), |value| this.value(value))
         })?;
         let frame = self.frame(span)?;
-        (frame.region, frame.switch) = (region, switch);
+        frame.labels.leave_region();
+        frame.switch = switch;
         let statements = frame.body.statements.split_off(start);
         value.map(|value| self.node(value.ty, Kind::Statements(self.slice(&statements), value)))
     }

@@ -37,6 +37,12 @@ pub struct Function<'t> {
     pub is_overloadable: bool,
     /// Whether every declaration so far was a plain `inline`, which offers other modules nothing.
     pub is_inline_only: bool,
+    /// Whether it only stands for something that is not supported, which its name describes.
+    pub is_refused: bool,
+    /// The name that it links by, if that is not its own.
+    pub label: Option<&'t str>,
+    /// The function that it is another name for.
+    pub alias: Option<&'t str>,
     pub kernel: Option<Kernel>,
     /// The built-in that it is, whose body is checked once it is known to be used.
     pub overload: Option<Overload>,
@@ -47,6 +53,7 @@ pub struct Function<'t> {
 pub struct Kernel {
     pub params: Vec<ir::Param>,
     pub required_group_size: Option<[u64; 3]>,
+    pub required_sub_group_size: Option<u16>,
     pub attributes: Vec<String>,
 }
 
@@ -89,7 +96,7 @@ pub struct Expr<'t> {
 
 #[derive(Clone, Copy)]
 pub enum Kind<'t> {
-    /// These bits in every lane, or nothing for `void`.
+    /// These bits in every lane of the lowered type, or nothing for `void`.
     Const(u64),
     ConstLanes(&'t [u64]),
     /// The address of a variable.
@@ -187,6 +194,15 @@ pub enum Part<'t> {
     Value { offset: u64, value: Node<'t> },
 }
 
+impl Part<'_> {
+    pub fn end(&self) -> u64 {
+        match *self {
+            Self::Zero { offset, bytes } => offset + bytes,
+            Self::Value { offset, value } => offset + value.ty.bytes(),
+        }
+    }
+}
+
 impl<'t> Expr<'t> {
     pub fn new(ty: Type<'t>, kind: Kind<'t>) -> Self {
         let sum =
@@ -199,6 +215,7 @@ impl<'t> Expr<'t> {
             {
                 0
             }
+            Kind::Binary(operation, ..) if operation.divides() && ty.is_wide() => u8::MAX,
             Kind::Reinterpret(value) | Kind::Swizzle(value, _) => value.cost,
             Kind::Convert(value) | Kind::Unary(_, value) | Kind::IsIn(_, value) => sum(1, &[value]),
             Kind::Binary(operation, left, right) => sum(if operation.divides() { 16 } else { 1 }, &[left, right]),

@@ -15,6 +15,8 @@ pub enum Type<'t> {
     Void,
     /// With its lanes: a scalar has one. A vector of `bool` is only ever a comparison on its way to being an integer.
     Number(Element, u8),
+    /// With the type of its two parts.
+    Complex(Element),
     Pointer(&'t Qualified<'t>),
     Array(&'t Array<'t>),
     Record(&'t Record<'t>),
@@ -36,10 +38,14 @@ pub struct Qualifiers {
     pub is_const: bool,
     pub is_volatile: bool,
     pub is_restrict: bool,
+    /// An atomic type is its plain one with this, so that pointers to the two convert freely.
+    pub is_atomic: bool,
     /// What is pointed to always has one.
     pub space: Option<Space>,
     /// From an `aligned` attribute on a typedef.
     pub align: Option<u16>,
+    /// From a `vector_size` attribute on a typedef. A cast to such a vector keeps the bits.
+    pub is_gnu_vector: bool,
 }
 
 #[derive(PartialEq, Eq)]
@@ -61,6 +67,8 @@ pub struct Record<'t> {
     /// What diagnostics call it when it has no tag.
     pub typedef_name: Cell<Option<&'t str>>,
     pub layout: Cell<Option<&'t Layout<'t>>>,
+    /// Whether a parameter of this union takes an argument of any member's type.
+    pub is_transparent: Cell<bool>,
 }
 
 pub struct Layout<'t> {
@@ -104,7 +112,15 @@ impl<'t> Record<'t> {
 
 impl Qualifiers {
     pub const fn in_space(space: Space) -> Self {
-        Self { is_const: false, is_volatile: false, is_restrict: false, space: Some(space), align: None }
+        Self {
+            is_const: false,
+            is_volatile: false,
+            is_restrict: false,
+            is_atomic: false,
+            space: Some(space),
+            align: None,
+            is_gnu_vector: false,
+        }
     }
 
     pub fn space(self) -> Space {
@@ -115,9 +131,14 @@ impl Qualifiers {
         ir::Access { space: self.space(), volatile: self.is_volatile }
     }
 
-    /// These, with the `const` and `volatile` of the others too.
+    /// These, with the `const`, `volatile` and atomicity of the others too.
     pub fn with(self, others: Self) -> Self {
-        Self { is_const: self.is_const | others.is_const, is_volatile: self.is_volatile | others.is_volatile, ..self }
+        Self {
+            is_const: self.is_const | others.is_const,
+            is_volatile: self.is_volatile | others.is_volatile,
+            is_atomic: self.is_atomic | others.is_atomic,
+            ..self
+        }
     }
 
     pub fn is_read_only(self) -> bool {
@@ -137,6 +158,10 @@ impl<'t> From<Type<'t>> for Qualified<'t> {
 }
 
 impl Qualified<'_> {
+    pub fn without_atomic(self) -> Self {
+        Self { qualifiers: Qualifiers { is_atomic: false, ..self.qualifiers }, ..self }
+    }
+
     pub fn align(self) -> u32 {
         self.qualifiers.align.map_or(self.ty.align(), u32::from)
     }
@@ -156,10 +181,16 @@ impl<'t> Type<'t> {
     pub const ADDRESS: Self =
         Self::Pointer(&Qualified { ty: Self::Void, qualifiers: Qualifiers::in_space(Space::Private) });
 
+    /// The complex type with such parts, if there is one.
+    pub fn complex(part: Element) -> Option<Self> {
+        (part != Element::Bool && !part.is_wide()).then_some(Self::Complex(part))
+    }
+
     /// The size, unless the type is incomplete.
     pub fn size(self) -> Option<u64> {
         Some(match self {
             Self::Number(element, lanes) => element.bytes() * u64::from(lanes).next_power_of_two(),
+            Self::Complex(part) => 2 * part.bytes(),
             Self::Pointer(_) | Self::Image(..) | Self::Event => 8,
             Self::Sampler => 4,
             Self::Array(array) => array.element.size()?.saturating_mul(array.length?),
@@ -177,6 +208,7 @@ impl<'t> Type<'t> {
         match self {
             Self::Array(array) => array.element.align(),
             Self::Record(record) => record.layout.get().map_or(1, |layout| layout.align),
+            Self::Complex(part) => part.bytes() as u32,
             _ => self.size().unwrap_or(1) as u32,
         }
     }
@@ -195,6 +227,21 @@ impl<'t> Type<'t> {
     /// What is left when every array is stripped away.
     pub fn innermost(self) -> Self {
         if let Self::Array(array) = self { array.element.innermost() } else { self }
+    }
+
+    /// Whether the two differ at most in that one leaves out the length of an array.
+    pub fn is_compatible(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Pointer(a), Self::Pointer(b)) => a.qualifiers == b.qualifiers && a.ty.is_compatible(b.ty),
+            (Self::Array(a), Self::Array(b)) => {
+                a.length.zip(b.length).is_none_or(|(a, b)| a == b) && a.element.is_compatible(b.element)
+            }
+            (Self::Function(a), Self::Function(b)) => {
+                let mut pairs = a.params.iter().zip(b.params).chain([(&a.result, &b.result)]);
+                a.params.len() == b.params.len() && pairs.all(|(a, &b)| a.is_compatible(b))
+            }
+            _ => self == other,
+        }
     }
 
     pub fn has_const_member(self) -> bool {
@@ -225,6 +272,15 @@ impl<'t> Type<'t> {
         matches!(self, Self::Number(element, 1) if !element.is_float())
     }
 
+    /// Whether it is an integer of 128 bits.
+    pub fn is_wide(self) -> bool {
+        self.element().is_some_and(Element::is_wide)
+    }
+
+    pub fn is_complex(self) -> bool {
+        matches!(self, Self::Complex(_))
+    }
+
     /// Whether it is a pointer or a single number.
     pub fn is_scalar(self) -> bool {
         matches!(self, Self::Number(_, 1) | Self::Pointer(_))
@@ -246,6 +302,8 @@ impl<'t> Type<'t> {
     pub fn lowered(self) -> ir::Type {
         match self {
             Self::Void => ir::Type::VOID,
+            Self::Number(Element::LongLong | Element::ULongLong, _) => ir::Type::I64.with_lanes(2),
+            Self::Complex(part) => ir::Type::new(part.scalar(), 2),
             Self::Number(element, lanes) => ir::Type::new(element.scalar(), lanes.into()),
             Self::Sampler => ir::Type::I32,
             Self::Event => ir::Type::I64,
@@ -256,7 +314,7 @@ impl<'t> Type<'t> {
 
 impl Element {
     pub fn bytes(self) -> u64 {
-        self.scalar().bytes().max(1).into()
+        if self.is_wide() { 16 } else { self.scalar().bytes().max(1).into() }
     }
 
     pub fn is_float(self) -> bool {
@@ -273,17 +331,32 @@ impl Element {
         self as u8
     }
 
-    /// The signed integer of the same size, which comparing vectors gives.
-    pub fn mask(self) -> Self {
-        [Self::Char, Self::Short, Self::Int, Self::Long][self.bytes().ilog2() as usize]
+    /// The unsigned form of a signed integer. Any other type stays itself.
+    pub fn without_sign(self) -> Self {
+        match self {
+            Self::Char => Self::UChar,
+            Self::Short => Self::UShort,
+            Self::Int => Self::UInt,
+            Self::Long => Self::ULong,
+            Self::LongLong => Self::ULongLong,
+            other => other,
+        }
     }
 
-    /// The number that an integer's bits stand for.
+    /// The signed integer of the same size, which comparing vectors gives.
+    pub fn mask(self) -> Self {
+        [Self::Char, Self::Short, Self::Int, Self::Long, Self::LongLong][self.bytes().ilog2() as usize]
+    }
+
+    /// The number that the bits of an integer of one word stand for.
     pub fn value(self, bits: u64) -> i128 {
         if self.is_signed() { self.scalar().signed(bits).into() } else { bits.into() }
     }
 
     pub fn holds(self, value: i128) -> bool {
+        if self.is_wide() {
+            return self.is_signed() || value >= 0;
+        }
         self.value(value as u64 & self.scalar().ones()) == value
     }
 }
@@ -293,6 +366,7 @@ impl fmt::Display for Type<'_> {
         match *self {
             Self::Void => Base::Void.fmt(out),
             Self::Number(element, lanes) => Base::Number(element, lanes).fmt(out),
+            Self::Complex(part) => write!(out, "_Complex {}", Base::Number(part, 1)),
             Self::Image(kind, access) => Base::Image(kind, access).fmt(out),
             Self::Sampler => Base::Sampler.fmt(out),
             Self::Event => Base::Event.fmt(out),
@@ -319,7 +393,7 @@ impl fmt::Display for Type<'_> {
 
 impl fmt::Display for Qualified<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Qualifiers { is_const, is_volatile, space, .. } = self.qualifiers;
+        let Qualifiers { is_const, is_volatile, is_atomic, space, .. } = self.qualifiers;
         let words = [
             (is_const, "const "),
             (is_volatile, "volatile "),
@@ -331,7 +405,7 @@ impl fmt::Display for Qualified<'_> {
         let words: String = words.iter().filter(|word| word.0).map(|word| word.1).collect();
         match self.ty {
             Type::Pointer(_) => write!(out, "{}{}", self.ty, words.trim_end()),
-            ty => write!(out, "{words}{ty}"),
+            ty => write!(out, "{words}{}{ty}", if is_atomic { "atomic_" } else { "" }),
         }
     }
 }

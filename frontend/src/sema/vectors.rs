@@ -17,7 +17,8 @@ impl<'t> Checker<'t> {
         operand: &ast::Expr,
         span: Span,
     ) -> Checked<Operand<'t>> {
-        let ty = self.type_name(name)?.ty;
+        let target = self.type_name(name)?;
+        let ty = target.ty;
         let (mut first, mut suffixes) = (operand, Vec::new());
         while let (ExprKind::Postfix(base, suffix), true) = (first.kind, ty.is_vector()) {
             suffixes.push((suffix, first.span));
@@ -25,14 +26,23 @@ impl<'t> Checker<'t> {
         }
         let (ExprKind::Paren(list), true) = (first.kind, ty.is_vector()) else {
             let value = if ty == Type::Void { self.discarded(operand)? } else { self.value(operand)? };
-            return self.cast(value, ty, span).map(Operand::Value);
+            return self.cast_to(value, target, span).map(Operand::Value);
         };
-        let literal = Operand::Value(self.vector_literal(ty, list, span)?);
+        let literal = Operand::Value(self.vector_literal(target, list, span)?);
         self.limit_depth(suffixes.len(), span)?;
         suffixes.into_iter().rev().try_fold(literal, |base, (suffix, span)| self.suffix(base, suffix, span))
     }
 
-    fn vector_literal(&mut self, ty: Type<'t>, mut list: &ast::Expr, span: Span) -> Checked<Node<'t>> {
+    /// A cast to one of GNU's vectors, from a vector or an integer of the same size, keeps the bits.
+    fn cast_to(&mut self, value: Node<'t>, to: Qualified<'t>, span: Span) -> Checked<Node<'t>> {
+        let has_bits = value.ty.is_vector() || value.ty.is_integer() && !self.session.language.is_legacy;
+        if to.qualifiers.is_gnu_vector && to.ty.is_vector() && has_bits && value.ty.size() == to.ty.size() {
+            return Ok(self.node(to.ty, Kind::Reinterpret(value)));
+        }
+        self.cast(value, to.ty, span)
+    }
+
+    fn vector_literal(&mut self, ty: Qualified<'t>, mut list: &ast::Expr, span: Span) -> Checked<Node<'t>> {
         let mut exprs = Vec::new();
         while let ExprKind::Comma(rest, last) = list.kind {
             exprs.push(last);
@@ -41,8 +51,9 @@ impl<'t> Checker<'t> {
         exprs.push(list);
         let values = exprs.iter().rev().map(|expr| Ok((self.value(expr)?, expr.span))).collect::<Checked<Vec<_>>>()?;
         match *values {
-            [(only, _)] => self.cast(self.promoted(only), ty, span),
-            _ => self.vector_of(ty, &values, span),
+            [(only, _)] if only.ty.is_vector() => self.cast_to(only, ty, span),
+            [(only, _)] => self.cast(self.promoted(only), ty.ty, span),
+            _ => self.vector_of(ty.ty, &values, span),
         }
     }
 
@@ -114,10 +125,10 @@ fn components(name: &str, lanes: u8) -> Option<Vec<u8>> {
         text.chars().map(|letter| alphabet.find(letter).map(|lane| lane as u8).filter(|&lane| lane < lanes)).collect()
     };
     let picks = match name {
-        "lo" => (0..half).collect(),
-        "hi" => (half..2 * half).collect(),
-        "even" => (0..half).map(|lane| 2 * lane).collect(),
-        "odd" => (0..half).map(|lane| 2 * lane + 1).collect(),
+        "lo" => return Some((0..half).collect()),
+        "hi" => return Some((half..2 * half).collect()),
+        "even" => return Some((0..half).map(|lane| 2 * lane).collect()),
+        "odd" => return Some((0..half).map(|lane| 2 * lane + 1).collect()),
         _ => match name.strip_prefix(['s', 'S']) {
             Some(digits) => letters("0123456789abcdef", &digits.to_ascii_lowercase())?,
             None => letters("xyzw", name).or_else(|| letters("rgba", name))?,

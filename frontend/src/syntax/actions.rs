@@ -79,6 +79,31 @@ impl<'a> Actions<'a> {
         }
     }
 
+    /// The usual form of an old-style definition's parameters. One that is not declared is an `int`.
+    pub fn old_params(
+        &self,
+        names: &[Name],
+        declarations: &[&'a Declaration<'a>],
+    ) -> Result<&'a [TypeName<'a>], String> {
+        let mut declared = FxHashMap::default();
+        for declaration in declarations {
+            let Declaration::Objects { specifiers, declarators } = **declaration else { continue };
+            for &InitDeclarator { declarator, initializer, .. } in declarators {
+                let name = declarator.name().map(|name| name.symbol);
+                if initializer.is_some() || declared.insert(name, TypeName { specifiers, declarator }).is_some() {
+                    return Err("a parameter is declared twice, or has an initialiser".into());
+                }
+            }
+        }
+        let params = self.arena.alloc_slice_fill_iter(names.iter().map(|&name| {
+            declared.remove(&Some(name.symbol)).unwrap_or_else(|| TypeName {
+                specifiers: self.many(&[Specifier { kind: SpecifierKind::ImplicitInt, span: name.span }]),
+                declarator: self.one(Declarator::Name(name)),
+            })
+        }));
+        if declared.is_empty() { Ok(params) } else { Err("a name declared before this body is not a parameter".into()) }
+    }
+
     pub fn bind(&self, symbol: Symbol, is_type: bool) {
         let mut names = self.names.borrow_mut();
         let hidden = names.is_type.insert(symbol, is_type);

@@ -15,6 +15,7 @@ pub struct Name {
 pub enum Item<'a> {
     Declaration(&'a Declaration<'a>),
     Function(&'a FunctionDefinition<'a>),
+    Asm(&'a Asm<'a>),
     /// A stray `;`.
     Empty,
 }
@@ -24,6 +25,24 @@ pub struct FunctionDefinition<'a> {
     pub specifiers: Specifiers<'a>,
     pub declarator: &'a Declarator<'a>,
     pub body: &'a Block<'a>,
+    /// Whether the parameters' types were declared after their names, so that callers pass promoted arguments.
+    pub is_old_style: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Asm<'a> {
+    /// Adjacent string literals.
+    pub text: &'a [Name],
+    /// The outputs, the inputs, the clobbers and the labels, as far as they are given.
+    pub sections: &'a [&'a [AsmOperand<'a>]],
+}
+
+/// `[name] "constraint" (value)`. A clobber has only the string, and a label only the name.
+#[derive(Clone, Copy, Debug)]
+pub struct AsmOperand<'a> {
+    pub name: Option<Name>,
+    pub constraint: &'a [Name],
+    pub value: Option<&'a Expr<'a>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -56,6 +75,8 @@ pub enum SpecifierKind<'a> {
     Basic(Basic),
     /// Stands where a declaration names no type at all.
     ImplicitInt,
+    /// `__auto_type`.
+    Deduced,
     Typedef(Symbol),
     TypeOf(Argument<'a>),
     Record(&'a Record<'a>),
@@ -71,7 +92,8 @@ pub enum Modifier {
     Auto,
     Register,
     Inline,
-    NoReturn,
+    /// `_Noreturn`, a calling convention, or whether a pointer may be null.
+    Hint,
     Kernel,
     Const,
     Volatile,
@@ -89,10 +111,12 @@ pub enum Basic {
     Short,
     Int,
     Long,
+    Int128,
     Float,
     Double,
     Signed,
     Unsigned,
+    Complex,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -120,6 +144,8 @@ pub struct Record<'a> {
 pub struct Enum<'a> {
     pub attributes: Specifiers<'a>,
     pub tag: Option<Name>,
+    /// The underlying type, if it is given.
+    pub base: Option<Specifiers<'a>>,
     pub enumerators: Option<&'a [Enumerator<'a>]>,
 }
 
@@ -134,10 +160,31 @@ pub struct Enumerator<'a> {
 pub enum Declarator<'a> {
     Abstract,
     Name(Name),
-    Pointer { qualifiers: Specifiers<'a>, inner: &'a Declarator<'a> },
-    Array { qualifiers: Specifiers<'a>, length: Option<&'a Expr<'a>>, span: Span, inner: &'a Declarator<'a> },
-    Function { params: &'a [TypeName<'a>], is_variadic: bool, span: Span, inner: &'a Declarator<'a> },
-    Attributed { attributes: &'a [Attribute<'a>], inner: &'a Declarator<'a> },
+    Pointer {
+        qualifiers: Specifiers<'a>,
+        inner: &'a Declarator<'a>,
+    },
+    Array {
+        qualifiers: Specifiers<'a>,
+        length: Option<&'a Expr<'a>>,
+        span: Span,
+        inner: &'a Declarator<'a>,
+    },
+    Function {
+        params: &'a [TypeName<'a>],
+        is_variadic: bool,
+        span: Span,
+        inner: &'a Declarator<'a>,
+    },
+    Attributed {
+        attributes: &'a [Attribute<'a>],
+        inner: &'a Declarator<'a>,
+    },
+    /// With `asm("label")`, the name that it links by.
+    Labelled {
+        label: &'a [Name],
+        inner: &'a Declarator<'a>,
+    },
 }
 
 impl<'a> Declarator<'a> {
@@ -148,7 +195,8 @@ impl<'a> Declarator<'a> {
             Self::Pointer { inner, .. }
             | Self::Array { inner, .. }
             | Self::Function { inner, .. }
-            | Self::Attributed { inner, .. } => Some(inner),
+            | Self::Attributed { inner, .. }
+            | Self::Labelled { inner, .. } => Some(inner),
         })
     }
 
@@ -230,6 +278,9 @@ pub enum StmtKind<'a> {
     DoWhile(&'a Stmt<'a>, &'a Expr<'a>),
     Switch(&'a Expr<'a>, &'a Stmt<'a>),
     Label(Name),
+    /// GNU's `__label__`: names of labels that only the rest of the block sees.
+    LocalLabels(&'a [Name]),
+    Asm(&'a Asm<'a>),
     Case(Range<'a>),
     Default,
     Goto(Name),
@@ -317,6 +368,8 @@ pub enum Prefix {
     Not,
     Address,
     Deref,
+    Real,
+    Imaginary,
     Step(Operator),
 }
 

@@ -27,8 +27,8 @@ use crate::token::{Punct, Symbol, Symbols, Token, TokenKind};
 pub struct Context<'c> {
     pub symbols: &'c Symbols,
     pub version: u16,
-    /// Whether a name is a type at file scope.
-    pub is_type: &'c dyn Fn(Symbol) -> bool,
+    /// Whether a name is a type, if it means anything at file scope.
+    pub is_type: &'c dyn Fn(Symbol) -> Option<bool>,
 }
 
 /// A place among the tokens, with the pragmas in force there.

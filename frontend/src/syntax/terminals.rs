@@ -9,14 +9,18 @@ use super::keywords::{keyword, punctuator};
 use super::{Context, Position};
 use crate::limits;
 use crate::source::Span;
-use crate::token::{Pragma, Punct, Symbol, Token, TokenKind};
+use crate::token::{NEVER_KEYWORD, Pragma, Punct, Symbol, Token, TokenKind};
 
 #[rustfmt::skip]
 #[derive(Clone, Copy, Debug)]
 pub enum Terminal {
     Name(Symbol), TypeName(Symbol), Number(Symbol), Character(Symbol), String(Symbol),
     Modifier(Modifier), Basic(Basic), ImplicitInt, Record(RecordKeyword), Enum, TypeOf, Attribute, AlignAs,
-    Measure(Measure), StaticAssert, Generic,
+    Measure(Measure), StaticAssert, Generic, AutoType, Asm, LocalLabel,
+    /// The `(` before the names of an old-style definition's parameters.
+    OpenNames,
+    /// The `:` before an enumeration's underlying type.
+    EnumBase,
     If, Else, For, While, Do, Switch, Case, Default, Goto, Break, Continue, Return,
     OpenParen, CloseParen, OpenBracket, CloseBracket, OpenBrace,
     /// With whether `FP_CONTRACT` was on inside.
@@ -36,6 +40,8 @@ enum After {
     Modifiers,
     TagKeyword,
     Tag,
+    /// The start of an enumeration's underlying type.
+    EnumBase,
     /// `if`, `for`, `while` or `switch`.
     Control,
     /// A `=`, or a `)` that may end a compound literal's type.
@@ -75,6 +81,9 @@ pub struct Terminals<'t, 'a> {
     after: After,
     in_attribute_keyword: bool,
     has_initializer: bool,
+    /// Whether an old-style definition's parameters are being declared, so that a `;` does not end it.
+    in_old_params: bool,
+    previous: Option<Terminal>,
     /// Whether a terminal has been made up in front of the next token.
     inserted: bool,
     finished: bool,
@@ -101,6 +110,8 @@ impl<'t, 'a> Terminals<'t, 'a> {
             after: After::Boundary,
             in_attribute_keyword: false,
             has_initializer: false,
+            in_old_params: false,
+            previous: None,
             inserted: false,
             finished: false,
         }
@@ -110,13 +121,67 @@ impl<'t, 'a> Terminals<'t, 'a> {
         self.open.last().map(|open| open.bracket)
     }
 
-    fn keyword(&self, symbol: Symbol) -> Option<Terminal> {
-        keyword(self.context.symbols.text(symbol), self.context.version, self.position.pack)
+    fn keyword(&self, token: &Token) -> Option<Terminal> {
+        let word = self.context.symbols.text(token.symbol);
+        keyword(word, self.context.version, self.position.pack).filter(|_| token.flags & NEVER_KEYWORD == 0)
+    }
+
+    /// The tokens after the one that is being classified.
+    fn ahead(&self) -> &'t [Token] {
+        &self.tokens[self.position.next..]
+    }
+
+    fn is_type(&self, symbol: Symbol) -> Option<bool> {
+        self.actions.is_type(symbol).or_else(|| (self.context.is_type)(symbol))
+    }
+
+    /// C99 leaves the name `typeof` to programs. Where it cannot be theirs, it has GNU's meaning.
+    fn is_typeof(&self, symbol: Symbol) -> bool {
+        use Terminal::*;
+        self.context.symbols.text(symbol) == "typeof"
+            && self.ahead().first().is_some_and(|next| next.kind == TokenKind::Punct(Punct::LParen))
+            && !matches!(self.previous, Some(Basic(_) | TypeName(_) | Name(_) | Star))
+            && self.is_type(symbol).is_none()
+    }
+
+    /// Whether a `(` is followed by names that are not types, a `)`, and then a declaration or a body.
+    fn opens_names(&self) -> bool {
+        if !self.open.is_empty() || self.has_initializer || !matches!(self.previous, Some(Terminal::Name(_))) {
+            return false;
+        }
+        let is_name = |token: &Token| {
+            token.kind == TokenKind::Identifier
+                && self.keyword(token).is_none()
+                && self.is_type(token.symbol) != Some(true)
+        };
+        let mut rest = self.ahead();
+        while let [name, separator, next, ..] = rest
+            && is_name(name)
+        {
+            match (separator.kind, next.kind) {
+                (TokenKind::Punct(Punct::Comma), _) => rest = &rest[2..],
+                (TokenKind::Punct(Punct::RParen), TokenKind::Punct(Punct::LBrace)) => return true,
+                (TokenKind::Punct(Punct::RParen), TokenKind::Identifier) => {
+                    return !matches!(self.keyword(next), Some(Terminal::Attribute | Terminal::Asm));
+                }
+                _ => break,
+            }
+        }
+        false
+    }
+
+    fn is_enum_base(&self) -> bool {
+        matches!(self.after, After::TagKeyword | After::Tag)
+            && self.ahead().first().is_some_and(|next| {
+                matches!(self.keyword(next), Some(Terminal::Basic(_))) || self.is_type(next.symbol) == Some(true)
+            })
     }
 
     fn classify(&mut self, token: Token) -> Result<Terminal, String> {
         let terminal = match token.kind {
-            TokenKind::Identifier => Some(self.keyword(token.symbol).unwrap_or_else(|| self.name(token.symbol))),
+            TokenKind::Identifier => Some(self.keyword(&token).unwrap_or_else(|| self.name(token.symbol))),
+            TokenKind::Punct(Punct::LParen) if self.opens_names() => Some(Terminal::OpenNames),
+            TokenKind::Punct(Punct::Colon) if self.is_enum_base() => Some(Terminal::EnumBase),
             TokenKind::Number => Some(Terminal::Number(token.symbol)),
             TokenKind::Character => Some(Terminal::Character(token.symbol)),
             TokenKind::String => Some(Terminal::String(token.symbol)),
@@ -130,7 +195,10 @@ impl<'t, 'a> Terminals<'t, 'a> {
     }
 
     fn name(&mut self, symbol: Symbol) -> Terminal {
-        let (inner, outer) = (self.actions.is_type(symbol), (self.context.is_type)(symbol));
+        if self.is_typeof(symbol) {
+            return Terminal::TypeOf;
+        }
+        let (inner, outer) = (self.actions.is_type(symbol), (self.context.is_type)(symbol) == Some(true));
         let is_new = !self.inserted;
         // The parser reads one terminal past a scope before it leaves it. An empty statement lets it catch up.
         let may_be_stale = inner.is_some() && (outer || self.actions.has_typedef());
@@ -139,11 +207,17 @@ impl<'t, 'a> Terminals<'t, 'a> {
         }
         if inner.unwrap_or(outer) || inner.is_none() && self.must_be_type() {
             Terminal::TypeName(symbol)
-        } else if self.after == After::Modifiers && is_new {
+        } else if is_new && (self.after == After::Modifiers || self.starts_untyped_function()) {
             self.insert(Terminal::ImplicitInt)
         } else {
             Terminal::Name(symbol)
         }
+    }
+
+    fn starts_untyped_function(&self) -> bool {
+        self.open.is_empty()
+            && self.after == After::Boundary
+            && self.ahead().first().is_some_and(|next| next.kind == TokenKind::Punct(Punct::LParen))
     }
 
     /// Whether only a type makes sense here, so that an unknown one is reported as such.
@@ -151,8 +225,8 @@ impl<'t, 'a> Terminals<'t, 'a> {
         if !matches!(self.after, After::Boundary | After::Separator | After::Modifiers) {
             return false;
         }
-        self.tokens.get(self.position.next).is_some_and(|next| match next.kind {
-            TokenKind::Identifier => matches!(self.keyword(next.symbol), None | Some(Terminal::Modifier(_))),
+        self.ahead().first().is_some_and(|next| match next.kind {
+            TokenKind::Identifier => matches!(self.keyword(next), None | Some(Terminal::Modifier(_))),
             TokenKind::Punct(Punct::Star) => self.after == After::Modifiers,
             _ => false,
         })
@@ -165,6 +239,7 @@ impl<'t, 'a> Terminals<'t, 'a> {
 
     fn follow(&mut self, terminal: Terminal) -> Result<(), String> {
         let after_attribute = std::mem::take(&mut self.in_attribute_keyword);
+        self.previous = Some(terminal);
         self.after = match (terminal, self.after) {
             (Terminal::Attribute | Terminal::AlignAs, after) => {
                 self.in_attribute_keyword = true;
@@ -173,6 +248,11 @@ impl<'t, 'a> Terminals<'t, 'a> {
             (Terminal::OpenParen, after) if after_attribute => self.push(Bracket::Other, after, After::Other)?,
             (Terminal::OpenParen, After::Control) => self.push(Bracket::Other, After::Other, After::Separator)?,
             (Terminal::OpenParen, _) => self.push(Bracket::Other, After::Initializer, After::Separator)?,
+            (Terminal::OpenNames, _) => {
+                self.in_old_params = true;
+                self.push(Bracket::Other, After::Boundary, After::Other)?
+            }
+            (Terminal::EnumBase, _) | (Terminal::Basic(_) | Terminal::TypeName(_), After::EnumBase) => After::EnumBase,
             (Terminal::OpenBracket, _) => self.push(Bracket::Other, After::Other, After::Other)?,
             (Terminal::OpenBrace, _) => match self.brace() {
                 Bracket::Block => self.push(Bracket::Block, After::Boundary, After::Boundary)?,
@@ -197,7 +277,7 @@ impl<'t, 'a> Terminals<'t, 'a> {
 
     fn brace(&self) -> Bracket {
         match (self.after, self.inside()) {
-            (After::TagKeyword | After::Tag, _) => Bracket::Members,
+            (After::TagKeyword | After::Tag | After::EnumBase, _) => Bracket::Members,
             (_, None) if !self.has_initializer => Bracket::Block,
             (After::Initializer, _) | (_, Some(Bracket::List)) => Bracket::List,
             _ => Bracket::Block,
@@ -210,7 +290,7 @@ impl<'t, 'a> Terminals<'t, 'a> {
         }
         self.open.push(Open { bracket, after_close, contract: self.position.contract, statement: self.statement });
         if bracket == Bracket::Block {
-            self.statement = Some(self.position.next);
+            (self.statement, self.in_old_params) = (Some(self.position.next), false);
         }
         Ok(after)
     }
@@ -229,7 +309,7 @@ impl<'t, 'a> Terminals<'t, 'a> {
         match self.inside() {
             Some(Bracket::Block) => self.statement = Some(self.position.next),
             Some(_) => {}
-            None => self.finished = true,
+            None => self.finished = !self.in_old_params,
         }
         After::Boundary
     }

@@ -44,6 +44,37 @@ fn attributes_come_from_every_declaration() {
 }
 
 #[test]
+fn a_required_sub_group_size_reaches_the_kernels_entry() {
+    for (size, params) in [(1, ""), (16, "int x"), (32, "struct S { int a; } s")] {
+        let module =
+            module(&format!("__attribute__((intel_reqd_sub_group_size({size}))) kernel void k({params}) {{}}"));
+        assert_eq!(module.functions[module.kernels[0].function].required_sub_groups.size, Some(size));
+        assert_eq!(module.kernels[0].attributes, format!("intel_reqd_sub_group_size({size})"));
+    }
+}
+
+#[test]
+fn overloaded_kernels_have_names_of_their_own() {
+    let module = module(
+        "#define KERNEL __attribute__((overloadable)) kernel
+         KERNEL void alone(int x) {} KERNEL void pair(int x) {} KERNEL void pair(float x) {}",
+    );
+    assert_eq!(
+        module.kernels.iter().map(|kernel| &*kernel.name).collect::<Vec<_>>(),
+        ["alone", "pair.int", "pair.float"]
+    );
+}
+
+#[test]
+fn labels_and_old_style_definitions_link_by_what_callers_see() {
+    let callee = r#"int own(x) float x; { return x; } int f(void) __asm__("g"); int f(void) { return 2; }
+                    constant int a __asm__("b") = 3;"#;
+    let caller = "int own(double), g(void); extern constant int b;
+                  kernel void k(global int *out) { out[0] = own(1.5), out[1] = g(), out[2] = b; }";
+    assert_eq!(run(&[callee, caller], [0; 3]), [1, 2, 3]);
+}
+
+#[test]
 fn modules_link_by_name_and_overload() {
     let shared = "typedef struct { int a, b; } Pair; extern constant int table[]; extern constant struct Opaque unused;
                   inline int half_of(int x) { return x / 2; } Pair pair(int); kernel void fill(global int *, Pair);

@@ -4,6 +4,7 @@ mod diagnostics;
 mod kernels;
 mod limits;
 mod lowering;
+mod reachability;
 mod versions;
 
 use davit_frontend::{OptionSet, Options, Output, compile};
@@ -52,4 +53,4 @@ macro_rules! programs {
 }
 
 programs!("-cl-std=CL2.0 -Werror": atomics, generic, variables);
-programs!("": aggregates, arithmetic, halves, initializers, literals, names, statements, vectors);
+programs!("": aggregates, arithmetic, complex, extensions, halves, initializers, literals, names, statements, vectors, wide);

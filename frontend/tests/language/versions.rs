@@ -78,14 +78,42 @@ fn partial_groups_follow_the_options_into_stored_programs() {
 }
 
 #[test]
-fn a_program_for_opencl_c_3_without_the_generic_space_still_builds() {
-    let source = "int first(private int *p); int first(int *p) { private int *q = p; return *q; }
-                  kernel void k(global int *out) { int x = 4, *p = &x; *out = first(p); }";
-    assert_eq!(run_with(&[source], "-cl-std=CL3.0 -Werror", [0]), [4]);
-    let output = build(source, "-cl-std=CL3.0");
-    assert_eq!(output.log, "");
-    assert!(recompile(&output.unit.unwrap().preprocessed).unit.is_some());
-    assert!(build(source, "-cl-std=CL3.1").unit.is_none());
+fn taking_a_generic_pointer_for_a_private_one_is_an_error_with_advice() {
+    for source in [
+        "int first(int *p) { private int *q = p; return *q; }",
+        "int first(private int *p); int first(int *p) { return *p; }",
+        "int first(int list[]); int second(int *p) { return first(p + 1); }",
+        "__attribute__((overloadable)) int first(private int *p); int second(int *p) { return first(p); }",
+        "int first(int *p) { return _Generic(p, private int *: 1); }",
+    ] {
+        let output = build(source, "-cl-std=CL3.0");
+        assert!(output.unit.is_none() && output.log.contains("write 'private'"), "{source}\n{}", output.log);
+        assert!(output.log.contains("-cl-std=CL1.2") && build(source, "-cl-std=CL1.2").unit.is_some(), "{source}");
+    }
+}
+
+#[test]
+fn atomic_and_plain_pointers_convert_but_overloads_tell_them_apart() {
+    let source = "#define OVERLOAD __attribute__((overloadable))
+                  OVERLOAD int kind(volatile global int *p) { return 1; }
+                  OVERLOAD int kind(volatile global atomic_int *p) { return 2; }
+                  OVERLOAD int atomic_fetch_sub(volatile global atomic_int *, int);
+                  kernel void k(global int *out) {
+                      global atomic_int *counter = out;
+                      atomic_fetch_add(out, 1), atomic_add(counter, 20), atomic_fetch_sub(counter, 10);
+                      out[1] = kind(out), out[2] = kind(counter);
+                  }";
+    for options in ["-Werror", "-cl-std=CL3.0 -Werror"] {
+        assert_eq!(run_with(&[source], options, [0; 3]), [11, 1, 2]);
+    }
+}
+
+#[test]
+fn typeof_is_a_keyword_only_where_it_cannot_be_a_name() {
+    let keyword =
+        "kernel void k(global int *out) { typeof(*out + 1L) x; *out = sizeof x + sizeof(const typeof(char)); }";
+    let name = "int typeof(int x) { return x + 1; } kernel void k(global int *out) { typeof(0); *out = typeof(2); }";
+    assert_eq!([keyword, name].map(|source| run(&[source], [0])), [[9], [3]]);
 }
 
 #[test]

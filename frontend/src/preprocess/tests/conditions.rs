@@ -1,7 +1,7 @@
 use super::*;
 
 #[test]
-fn expressions_follow_the_rules_of_64_bit_integers() {
+fn expressions_follow_the_rules_of_128_bit_integers() {
     for condition in [
         "1 + 2 * 3 == 7 && 7 - 2 - 1 == 4 && (1 | 2 ^ 3 & 4) == 3",
         "-1 < 0 && -1 > 0u && 0xffffffffffffffff > 0 && 0xffffffff + 1 == 4294967296",
@@ -11,7 +11,8 @@ fn expressions_follow_the_rules_of_64_bit_integers() {
         r"'a' == 97 && '\n' == 10 && '\377' < 0 && '\x41' == 'A' && 'ab' == 0x6162",
         "!unknown && true && !false",
         "(1 || 1 / 0) && !(0 && 1 % 0) && (1 ? 1 : 1 / 0)",
-        "(-0x7fffffffffffffff - 1) / -1",
+        "(1 << 127) / -1 && 1 << 100 >> 99 == 2 && -0xffffffffffffffff < 0 && ~0u / 3 > 1 << 126",
+        r"L'é' == 0xe9 && L'\x1234' == 0x1234",
         "defined A && defined(A) && !defined B && HAS_A && defined __LINE__ && defined(FLT_MAX)",
         "__has_attribute(__packed__) && !__has_attribute(nonsense) && !__has_feature(blocks)",
         "__has_builtin(__builtin_inff) && !__has_builtin(__builtin_nonsense) && __has_extension(c_static_assert)",
@@ -42,7 +43,7 @@ fn faulty_conditionals_are_errors() {
         ("#if 1 ? 2\n#endif", "expected ':'"),
         ("#if 1 / 0\n#endif", "division by zero"),
         ("#if 1.5\n#endif", "must be an integer"),
-        ("#if 99999999999999999999\n#endif", "too large"),
+        ("#if 0x100000000000000000000000000000000\n#endif", "too large"),
         ("#if F(1)\n#endif", "function-like macro 'F' is not defined"),
         ("#if defined(A\n#endif", "missing ')'"),
         ("#ifdef\n#endif", "macro name missing"),

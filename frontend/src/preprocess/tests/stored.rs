@@ -1,8 +1,8 @@
 use super::*;
 use crate::preprocess::stored;
 
-const VERSION_3: &str = "\
-#davit 3 -cl-std=CL3.0 -cl-mad-enable
+const VERSION_5: &str = "\
+#davit 5 -cl-std=CL3.0 -cl-mad-enable
 #1 my lib.h
  a - - 1
 #3 <source>
@@ -24,13 +24,13 @@ fn places(run: &Run) -> Vec<String> {
 }
 
 #[test]
-fn version_3_gives_back_its_tokens_lines_and_options() {
+fn version_5_gives_back_its_tokens_lines_and_options() {
     let source =
         "#include \"my lib.h\"\n#undef FLT_MAX\n#pragma OPENCL FP_CONTRACT OFF\nFLT_MAX S(?\\\n?/) # b\n\n\n\nc";
     let original = Run::new(source, &[("my lib.h", "a -N")], "-cl-std=CL3.0 -cl-mad-enable -DN=-1 -DS(x)=#x");
-    assert_eq!(stored::write(&original.session, &original.tokens).unwrap(), VERSION_3);
+    assert_eq!(stored::write(&original.session, &original.tokens).unwrap(), VERSION_5);
 
-    let again = read(VERSION_3);
+    let again = read(VERSION_5);
     assert_eq!(again.text(), original.text());
     assert!(again.tokens.iter().map(|token| token.kind).eq(original.tokens.iter().map(|token| token.kind)));
     assert_eq!(again.session.language, original.session.language);
@@ -39,7 +39,7 @@ fn version_3_gives_back_its_tokens_lines_and_options() {
 }
 
 #[test]
-fn version_4_also_gives_back_columns_and_the_source_lines() {
+fn version_6_also_gives_back_columns_and_the_source_lines() {
     let mut original = Run::new("#include \"h\"\n\tb /* \x07 */ N(\n  c)\r\n", &[("h", " a")], "-DN(x)=-x");
     original.session.detail = crate::Detail::Annotated;
     let again = read(&stored::write(&original.session, &original.tokens).unwrap());
@@ -55,7 +55,7 @@ fn other_text_is_refused() {
     for text in [
         "",
         "int x;",
-        "#davit 5 -cl-std=CL1.2\n",
+        "#davit 7 -cl-std=CL1.2\n",
         "#davit 2 \n a\n#from 1,3 a b\n",
         "#davit 1 -nonsense\n",
         "#davit 1 \n#include \"a\"\n",
