@@ -6,6 +6,8 @@ use super::{Generator, Theme, Want};
 /// Forms of expression. Each tempts a compiler to a rewrite that is wrong if denormals are flushed.
 pub const IDENTITIES: &[&str] = &[
     "$a * $i",
+    "$a * $i",
+    "$a * $i",
     "$i * $a",
     "$a / $i",
     "$a + $i",

@@ -4,7 +4,7 @@ use super::place::{Access, Index, Layout, Object, Ownership};
 use super::shape::FEW;
 use super::statement::ATOMICS;
 use super::strip::Strip;
-use super::types::Ty;
+use super::types::{Kind, Ty};
 use super::{Generator, Scope, Theme, Want};
 use crate::case::{Buffer, Case, Launch, Value};
 use crate::marked::removable;
@@ -97,9 +97,13 @@ impl Generator {
         for (add, counts) in kinds {
             (0..self.rng.u8(counts)).for_each(|_| add(self, &mut interface));
         }
+        if self.theme == Theme::Denormals {
+            let floats = self.palette.clone().into_iter().filter(|ty| ty.kind == Kind::Float);
+            floats.for_each(|ty| self.add_input_of(&mut interface, ty));
+        }
         if self.theme == Theme::Addresses {
             let hides_huge = self.chance(45);
-            (0..self.rng.u8(1..3)).for_each(|_| self.add_strip(&mut interface, hides_huge));
+            (0..self.rng.u8(1..4)).for_each(|_| self.add_strip(&mut interface, hides_huge));
         }
         interface
     }
@@ -115,7 +119,12 @@ impl Generator {
     }
 
     fn add_input(&mut self, interface: &mut Interface) {
-        let (name, ty, items) = (self.name("in"), self.any_type_or_record(), self.shape.items());
+        let ty = self.any_type_or_record();
+        self.add_input_of(interface, ty);
+    }
+
+    fn add_input_of(&mut self, interface: &mut Interface, ty: Ty) {
+        let (name, items) = (self.name("in"), self.shape.items());
         if self.chance(15) && ty != self.record() {
             let length = self.pick(&[2, 4, 7, 16]);
             let values = self.list(length, |this| this.constant(ty));
@@ -207,6 +216,10 @@ impl Generator {
             self.scope.objects.push(object.clone());
         }
         text.extend((0..self.rng.u8(1..4)).filter_map(|_| self.variable()).map(removable));
+        for strip in &interface.strips {
+            self.budget = 1;
+            text.extend(self.walk(strip.clone()).map(removable));
+        }
         let outermost = self.scope.objects.clone();
 
         let together = self.pick(if self.shape.has_barriers { &[70, 100] } else { &[0, 30, 70] });

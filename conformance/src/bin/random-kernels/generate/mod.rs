@@ -38,7 +38,9 @@ pub fn generate(seed: u64, size: u16, is_portable: bool) -> Case {
     let kinds = chosen.flat_map(|(index, &(_, weight, _))| vec![index; weight as usize]).collect();
     let theme = [Theme::Addresses, Theme::Addresses, Theme::Denormals, Theme::Plain, Theme::Plain][(seed % 5) as usize];
     let (shape, few) = (Shape::new(&mut rng, theme), rng.i32(0..=FEW));
-    let statements = rng.i32(1 + i32::from(size) / 8..=i32::from(size).max(1));
+    // Strips bring statements of their own.
+    let size = i32::from(size) / if theme == Theme::Addresses { 2 } else { 1 };
+    let statements = rng.i32(1 + size / 8..=size.max(1));
     let mut generator = Generator {
         rng,
         is_portable,

@@ -7,10 +7,6 @@ use super::types::{Kind, Ty};
 const TYPES: &[(Ty, Ty)] = &[
     (Ty::INT, Ty::INT),
     (Ty::INT, Ty::INT),
-    (Ty::INT, Ty::INT),
-    (Ty::INT, Ty::INT),
-    (Ty::INT, Ty::INT),
-    (Ty::INT, Ty::INT),
     (Ty::UINT, Ty::INT),
     (Ty::UINT, Ty::INT),
     (Ty::LONG, Ty::INT),
@@ -85,19 +81,30 @@ impl Generator {
     }
 
     fn any_ramp(&mut self, length: i64, size: i64) -> Ramp {
+        if self.chance(20) {
+            return self.tightest_ramp(length);
+        }
         let (arithmetic, index) = self.pick(TYPES);
         let widest: i64 = (1 << 30) >> length.ilog2();
         let step = self.pick(&[1, 1, 1, 1, 1, 1, 2, 2, 3, 4, 8, 1000, widest - 1, widest / 2]) * self.pick(&[1, -1]);
         let (middle, edge) = (self.rng.i64(0..=length), self.edge(index, size));
         let (seam, slack) = (self.pick(&[0, 0, 0, length, middle, middle]), self.rng.i64(0..step.abs()));
         let origin = wrap(arithmetic, if step > 0 { edge + slack } else { edge - 1 - slack } - seam * step);
-        let rows = if index.bytes >= 4 && self.chance(20) { self.rng.i64(2..7) } else { 1 };
+        let rows = if index.bytes >= 4 && self.chance(30) { self.rng.i64(2..7) } else { 1 };
         let leap = if rows > 1 { self.pick(&[0x3000_0000, 0x5000_0000, 0x1000_0001, -0x1000_0000]) } else { 0 };
         let ramp = Ramp { arithmetic, index, origin, step, leap, bias: 0, length, rows, seam };
         match ramp.elements()[..] {
             [least, .., greatest] if greatest - least < 1 << 20 && self.chance(15) => Ramp { bias: least, ..ramp },
             _ => ramp,
         }
+    }
+
+    /// A run of `int`s from the least or the greatest. It has what a vectoriser likes best: a short stride, and a
+    /// promise of no overflow. That promise is broken just before position 0.
+    fn tightest_ramp(&mut self, length: i64) -> Ramp {
+        let step = self.pick(&[1, 1, 1, 2, 3]) * self.pick(&[1, -1, -1]);
+        let origin = if step > 0 { i32::MIN } else { i32::MAX }.into();
+        Ramp { arithmetic: Ty::INT, index: Ty::INT, origin, step, leap: 0, bias: 0, length, rows: 1, seam: 0 }
     }
 
     /// The first index past a limit.

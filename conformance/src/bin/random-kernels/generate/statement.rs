@@ -29,7 +29,7 @@ pub const KINDS: &[(Make, u32, u32)] = &[
     (Generator::call, 8, 100),
     (Generator::branch, 12, 90),
     (Generator::guard, 6, 50),
-    (Generator::walk, 40, 100),
+    (Generator::any_walk, 20, 100),
     (Generator::switch, 5, 30),
     (Generator::counted_loop, 9, 75),
     (Generator::window_loop, 5, 35),

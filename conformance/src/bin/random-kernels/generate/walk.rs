@@ -8,8 +8,12 @@ use super::{Generator, Want};
 use crate::marked::removable;
 
 impl Generator {
-    pub fn walk(&mut self) -> Option<String> {
+    pub fn any_walk(&mut self) -> Option<String> {
         let strip = self.rng.choice(&self.scope.strips)?.clone();
+        self.walk(strip)
+    }
+
+    pub fn walk(&mut self, strip: Strip) -> Option<String> {
         let Strip { ramp, limit, .. } = &strip;
         let trips = if ramp.rows > 1 { ramp.rows } else { self.pick(&[1, 1, 1, 2, 3, 6]) };
         self.compound(trips as usize, |this, _| {
