@@ -27,9 +27,11 @@ $T$N step($T$M edge, $T$N x) {
     return __ir_select(x < edge, ($T)0, ($T)1);
 }
 
-//@ T=floats N/M=broadcasts
+// Edges that are nearer than L are scaled up, so that no difference that matters is a denormal, which may be flushed.
+//@ T/L=float/0x1p-96f,double/0x1p-960 N/M=broadcasts
 $T$N smoothstep($T$M start, $T$M end, $T$N x) {
-    $T$N t = clamp((x - start) / (end - start), ($T)0, ($T)1);
+    $T$M scale = __ir_select((fabs(end - start) < $L) & (start != end), ($T)0x1p64f, ($T)1), origin = -start * scale;
+    $T$N t = clamp(__ir_mad(x, scale, origin) / __ir_mad(end, scale, origin), ($T)0, ($T)1);
     return t * t * __ir_mad(t, ($T)-2, ($T)3);
 }
 

@@ -60,11 +60,23 @@ half$N convert_half$N$R($S$N x) {
     return convert_half$N$R(convert_float$N$R(x));
 }
 
+//@ T/S=float/int,float/uint,float/long,float/ulong,double/long,double/ulong,half/float N=widths
+$T$N __convert_nearest_$T($S$N x) = __ir_to_$T;
+
+// The processor may be set to flush a denormal, and a step from that zero would be wrong. The last place of 2^-97 is
+// worth the least denormal, so adding it leaves the result in the low bits.
+//@ N=widths
+float$N __convert_nearest_float(double$N x) {
+    float$N nearest = __ir_to_float(x);
+    int$N denormal = __ir_select(fabs(nearest) < FLT_MIN, __ir_to_int(as_long$N(fabs(x) + 0x1p-97)), 0);
+    return as_float$N(as_int$N(nearest) | denormal);
+}
+
 // The rest round to nearest, and step back if that went the wrong way.
 // `U` and `D` have every bit set where the mode rounds up, and down.
 //@ T/S=narrowing,half/float I=T.signed B=T.bits N=widths R/U/D=_rtz/negative/~negative,_rtp/-1/0,_rtn/0/-1
 $T$N convert_$T$N$R($S$N exact) {
-    $T$N nearest = __ir_to_$T(exact);
+    $T$N nearest = __convert_nearest_$T(exact);
     $I$N bits = as_$I$N(nearest), negative = bits >> ($B - 1), upward = negative | ($I)1;
     $I$N rise = __ir_select(__convert_is_below(nearest, exact), __ir_and(upward, ($I$N)($U)), ($I)0);
     $I$N fall = __ir_select(__convert_is_above(nearest, exact), __ir_and(upward, ($I$N)($D)), ($I)0);

@@ -20,7 +20,7 @@ $T4 cross($T4 p, $T4 q) {
 }
 
 // Whether a sum of squares has overflowed, or may have lost bits to underflow.
-//@ T/S=float/0x1p-100f,double/0x1p-900 H=T.max
+//@ T/S=float/0x1p-96f,double/0x1p-900 H=T.max
 int __geo_is_extreme($T squares) {
     return (squares < $S) | (squares > $H);
 }
@@ -55,7 +55,9 @@ $T normalize($T p) {
 $T$N normalize($T$N p) {
     $T squares = dot(p, p);
     if (__geo_is_extreme(squares)) {
-        p *= __geo_scale(squares);
+        // A long vector stays longer than 1, so that no component is a denormal unless the result's is.
+        $T scale = __geo_scale(squares);
+        p *= __ir_select(dot(p * scale, p * scale) < 1, 8 * scale, scale);
         // Beside an infinite component, finite ones count for nothing.
         $T$N limit = __ir_select(isinf(p), __ir_select(p < 0, ($T)-1, ($T)1), p * 0);
         p = __ir_select(isinf(dot(p, p)), limit, p);
@@ -65,9 +67,23 @@ $T$N normalize($T$N p) {
     return p * (1 / __ir_sqrt(squares));
 }
 
-//@ T=floats N=_,2,3,4
-$T distance($T$N p, $T$N q) {
+//@ T=floats
+$T distance($T p, $T q) {
     return length(p - q);
+}
+
+//@ T=floats N=2,3,4
+$T distance($T$N p, $T$N q) {
+    $T$N gap = p - q;
+    $T squares = dot(gap, gap);
+    $T result = __ir_sqrt(squares);
+    if (__geo_is_extreme(squares)) {
+        // A denormal difference may have been flushed, so the points are scaled first. Equal components may overflow.
+        $T scale = __geo_scale(squares);
+        gap = __ir_select(p == q, ($T)0, p * scale - q * scale);
+        result = __ir_sqrt(dot(gap, gap)) / scale;
+    }
+    return result;
 }
 
 //@ N=_,2,3,4

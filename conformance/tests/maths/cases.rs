@@ -132,7 +132,49 @@ pub fn approximate() -> impl Iterator<Item = Case> {
     anywhere.chain(others).chain(angles).chain(waves).chain(limited).map(|case| Case { may_flush: true, ..case })
 }
 
-pub fn is_denormal(float: f64) -> bool {
+/// The geometric and common functions whose steps may leave the range that their results are in.
+pub fn geometric() -> impl Iterator<Item = Case> {
+    let finite = |case| Case { domain: f64::is_finite, ..case };
+    [
+        case("length((T3)(x, isfinite(y) ? y : 0, x))", 2, |x, y, _, _| x.clone().hypot(&or_zero(y)).hypot(&x)),
+        case("distance((T3)(x, isfinite(y) ? y : 0, 9), (T3)(isfinite(z) ? z : 0, 0, 9))", 8, |x, y, z, _| {
+            (x - or_zero(z)).hypot(&or_zero(y))
+        }),
+        case("normalize((T3)(x, isfinite(y) ? y : 0, 0)).x", 5, |x, y, _, _| {
+            if x.is_zero() { x } else { x.clone() / x.hypot(&or_zero(y)) }
+        }),
+        // The specification's bound is absolute.
+        Case {
+            least_magnitude: 1.0,
+            ..case("x < y && y < z && z - x < 1 ? smoothstep(x, z, y) : 1", 84, |x, y, z, _| {
+                let is_between = x < *y && y < z && z.clone() - &x < 1;
+                let t = if is_between { (y.clone() - &x) / (z.clone() - x) } else { number(1) };
+                t.clone().square() * (3 - 2 * t)
+            })
+        },
+    ]
+    .into_iter()
+    .map(finite)
+}
+
+/// Conversions of a `double` in a direction. Their results are `float`s, whose denormals they keep.
+pub fn narrowing() -> impl Iterator<Item = Case> {
+    fn upwards(x: Float) -> Float {
+        let nearest = x.to_f64() as f32;
+        number(if x > nearest { nearest.next_up() } else { nearest })
+    }
+    let cases = [
+        case("convert_float_rtp(x)", 0, |x, _, _, _| upwards(x)),
+        case("convert_float3_rtn((T3)(y, x, z)).y", 0, |x, _, _, _| -upwards(-x)),
+    ];
+    cases.into_iter().map(|case| Case { domain: |x| !x.is_nan(), ..case })
+}
+
+fn or_zero(x: &Float) -> Float {
+    if x.is_finite() { x.clone() } else { number(0) }
+}
+
+fn is_denormal(float: f64) -> bool {
     (float as f32).is_subnormal()
 }
 

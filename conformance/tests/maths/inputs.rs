@@ -86,12 +86,54 @@ impl Format {
         inputs
     }
 
+    pub fn least_normal(&self) -> f64 {
+        f64::from(self.min_exponent - 1).exp2()
+    }
+
+    pub fn is_tiny(&self, x: f64) -> bool {
+        x.abs() < self.least_normal()
+    }
+
+    /// Normal numbers whose low bits, differences, products or quotients are about as small as denormals.
+    pub fn inputs_near_underflow(&self) -> Vec<Input> {
+        let mut random = Rng::with_seed(2);
+        let least = self.least_normal();
+        let mut input = |round: usize| {
+            let mut spread = |low: i32, high: i32| {
+                let magnitude = (1.0 + random.f64()) * f64::from(random.i32(low..high)).exp2();
+                if random.bool() { magnitude } else { -magnitude }
+            };
+            let [nearest, small, smaller] = [1, 2 * self.digits, self.digits / 2].map(|range| least * spread(0, range));
+            let (moderate, whole) = (spread(-8, 8), spread(0, self.digits / 2).round());
+            let (large, root) = (spread(self.max_exponent / 2, self.max_exponent - 1), least.sqrt() * spread(-4, 20));
+            let [small, smaller, large] = [small, smaller, large].map(|x| self.nearest(x));
+            match round % 10 {
+                0 => [nearest, smaller, small],
+                1 => [small, smaller, nearest],
+                // A remainder that is all but 0, or all but the divisor.
+                2 => [smaller * whole, smaller, small],
+                3 => [large, small, nearest],
+                4 => [small, large, -small * large],
+                5 => [small, moderate, -small * moderate],
+                6 => [root, root * moderate, smaller],
+                7 => [nearest * large * moderate, large, nearest],
+                8 => [nearest, nearest * 1.25, smaller],
+                // Just under the least normal `float`, for a `double`.
+                _ => [f64::from(f32::MIN_POSITIVE) * spread(-25, 1), moderate, small],
+            }
+        };
+        let mut inputs: Vec<_> = (0..SAMPLES).map(|round| input(round).map(|x| self.nearest(x))).collect();
+        let first = std::iter::successors(Some(least), |&x| Some((self.next_up)(x)));
+        inputs.extend(first.take(40).flat_map(|x| [[x, 1.0, x], [-x, x, least], [2.0 * x, 1.0, -x]]));
+        inputs
+    }
+
     fn nearest(&self, x: f64) -> f64 {
         (self.round)(&Float::with_val(53, x))
     }
 
     fn specials(&self) -> Vec<f64> {
-        let limits = [(self.next_up)(0.0), f64::from(self.min_exponent - 1).exp2(), self.next_down(f64::INFINITY)];
+        let limits = [(self.next_up)(0.0), self.least_normal(), self.next_down(f64::INFINITY)];
         let values = [0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, f64::from(self.digits).exp2(), f64::INFINITY, f64::NAN];
         limits.into_iter().chain(values).flat_map(|x| [x, -x]).collect()
     }

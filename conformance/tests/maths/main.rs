@@ -15,12 +15,12 @@ const FLUSH: &str = "-cl-denorms-are-zero";
 
 #[test]
 fn floats_are_accurate() {
-    check(&FLOAT, cases::full().chain(cases::approximate()), "");
+    check(&FLOAT, cases::full().chain(cases::approximate()).chain(cases::geometric()), "");
 }
 
 #[test]
 fn doubles_are_accurate() {
-    check(&DOUBLE, cases::full(), "");
+    check(&DOUBLE, cases::full().chain(cases::geometric()).chain(cases::narrowing()), "");
 }
 
 /// The bound is that in docs/maths.md, which is tighter than the specification's.
@@ -36,7 +36,16 @@ fn halves_are_accurate_without_f16c() {
 
 #[test]
 fn results_are_accurate_when_denormals_are_flushed() {
-    check(&FLOAT, cases::full().map(|case| Case { may_flush: true, ..case }), FLUSH);
+    let flushing = |case| Case { may_flush: true, ..case };
+    check(&FLOAT, cases::full().chain(cases::approximate()).chain(cases::geometric()).map(flushing), FLUSH);
+    check(&DOUBLE, cases::full().chain(cases::geometric()).map(flushing), FLUSH);
+    check(&DOUBLE, cases::narrowing(), FLUSH);
+    check(&HALF, cases::full().map(|case| Case { ulps: case.ulps.min(0.51), ..case }), FLUSH);
+}
+
+#[test]
+fn results_are_accurate_when_denormals_are_flushed_without_fma() {
+    in_child(&[("DAVIT_ISA", "sse2")], results_are_accurate_when_denormals_are_flushed);
 }
 
 #[test]
@@ -82,8 +91,9 @@ fn check(format: &Format, cases: impl Iterator<Item = Case>, options: &str) {
 /// Describes the worst result, if it is out of bounds.
 fn failure(format: &Format, case: &Case, options: &str) -> Option<String> {
     let mut inputs = format.inputs(case.expression.contains(", "));
+    inputs.extend(format.inputs_near_underflow());
     inputs.retain(|&[x, ..]| (case.domain)(x));
-    inputs.retain(|input| options != FLUSH || !input.iter().copied().any(cases::is_denormal));
+    inputs.retain(|input| options != FLUSH || input.iter().all(|&x| x == 0.0 || !format.is_tiny(x)));
     let results = evaluate(format, case.expression, &inputs, options);
     let measured = inputs.iter().zip(results).map(|(input, result)| {
         let [x, y, z] = input.map(|value| Float::with_val(128, value));
@@ -120,7 +130,9 @@ fn error(format: &Format, case: &Case, result: f64, exact: &Float) -> f64 {
     if result.to_bits() == nearest.to_bits() || result.is_nan() && exact.is_nan() {
         return 0.0;
     }
-    let is_flushed = case.may_flush && result == 0.0 && nearest.abs() < f64::from(f32::MIN_POSITIVE);
+    // The specification lets a result be flushed if any within the bound is denormal before rounding.
+    let margin = 1.0 + (case.ulps + 0.5) * f64::from(1 - format.digits).exp2();
+    let is_flushed = case.may_flush && result == 0.0 && exact.clone().abs() / margin < format.least_normal();
     if is_flushed || case.any_zero && result == 0.0 && nearest == 0.0 {
         return 0.0;
     }

@@ -129,14 +129,15 @@ impl Emitter {
     }
 
     fn fma_64(&mut self, ty: Type, [x, y, z]: [Reg; 3]) -> Reg {
-        // Within these bounds nothing that matters overflows or underflows.
+        // Within these bounds nothing overflows, and no step gives a denormal, which the processor may be set to flush.
         let product = self.binary(FMul, ty, x, y);
         let [x_size, y_size, z_size, size] = [x, y, z, product].map(|reg| self.unary(FAbs, ty, reg));
         let sum = [y_size, z_size, size].into_iter().fold(x_size, |sum, size| self.binary(FAdd, ty, sum, size));
+        let least_factor = self.binary(FMin, ty, x_size, y_size);
+        let least = self.binary(FMin, ty, least_factor, size);
         let (is_small, is_large) =
-            (self.compare(FLt, ty, sum, 2f64.powi(990)), self.compare(FLt, ty, 2f64.powi(-900), size));
-        let least = self.binary(FMin, ty, x_size, y_size);
-        let is_zero = self.compare(FEq, ty, least, 0.0);
+            (self.compare(FLt, ty, sum, 2f64.powi(990)), self.compare(FLt, ty, 2f64.powi(-800), least));
+        let is_zero = self.compare(FEq, ty, least_factor, 0.0);
         let is_safe = self.binary(Or, ty.as_int(), is_large, is_zero);
         let is_safe = self.binary(And, ty.as_int(), is_safe, is_small);
         let all_safe = self.all(ty.as_int(), &[is_safe]);
