@@ -18,6 +18,34 @@ pub struct Pragmas {
     /// The bound on members' alignment; 0 is none.
     pack: u8,
     saved_packs: Vec<u8>,
+    /// Whether contraction was off at each `float_control(push)`.
+    saved_contractions: Vec<bool>,
+    file_scope: FileScope,
+}
+
+/// Follows the output, and only when asked, to know which pragma is in force outside all braces.
+#[derive(Default)]
+struct FileScope {
+    tokens_seen: usize,
+    depth: usize,
+    is_contraction_off: bool,
+}
+
+impl FileScope {
+    fn catch_up(&mut self, output: &[Token]) {
+        for token in &output[std::mem::replace(&mut self.tokens_seen, output.len())..] {
+            match token.kind {
+                TokenKind::Punct(Punct::LBrace) => self.depth += 1,
+                TokenKind::Punct(Punct::RBrace) => self.depth = self.depth.saturating_sub(1),
+                TokenKind::Pragma(pragma @ (Pragma::ContractOn | Pragma::ContractOff | Pragma::ContractDefault))
+                    if self.depth == 0 =>
+                {
+                    self.is_contraction_off = pragma == Pragma::ContractOff;
+                }
+                _ => {}
+            }
+        }
+    }
 }
 
 impl Preprocessor<'_> {
@@ -55,6 +83,8 @@ impl Preprocessor<'_> {
                 };
                 self.emit_pragma(pragma, tokens[2]);
             }
+            ["clang", "fp", ..] => return self.clang_fp(tokens),
+            ["float_control", ..] => return self.float_control(tokens),
             ["OPENCL", "EXTENSION", name, ":", behaviour @ ("enable" | "disable"), ..] => {
                 let enables = behaviour == "enable";
                 // Sub-groups are there, though not with the independent progress that their extension promises.
@@ -89,6 +119,61 @@ impl Preprocessor<'_> {
 
     fn emit_pragma(&mut self, pragma: Pragma, operand: Token) {
         self.emit(Token { kind: TokenKind::Pragma(pragma), flags: flag::SPACING, ..operand });
+    }
+
+    fn emit_contraction(&mut self, is_off: bool, at: &Token) {
+        let (pragma, word) = if is_off { (Pragma::ContractOff, "OFF") } else { (Pragma::ContractOn, "ON") };
+        let operand = self.new_token(TokenKind::Identifier, word, at);
+        self.emit_pragma(pragma, operand);
+    }
+
+    /// Any number of `option(value)`. A permission to be less exact need not be used.
+    fn clang_fp(&mut self, tokens: &[Token]) -> Result<()> {
+        for option in self.expand_alone(&tokens[2..]).chunks(4) {
+            let words: Vec<_> = option.iter().map(|token| self.text(token)).collect();
+            match words[..] {
+                ["contract", "(", value @ ("on" | "off" | "fast"), ")"] => {
+                    self.emit_contraction(value == "off", &tokens[1]);
+                }
+                ["eval_method", "(", "double" | "extended", ")"] => {
+                    self.session.diagnostics.error(option[2].span, "only 'eval_method(source)' is supported");
+                }
+                ["reassociate" | "reciprocal" | "exceptions" | "eval_method", "(", _, ")"] => {}
+                _ => return fault(option[0].span, "expected an option such as 'contract(off)'; ignoring"),
+            }
+        }
+        Ok(())
+    }
+
+    /// `(push)`, `(pop)`, and `(precise, on, push)` and its like. In Clang, `precise` allows contraction either way.
+    fn float_control(&mut self, tokens: &[Token]) -> Result<()> {
+        let operands = self.expand_alone(&tokens[1..]);
+        let words = operands.iter().filter(|token| !token.is_punct(Punct::Comma)).take(LONGEST);
+        let words: Vec<_> = words.map(|token| self.session.symbols.text(token.symbol)).collect();
+        let (setting, action) = match words[..] {
+            ["(", action @ ("push" | "pop"), ")"] => ("", action),
+            ["(", setting @ ("precise" | "except"), ")"]
+            | ["(", setting @ ("precise" | "except"), "on" | "off", ")"] => (setting, ""),
+            ["(", setting @ ("precise" | "except"), "push", ")"]
+            | ["(", setting @ ("precise" | "except"), "on" | "off", "push", ")"] => (setting, "push"),
+            _ => {
+                return fault(tokens[0].span, "expected 'push', 'pop', 'precise' or 'except' in parentheses; ignoring");
+            }
+        };
+        let Pragmas { file_scope, saved_contractions, .. } = &mut self.pragmas;
+        file_scope.catch_up(&self.output);
+        let mut is_off = (setting == "precise").then_some(false);
+        match action {
+            "" => {}
+            _ if file_scope.depth > 0 => return fault(tokens[0].span, "'push' and 'pop' need file scope; ignoring"),
+            "push" => saved_contractions.push(file_scope.is_contraction_off),
+            _ if saved_contractions.is_empty() => return fault(tokens[0].span, "nothing has been pushed; ignoring"),
+            _ => is_off = saved_contractions.pop(),
+        }
+        if let Some(is_off) = is_off {
+            self.emit_contraction(is_off, &tokens[0]);
+        }
+        Ok(())
     }
 
     fn save_or_restore_macro(&mut self, name: &Token, saves: bool) -> Result<()> {

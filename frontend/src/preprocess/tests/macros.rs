@@ -162,6 +162,21 @@ fn pragmas_that_matter_become_tokens() {
 }
 
 #[test]
+fn clangs_pragmas_switch_contraction() {
+    let source = "#define NO off\n#pragma clang fp reassociate(on) contract(NO)\n_Pragma(\"clang fp contract(fast)\")";
+    assert_eq!(expand(source), "OFF ON");
+    let source = "#pragma STDC FP_CONTRACT OFF\n{\n#pragma float_control(precise, on)\n}\n#pragma float_control(push)
+        #pragma clang fp contract(on)\n#pragma float_control(except, off, push)\n#pragma float_control(pop)
+        #pragma float_control(pop)";
+    assert_eq!(expand(source), "OFF { ON } ON ON OFF");
+    for faulty in ["clang fp contract(no)", "clang fp contract", "float_control(pop)", "float_control(precise, 1)"] {
+        let run = Run::new(format!("#pragma {faulty}"), &[], "");
+        assert!(run.tokens.is_empty() && run.log().contains("; ignoring"), "{faulty}");
+    }
+    assert_fails("#pragma clang fp eval_method(double)", "1:30: error: only 'eval_method(source)' is supported");
+}
+
+#[test]
 fn library_text_sees_none_of_the_programs_macros() {
     let mut run = Run::new("#define A 1\n#undef INT_MAX", &[], "");
     run.tokens =
