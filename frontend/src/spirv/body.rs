@@ -20,6 +20,8 @@ pub struct Body<'u, 'm> {
     pub values: FxHashMap<Id, Operand>,
     /// The sampler of each sampled image.
     pub samplers: FxHashMap<Id, Operand>,
+    /// The vectors read from built-in variables, each with what a dimension past the last gives.
+    pub past_last_dimension: FxHashMap<Value, u64>,
     pub annotations: Annotations,
     /// The latest `OpLine`: a file, a line and a column.
     pub line: Option<[Word; 3]>,
@@ -75,9 +77,18 @@ impl Builder for Body<'_, '_> {
 
 impl<'u, 'm> Body<'u, 'm> {
     pub fn new(unit: &'u mut Translator<'m>, function: ir::Function) -> Self {
-        let (values, samplers, annotations, line, position, is_constant_expression) = Default::default();
-        let block = ir::Function::ENTRY;
-        Self { unit, function, block, values, samplers, annotations, line, position, is_constant_expression }
+        Self {
+            unit,
+            function,
+            block: ir::Function::ENTRY,
+            values: FxHashMap::default(),
+            samplers: FxHashMap::default(),
+            past_last_dimension: FxHashMap::default(),
+            annotations: Annotations::default(),
+            line: None,
+            position: None,
+            is_constant_expression: false,
+        }
     }
 
     pub fn finish(mut self) -> ir::Function {

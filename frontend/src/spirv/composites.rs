@@ -32,6 +32,9 @@ impl Body<'_, '_> {
             }
             (Op::CompositeExtract, &[whole, ref path @ ..]) => {
                 let whole = self.operand(whole)?;
+                if let (Some(&bits), [3..=Word::MAX]) = (self.past_last_dimension.get(&whole.value), path) {
+                    return Ok(Some(self.constant(whole.ty.lowered().lane(), bits)));
+                }
                 let (part, offset) = self.follow(whole.ty, path)?;
                 require!(part.bytes == ty.bytes, "the part has another type");
                 if whole.ty.is_aggregate() {
@@ -60,12 +63,7 @@ impl Body<'_, '_> {
             }
             (Op::VectorExtractDynamic, &[vector, index]) => {
                 let (vector, index) = (self.value(vector)?, self.value(index)?);
-                let first = self.extract(vector, 0);
-                (1..self.ty(vector).lanes).fold(first, |other, lane| {
-                    let (is_it, this) =
-                        (self.compare_const(Compare::Eq, index, lane.into()), self.extract(vector, lane));
-                    self.select(is_it, this, other)
-                })
+                self.component(vector, index)
             }
             (Op::VectorInsertDynamic, &[vector, new, index]) => {
                 let (vector, new, index) = (self.value(vector)?, self.value(new)?, self.value(index)?);
@@ -79,6 +77,19 @@ impl Body<'_, '_> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    /// LLVM's translator makes `get_global_id(d)` an index into a built-in vector, with no test of `d`.
+    pub fn component(&mut self, vector: Value, index: Value) -> Value {
+        let ty = self.ty(vector);
+        let (otherwise, first) = match self.past_last_dimension.get(&vector) {
+            Some(&bits) => (self.constant(ty.lane(), bits), 0),
+            None => (self.extract(vector, 0), 1),
+        };
+        (first..ty.lanes).fold(otherwise, |other, lane| {
+            let (is_it, this) = (self.compare_const(Compare::Eq, index, lane.into()), self.extract(vector, lane));
+            self.select(is_it, this, other)
+        })
     }
 
     /// In a loop, an aggregate's memory is filled again while a value made from it may still be in use.

@@ -73,11 +73,13 @@ const FENCES: &str = "x0 >> 8 & 3 | x0 >> 9 & 4";
 impl Body<'_, '_> {
     pub fn built_in(&mut self, built_in: BuiltIn, ty: Type) -> Checked<Value> {
         let (name, has_dimensions) = query(built_in).ok_or_else(|| format!("{built_in:?} is not supported"))?;
-        let expression = match has_dimensions {
-            true => format!("({})(get_{name}(0), get_{name}(1), get_{name}(2))", self.unit.spell(ty, false)?),
-            false => format!("get_{name}()"),
-        };
-        self.evaluate(ty, &expression, &[])
+        if !has_dimensions {
+            return self.evaluate(ty, &format!("get_{name}()"), &[]);
+        }
+        let expression = format!("({})(get_{name}(0), get_{name}(1), get_{name}(2))", self.unit.spell(ty, false)?);
+        let vector = self.evaluate(ty, &expression, &[])?;
+        self.past_last_dimension.insert(vector, (name.ends_with("_size") || name == "num_groups").into());
+        Ok(vector)
     }
 
     fn scope(&self, id: Id) -> Option<Scope> {

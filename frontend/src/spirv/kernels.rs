@@ -1,6 +1,5 @@
 //! Entry points, and what the host is told about them.
 
-use davit_ir::abi::SUB_GROUP_SIZE;
 use davit_ir::{self as ir, Builder, ParamKind, Scalar, Space, Terminator};
 use rspirv::spirv::{Decoration, ExecutionMode, FunctionParameterAttribute as Attribute};
 use rustc_hash::FxHashMap;
@@ -143,8 +142,8 @@ impl Translator<'_> {
 }
 
 fn sub_group_size(required: u32) -> Checked<u16> {
-    let known = [1, SUB_GROUP_SIZE].into_iter().find(|&size| u32::from(size) == required);
-    known.ok_or_else(|| format!("it requires sub-groups of {required}, but this device's have 1 or {SUB_GROUP_SIZE}"))
+    let known = [1, 2, 4, 8, 16, 32].into_iter().find(|&size| u32::from(size) == required);
+    known.ok_or_else(|| format!("it requires sub-groups of {required}, but this device's have 1, 2, 4, 8, 16 or 32"))
 }
 
 fn sub_group_count(required: u64) -> Checked<u32> {

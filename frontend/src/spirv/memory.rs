@@ -2,7 +2,7 @@
 
 use davit_ir::annotations::Meaning;
 use davit_ir::{self as ir, Access, Binary, Builder, Compare, Linkage, Scalar, Space, Value};
-use rspirv::spirv::{Decoration, MemoryAccess, Op, Word};
+use rspirv::spirv::{BuiltIn, Decoration, MemoryAccess, Op, Word};
 
 use super::body::{Body, Computation, Operand, Outcome};
 use super::constants::Constant;
@@ -61,6 +61,9 @@ impl Body<'_, '_> {
     }
 
     fn chain(&mut self, base: Id, element: Option<Id>, path: &[Id]) -> Checked<Value> {
+        if let (Some(&(pointer, Constant::BuiltIn(built_in))), &[index]) = (self.unit.constants.get(&base), path) {
+            return self.built_in_component(built_in, pointer, index);
+        }
         let base = self.operand(base)?;
         let (mut ty, mut address) = (self.unit.pointee(base.ty)?.1, base.value);
         if let Some(element) = element {
@@ -81,6 +84,15 @@ impl Body<'_, '_> {
             }
         }
         Ok(address)
+    }
+
+    /// The address of a copy, since the index may be past the end.
+    fn built_in_component(&mut self, built_in: BuiltIn, pointer: Type, index: Id) -> Checked<Value> {
+        let held = self.unit.pointee(pointer)?.1;
+        let (lane, vector, index) = (self.unit.part(held, 0)?.0, self.built_in(built_in, held)?, self.value(index)?);
+        let (value, copy) = (self.component(vector, index), self.temporary(lane));
+        self.write(Space::Private.into(), copy, Operand::new(lane, value));
+        Ok(copy)
     }
 
     fn index(&mut self, address: Value, index: Id, stride: u64) -> Checked<Value> {

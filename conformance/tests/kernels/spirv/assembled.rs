@@ -18,6 +18,21 @@ fn a_modulus_has_the_divisors_sign_and_a_remainder_the_dividends() {
 }
 
 #[test]
+fn an_access_chain_past_the_last_dimension_reaches_a_size_of_one() {
+    let assembly = Assembly {
+        decorations: "OpDecorate %sizes BuiltIn GlobalSize OpDecorate %ids BuiltIn GlobalInvocationId",
+        declarations:
+            "%long3 = OpTypeVector %long 3 %input = OpTypePointer Input %long3 %lane = OpTypePointer Input %long
+            %sizes = OpVariable %input Input %ids = OpVariable %input Input %far = OpConstant %int 0x7fffffff",
+        body: "%p = OpAccessChain %lane %sizes %c3 %q = OpInBoundsPtrAccessChain %lane %ids %c0 %far
+            %size = OpLoad %long %p %id = OpLoad %long %q %a = OpUConvert %int %size %b = OpUConvert %int %id",
+        results: "%a %b",
+        ..Assembly::default()
+    };
+    assert_eq!(assembly.run(), [1, 0]);
+}
+
+#[test]
 fn extended_arithmetic_gives_both_halves() {
     let cases = [("IAddCarry", [1, 1]), ("ISubBorrow", [5, 1]), ("UMulExtended", [-6, 2]), ("SMulExtended", [-6, -1])];
     for (op, expected) in cases {

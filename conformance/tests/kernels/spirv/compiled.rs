@@ -46,6 +46,24 @@ fn every_check_holds_optimised() {
 }
 
 #[test]
+fn a_dimension_past_the_last_has_no_id_and_a_size_of_one() {
+    let source =
+        "#define QUERIES(d) (ulong8)(get_global_id(d), get_local_id(d), get_group_id(d), get_global_offset(d), \\
+            get_global_size(d), get_local_size(d), get_enqueued_local_size(d), get_num_groups(d))
+        kernel void k(global ulong8 *out, uint d) {
+            if (get_global_id(0) == 12) out[0] = QUERIES(d), out[1] = QUERIES(3), out[2] = QUERIES(-1);
+        }";
+    let past = [0, 0, 0, 0, 1, 1, 1, 1];
+    for program in ["-O0", "-O2"].map(|options| build(source, options)) {
+        for (d, expected) in [(0, [12, 3, 1, 5, 8, 4, 4, 2]), (3, past), (4, past), (256, past), (u32::MAX, past)] {
+            let mut out = [[9_u64; 8]; 3];
+            program.run("k", Range::new(8).local(4).offset(5), args![&mut out, d]);
+            assert_eq!(out, [expected, past, past], "dimension {d}");
+        }
+    }
+}
+
+#[test]
 fn checked_mode_reports_only_a_faulty_kernel() {
     let source = "kernel void k(global int *a) {\nlocal int tile[4];\ntile[a[0]] = 1; }";
     let report = in_child(&[("DAVIT_CHECK", "1")], || {
