@@ -149,9 +149,26 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
     Ok(text)
 }
 
-/// The text without its byte-order mark, which would count towards the first line's columns.
+/// The text without its byte-order mark, which would count towards the first line's columns. One in a wide encoding
+/// could be neither read nor quoted, so a line that says why takes its place.
 pub fn without_mark(text: &[u8]) -> Rc<[u8]> {
-    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).into()
+    match wide_encoding(text) {
+        Some(name) => format!("#error this text is encoded as {name}; save it as UTF-8").as_bytes().into(),
+        None => text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).into(),
+    }
+}
+
+/// Judges by the byte-order mark, or by the zeros in the first two characters.
+fn wide_encoding(text: &[u8]) -> Option<&'static str> {
+    match text {
+        // A host that passes a C string passes only what comes before the first zero.
+        [0xff, 0xfe] => Some("UTF-16LE or UTF-32LE"),
+        [0xff, 0xfe, 0, 0, ..] | [1..=127, 0, 0, 0, 1..=127, 0, 0, 0, ..] => Some("UTF-32LE"),
+        [0, 0, 0xfe, 0xff, ..] | [0, 0, 0, 1..=127, 0, 0, 0, 1..=127, ..] => Some("UTF-32BE"),
+        [0xff, 0xfe, ..] | [1..=127, 0, 1..=127, 0, ..] => Some("UTF-16LE"),
+        [0xfe, 0xff, ..] | [0, 1..=127, 0, 1..=127, ..] => Some("UTF-16BE"),
+        _ => None,
+    }
 }
 
 /// Resolves `.` and `..` in the name of an embedded header, which has no directories to resolve them.
