@@ -9,6 +9,8 @@ pub enum Query {
     File,
     FileName,
     Line,
+    /// `__builtin_LINE()` and its like. A stored program keeps no columns, so these cannot wait for semantic analysis.
+    Location(Location),
     Counter,
     IncludeLevel,
     HasInclude,
@@ -18,6 +20,26 @@ pub enum Query {
     HasFeature,
     /// About a kind of thing of which Davit has none.
     HasNothing,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Location {
+    File,
+    FileName,
+    Line,
+    Column,
+}
+
+impl Location {
+    fn named(name: &str) -> Option<Self> {
+        Some(match name.strip_prefix("__builtin_")? {
+            "FILE" => Self::File,
+            "FILE_NAME" => Self::FileName,
+            "LINE" => Self::Line,
+            "COLUMN" => Self::Column,
+            _ => return None,
+        })
+    }
 }
 
 const QUERIES: &[(&str, Query)] = &[
@@ -37,12 +59,19 @@ const QUERIES: &[(&str, Query)] = &[
     ("__has_warning", Query::HasNothing),
 ];
 
-const FEATURES: &[&str] =
-    &["attribute_ext_vector_type", "attribute_overloadable", "c_generic_selections", "c_static_assert"];
+const FEATURES: &[&str] = &[
+    "attribute_ext_vector_type",
+    "attribute_overloadable",
+    "c_alignas",
+    "c_alignof",
+    "c_generic_selections",
+    "c_static_assert",
+];
 
 impl Query {
     pub fn named(name: &str) -> Option<Self> {
-        QUERIES.iter().find(|(known, _)| *known == name).map(|&(_, query)| query)
+        let query = QUERIES.iter().find(|(known, _)| *known == name).map(|&(_, query)| query);
+        query.or_else(|| Location::named(name).map(Self::Location))
     }
 }
 
@@ -51,6 +80,7 @@ impl Preprocessor<'_> {
         let number = match query {
             Query::File | Query::FileName => return Ok(self.file_name(query, name)),
             Query::Line => self.session.sources.position(name.span).map_or(0, |position| position.line),
+            Query::Location(location) => return self.location(location, name),
             Query::Counter => {
                 self.count_pasted(0, name.span);
                 self.expander.counter += 1;
@@ -60,6 +90,19 @@ impl Preprocessor<'_> {
             _ => self.has(query, name)?.into(),
         };
         Ok(self.new_token(TokenKind::Number, &number.to_string(), &name))
+    }
+
+    fn location(&mut self, location: Location, name: Token) -> Result<Token> {
+        if !self.collect_arguments(name, 1)?.tokens.is_empty() {
+            return fault(name.span, format!("'{}' takes no arguments", self.text(&name)));
+        }
+        let number = match (location, self.session.sources.position(name.span)) {
+            (Location::File, _) => return Ok(self.file_name(Query::File, name)),
+            (Location::FileName, _) => return Ok(self.file_name(Query::FileName, name)),
+            (Location::Line, position) => position.map_or(0, |position| position.line as usize),
+            (Location::Column, position) => position.map_or(0, |position| position.column()),
+        };
+        Ok(self.new_token(TokenKind::Number, &format!("{number}u"), &name))
     }
 
     fn file_name(&mut self, query: Query, name: Token) -> Token {
@@ -87,7 +130,7 @@ impl Preprocessor<'_> {
         };
         let bare = word.strip_prefix("__").and_then(|rest| rest.strip_suffix("__")).unwrap_or(word);
         Ok(match query {
-            Query::HasBuiltin => crate::sema::is_builtin(word),
+            Query::HasBuiltin => crate::sema::is_builtin(word) || Location::named(word).is_some(),
             Query::HasAttribute => crate::sema::is_attribute(word),
             _ => FEATURES.contains(&bare),
         })

@@ -1,5 +1,7 @@
 //! The macros that every program starts with. Each is looked for only when its name is first seen.
 
+mod clang;
+
 use davit_ir::abi::sampler;
 
 use crate::options::{EXTENSIONS, FEATURES, Language};
@@ -15,7 +17,7 @@ pub fn definition(name: &str, language: Language) -> Option<String> {
     if language.is_2_or_later() && name == "ATOMIC_VAR_INIT" {
         return Some("(value) (value)".into());
     }
-    let body = lookup(CONSTANTS, name).map(str::to_owned);
+    let body = lookup(CONSTANTS, name).map(str::to_owned).or_else(|| clang::body(name));
     let body = body.or_else(|| mathematical(name)).or_else(|| Some(number(name, language)?.to_string()));
     Some(format!(" {}", body?))
 }
@@ -123,15 +125,18 @@ const CONSTANTS: &[(&str, &str)] = &[
     // The standard lets these be fixed, and a build that depends on the clock could never be cached.
     ("__DATE__", "\"Jan  1 1970\""),
     ("__TIME__", "\"00:00:00\""),
+    ("__TIMESTAMP__", "\"Thu Jan  1 00:00:00 1970\""),
+    ("__BASE_FILE__", "\"<source>\""),
     ("__LITTLE_ENDIAN__", "1"),
     ("__ORDER_LITTLE_ENDIAN__", "1234"),
     ("__ORDER_BIG_ENDIAN__", "4321"),
+    ("__ORDER_PDP_ENDIAN__", "3412"),
     ("__BYTE_ORDER__", "__ORDER_LITTLE_ENDIAN__"),
     ("__CHAR_BIT__", "8"),
-    ("__SIZEOF_POINTER__", "8"),
-    ("__SIZEOF_SIZE_T__", "8"),
-    ("__SIZE_TYPE__", "unsigned long"),
-    ("__PTRDIFF_TYPE__", "long"),
+    ("__LP64__", "1"),
+    ("_LP64", "1"),
+    ("__BIGGEST_ALIGNMENT__", "16"),
+    ("__WINT_UNSIGNED__", "1"),
     ("CHAR_BIT", "8"),
     ("CHAR_MAX", "SCHAR_MAX"),
     ("CHAR_MIN", "SCHAR_MIN"),

@@ -1,0 +1,86 @@
+// What GCC's and Clang's atomic built-ins do, at every width. Each is sequentially consistent, unless it is a load or a
+// store, and gives the old value.
+
+// The value that an operation leaves.
+//@ T=integers F=add,sub,and,or,xor,min,max
+$T __after_$F($T old, $T operand) = __ir_$F;
+
+//@ T=integers
+$T __after_nand($T old, $T operand) {
+    return ~(old & operand);
+}
+
+//@ T=reals F/V=add/__ir_add,sub/__ir_sub,min/fmin,max/fmax
+$T __after_$F($T old, $T operand) {
+    return $V(old, operand);
+}
+
+//@ T=unsigned
+$T __after_xchg($T old, $T operand) {
+    return operand;
+}
+
+// The IR has a type where N is 1, and an operation where I is. Any other compares and exchanges until nothing has come
+// between, in the loop that code generation knows never to wait for another work-item. A byte is changed within its
+// aligned pair.
+//@ T/N=char/0,uchar/0,short/0,ushort/0,int/1,uint/1,long/1,ulong/1,half/0,float/0,double/0 U=T.unsigned B=T.bits S=writable F/I=add/1,sub/1,and/1,or/1,xor/1,min/1,max/1,xchg/1,nand/0
+$T __atomically_$F(volatile $S $T *to, $T operand) {
+#if $N && $I
+    return __ir_atomic_$F(to, operand);
+#else
+#if $B == 8
+    typedef ushort word;
+    size_t place = (size_t)to % 2;
+#else
+    typedef $U word;
+    size_t place = 0;
+#endif
+    volatile $S word *bits = (volatile $S word *)((volatile $S uchar *)to - place);
+    word seen = *bits, expected;
+    do {
+        expected = seen;
+        $U old = expected >> 8 * place, change = old ^ as_$U(__after_$F(as_$T(old), operand));
+        seen = __ir_atomic_cmpxchg(bits, expected, (word)(expected ^ (word)change << 8 * place));
+    } while (seen != expected);
+    return as_$T(($U)(seen >> 8 * place));
+#endif
+}
+
+//@ T=ushort,uint,ulong S=writable
+$T __atomically_compare_exchange(volatile $S $T *to, $T expected, $T desired) = __ir_atomic_cmpxchg;
+
+//@ S=writable
+uchar __atomically_compare_exchange(volatile $S uchar *to, uchar wanted, uchar desired) {
+    size_t place = (size_t)to % 2;
+    volatile $S ushort *pair = (volatile $S ushort *)(to - place);
+    ushort seen = *pair, expected;
+    do {
+        expected = seen;
+        uchar change = (uchar)(expected >> 8 * place) == wanted ? wanted ^ desired : 0;
+        seen = __ir_atomic_cmpxchg(pair, expected, (ushort)(expected ^ change << 8 * place));
+    } while (seen != expected);
+    return seen >> 8 * place;
+}
+
+// Checked mode sees an order only between work-items that have both updated something atomically.
+//@ T=unsigned S=writable
+$T __atomically_load(volatile $S $T *from, uint order) {
+#ifdef __CHECKED
+    if (order != memory_order_relaxed) {
+        return __atomically_or(from, ($T)0);
+    }
+#endif
+    return *from;
+}
+
+// Checked mode would take a plain store for a race.
+//@ T=unsigned S=writable
+void __atomically_store(volatile $S $T *to, $T value, uint order) {
+#ifndef __CHECKED
+    if (order != memory_order_seq_cst) {
+        *to = value;
+        return;
+    }
+#endif
+    __atomically_xchg(to, value);
+}
