@@ -56,27 +56,20 @@ pub fn lane(op: Op, from: Scalar, to: Scalar, args: &[u64]) -> Option<u64> {
     })
 }
 
-/// As [`lane`], in a kernel that flushes denormals, as x86 does with FTZ and DAZ. Arithmetic, comparisons and conversions
-/// between `f32` and `f64` take a denormal operand for a zero of its sign, and give such a zero for a tiny result.
-/// What only moves bits keeps them, and a `half` may be denormal.
+/// As [`lane`], in a kernel that flushes denormals, as x86 does with FTZ: arithmetic takes its operands as they are,
+/// and gives a zero of the same sign for a tiny result. A `half` may be denormal.
 pub fn flushing_lane(op: Op, from: Scalar, to: Scalar, args: &[u64]) -> Option<u64> {
-    if !flushes(op) || !from.is_float() {
-        return lane(op, from, to, args);
-    }
-    let mut operands = [0; 3];
-    let operands = operands.get_mut(..args.len())?;
-    operands.iter_mut().zip(args).for_each(|(operand, &bits)| *operand = flush(from, bits));
-    let result = lane(op, from, to, operands)?;
-    Some(if to.is_float() && is_tiny(op, from, to, operands, result) { result & to.sign_bit() } else { result })
+    let result = lane(op, from, to, args)?;
+    Some(if is_arithmetic(op) && is_tiny(op, from, to, args, result) { result & to.sign_bit() } else { result })
 }
 
-fn flushes(op: Op) -> bool {
-    match op {
-        Op::Unary(op) => !matches!(op, Unary::FNeg | Unary::FAbs),
-        Op::Binary(op) => op.is_float(),
-        Op::Fma | Op::Compare(_) | Op::Cast(Cast::FloatToFloat) => true,
-        _ => false,
-    }
+/// Whether the operation's result is never a signalling NaN, nor a denormal where those are flushed.
+pub fn is_arithmetic(op: Op) -> bool {
+    use Binary::*;
+    matches!(
+        op,
+        Op::Binary(FAdd | FSub | FMul | FDiv) | Op::Fma | Op::Unary(Unary::Sqrt) | Op::Cast(Cast::FloatToFloat)
+    )
 }
 
 /// An `f32` or `f64` lane, with a zero of the same sign in place of a denormal.

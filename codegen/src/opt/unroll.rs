@@ -1,14 +1,14 @@
 //! Unrolls loops whose trip count is known, and rotates the rest so that they test at the bottom.
 
 use cranelift_entity::SecondaryMap;
-use davit_ir::{Binary, Block, Function, Op, Space, Terminator, Value, Values, eval};
+use davit_ir::{Binary, Block, Function, Op, Space, Terminator, Value, Values};
 use rustc_hash::FxHashMap;
 
 use super::Editor;
 use super::alias::{Root, roots};
 use super::copier::Copier;
 use super::loops::{Loop, Loops, jump_args};
-use super::rules::is_lanewise;
+use super::rules::{fold_lane, is_lanewise};
 use super::variables::{Variable, Variables, demote_escaping};
 
 /// The size to which any loop may be unrolled.
@@ -197,7 +197,7 @@ fn evaluate(function: &Function, known: &mut FxHashMap<Value, Option<u64>>, valu
         op => args
             .into_iter()
             .collect::<Option<Vec<_>>>()
-            .and_then(|args| eval::lane(op, function.ty(inst.args[0]).scalar, inst.ty.scalar, &args)),
+            .and_then(|args| fold_lane(op, function.ty(inst.args[0]).scalar, inst.ty.scalar, &args)),
     };
     known.insert(value, bits);
     bits

@@ -206,14 +206,14 @@ fn a_kernel_that_flushes_denormals_computes_as_x86_does() {
         // Only the first of these two needs the denormals' spacing to round up.
         ("y = fmul x0, x1", &[LEAST_NORMAL, ONE - 1], [LEAST_NORMAL, 0]),
         ("y = fmul x0, x1", &[LEAST_NORMAL + 1, ONE - 2], [LEAST_NORMAL; 2]),
-        ("y = fadd x0, x1", &[LEAST_NORMAL, 5], [LEAST_NORMAL + 5, LEAST_NORMAL]),
+        ("y = fadd x0, x1", &[LEAST_NORMAL, 5], [LEAST_NORMAL + 5; 2]),
         ("y = fsub x0, x1", &[LEAST_NORMAL, LEAST_NORMAL + 1], [MINUS | 1, MINUS]),
         ("y = fma x0, x1, x2", &[LEAST_NORMAL, HALF, LEAST_NORMAL], [LEAST_NORMAL * 3 / 2; 2]),
         ("y = mul_add x0, x1, x2", &[LEAST_NORMAL, HALF, LEAST_NORMAL], [LEAST_NORMAL * 3 / 2, LEAST_NORMAL]),
-        ("y = fmin x0, x1", &[5, ONE], [5, 0]),
-        ("y = floor x0", &[MINUS | 5], [MINUS | ONE, MINUS]),
-        ("y = sqrt x0", &[2], [0x1a80_0000, 0]),
-        ("less: bool = flt x0, x1\ny = select less, x0, x1", &[5, 6], [5, 6]),
+        ("y = fmin x0, x1", &[5, ONE], [5; 2]),
+        ("y = floor x0", &[MINUS | 5], [MINUS | ONE; 2]),
+        ("y = sqrt x0", &[2], [0x1a80_0000; 2]),
+        ("less: bool = flt x0, x1\ny = select less, x0, x1", &[5, 6], [5; 2]),
         ("y = fneg x0", &[5], [MINUS | 5; 2]),
         ("y = fabs x0", &[MINUS | 5], [5; 2]),
     ];
@@ -221,6 +221,6 @@ fn a_kernel_that_flushes_denormals_computes_as_x86_does() {
         assert_eq!(kept_and_flushed("f32", inst, "f32", operands), *expected, "{inst} of {operands:x?}");
     }
     let least = f64::from(f32::from_bits(1)).to_bits();
-    assert_eq!(kept_and_flushed("f64", "y = float_to_float x0", "f32", &[1]), [least, 0]);
+    assert_eq!(kept_and_flushed("f64", "y = float_to_float x0", "f32", &[1]), [least; 2]);
     assert_eq!(kept_and_flushed("f32", "y = float_to_float x0", "f64", &[least]), [1, 0]);
 }

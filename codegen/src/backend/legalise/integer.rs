@@ -3,11 +3,12 @@
 use davit_ir::Binary::*;
 use davit_ir::Compare::{Eq, SLt, ULe, ULt};
 use davit_ir::Scalar::{F32, F64, I8, I16, I32, I64};
-use davit_ir::{Binary, Cast, Scalar, Type, Unary, eval};
+use davit_ir::{Binary, Cast, Scalar, Type, Unary};
 
 use super::emit::{Emitter, Operand, int, promote, view};
 use super::lanes::Data;
 use crate::backend::legal::{Op, Reg, Regs};
+use crate::opt::rules::fold_lane;
 use crate::target::Feature;
 
 const LOW_HALF: u64 = 0xffff_ffff;
@@ -40,7 +41,9 @@ impl Emitter {
     fn binary_regs(&mut self, op: Binary, ty: Type, x: Reg, y: Reg) -> Reg {
         let lane = ty.scalar;
         match (op, self.as_constant(x, ty), self.as_constant(y, ty)) {
-            (_, Some(x), Some(y)) => self.constant(ty, eval::binary(op, lane, x, y)),
+            (_, Some(x), Some(y)) if let Some(bits) = fold_lane(davit_ir::Op::Binary(op), lane, lane, &[x, y]) => {
+                self.constant(ty, bits)
+            }
             (_, Some(_), None) if op.is_commutative() => self.binary_regs(op, ty, y, x),
             (Add | Sub | Or | Xor | Shl | LShr | AShr | Rotl, _, Some(0)) => x,
             (And | Mul, _, Some(0)) => y,

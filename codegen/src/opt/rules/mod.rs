@@ -74,10 +74,16 @@ fn fold(editor: &mut Editor, op: Op, ty: Type, args: &[Value]) -> Option<Value> 
     let operands = operands.collect::<Option<SmallVec<[_; 3]>>>()?;
     let lanes = (0..usize::from(ty.lanes)).map(|lane| {
         let bits = operands.iter().map(|lanes| lanes.get(lane).copied()).collect::<Option<SmallVec<[u64; 3]>>>()?;
-        eval::lane(op, from.scalar, ty.scalar, &bits)
+        fold_lane(op, from.scalar, ty.scalar, &bits)
     });
     let lanes = lanes.collect::<Option<SmallVec<[u64; 16]>>>().filter(|lanes| !lanes.is_empty())?;
     Some(editor.function.constant_lanes(ty, &lanes))
+}
+
+/// As [`eval::lane`], where running the operation is sure to give the same bits.
+pub fn fold_lane(op: Op, from: Scalar, to: Scalar, args: &[u64]) -> Option<u64> {
+    eval::lane(op, from, to, args)
+        .filter(|&bits| !to.is_float() || eval::flushing_lane(op, from, to, args) == Some(bits))
 }
 
 fn is_constant(editor: &Editor, value: Value) -> bool {
