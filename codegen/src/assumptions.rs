@@ -7,10 +7,11 @@ use davit_ir::abi::Image;
 use davit_ir::{Function, Kernel, ParamKind};
 use smallvec::SmallVec;
 
-use crate::{Argument, NdRange};
+use crate::opt::address::NEAR_BYTES;
+use crate::{Argument, MAX_GROUP_SIZE, NdRange};
 
-/// Leaves room below 2³¹ for constant offsets, and for inactive lanes past the last id.
-const SMALL: u64 = (1 << 31) - (1 << 25);
+/// Leaves room below 2³¹ for inactive lanes past the last id.
+const SMALL_IDS: u64 = (1 << 31) - MAX_GROUP_SIZE;
 /// A kernel is specialised when it has run for this many times as long as that would take.
 const PAYBACK: u32 = 2;
 /// A kernel whose arguments keep changing gets no more specialised versions than this.
@@ -22,14 +23,28 @@ const ANYWHERE: (usize, usize) = (0, usize::MAX);
 /// A kernel that is launched with more local sizes than this gets code that serves them all.
 const MAX_LOCAL_SIZES: usize = 2;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Assumptions {
-    /// No object spans 2 GiB, and no id reaches 2³¹.
-    pub is_small: bool,
+/// What every launch checks. A kernel has separate code for each outcome that occurs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Checks {
+    /// No id reaches 2³¹.
+    pub has_small_ids: bool,
+    /// No buffer or image argument is larger than [`NEAR_BYTES`].
+    pub has_near_arguments: bool,
     /// No buffer overlaps another.
     pub distinct_buffers: bool,
     /// The last group in some dimension is smaller than the others.
     pub has_partial_groups: bool,
+}
+
+impl Checks {
+    /// What nearly all launches give.
+    pub const USUAL: Self =
+        Self { has_small_ids: true, has_near_arguments: true, distinct_buffers: true, has_partial_groups: false };
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Assumptions {
+    pub checks: Checks,
     pub local_size: Option<[u64; 3]>,
     /// An argument's position, an offset into it, and the bytes that are there.
     pub arguments: Vec<(u32, i64, Vec<u8>)>,
@@ -39,9 +54,7 @@ pub struct Assumptions {
 
 /// A launch, as far as assumptions go.
 pub struct Facts<'a> {
-    is_small: bool,
-    distinct_buffers: bool,
-    has_partial_groups: bool,
+    checks: Checks,
     local_size: Option<[u64; 3]>,
     /// The packed arguments, and where each starts.
     block: &'a [u8],
@@ -59,14 +72,16 @@ fn reach(argument: &Argument) -> Option<(usize, usize)> {
 
 impl<'a> Facts<'a> {
     pub fn new(range: &NdRange, arguments: &[Argument], block: &'a [u8], offsets: &'a [usize]) -> Self {
-        let mut is_small = (0..3).all(|at| range.offset[at].saturating_add(range.global[at]) < SMALL);
+        let has_small_ids = (0..3).all(|at| range.offset[at].saturating_add(range.global[at]) < SMALL_IDS);
+        let mut has_near_arguments = true;
         let mut spans = SmallVec::<[(usize, usize); 16]>::new();
         for argument in arguments {
             if let Some((start, bytes)) = reach(argument) {
-                is_small &= (bytes as u64) < SMALL;
+                has_near_arguments &= (bytes as u64) < NEAR_BYTES;
                 spans.push((start, start + bytes));
             } else if let Argument::Image(image) = argument {
-                is_small &= image.is_small != 0;
+                let row_bytes = u64::from(image.width) * u64::from(image.pixel_bytes);
+                has_near_arguments &= image.is_small != 0 && row_bytes < NEAR_BYTES;
             }
         }
         spans.sort_unstable();
@@ -74,7 +89,8 @@ impl<'a> Facts<'a> {
         let distinct_buffers = !spans.contains(&ANYWHERE) && spans.windows(2).all(|pair| pair[0].1 <= pair[1].0);
         let has_partial_groups =
             range.local.is_some_and(|local| (0..3).any(|at| !range.global[at].is_multiple_of(local[at])));
-        Self { is_small, distinct_buffers, has_partial_groups, local_size: range.local, block, offsets }
+        let checks = Checks { has_small_ids, has_near_arguments, distinct_buffers, has_partial_groups };
+        Self { checks, local_size: range.local, block, offsets }
     }
 
     fn bytes(&self, position: u32, start: i64) -> &[u8] {
@@ -86,8 +102,7 @@ impl<'a> Facts<'a> {
     }
 
     pub fn satisfy(&self, assumptions: &Assumptions) -> bool {
-        (assumptions.is_small, assumptions.distinct_buffers) == (self.is_small, self.distinct_buffers)
-            && assumptions.has_partial_groups == self.has_partial_groups
+        assumptions.checks == self.checks
             && assumptions.local_size.is_none_or(|size| Some(size) == self.local_size)
             && assumptions.arguments.iter().all(|argument| self.has(argument))
     }
@@ -120,8 +135,7 @@ impl<'a> Facts<'a> {
                 _ => {}
             }
         }
-        let Self { is_small, distinct_buffers, has_partial_groups, local_size, .. } = *self;
-        Assumptions { is_small, distinct_buffers, has_partial_groups, local_size, arguments, is_specialised }
+        Assumptions { checks: self.checks, local_size: self.local_size, arguments, is_specialised }
     }
 }
 
@@ -130,12 +144,7 @@ impl Assumptions {
     fn intersect(&mut self, facts: &Facts) {
         self.local_size = self.local_size.filter(|_| self.local_size == facts.local_size);
         self.arguments.retain(|argument| facts.has(argument));
-        Facts {
-            is_small: self.is_small,
-            distinct_buffers: self.distinct_buffers,
-            has_partial_groups: self.has_partial_groups,
-            ..
-        } = *facts;
+        self.checks = facts.checks;
     }
 
     /// Adds what `general` assumes. Returns whether there is anything more.

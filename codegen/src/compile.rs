@@ -3,12 +3,13 @@
 use cranelift_entity::PrimaryMap;
 use davit_ir::{Builder, Function, FunctionId, Kernel, Module, Op, ParamKind, Query, Type, abi};
 
-use crate::assumptions::Assumptions;
+use crate::assumptions::{Assumptions, Checks};
 use crate::backend::{self, MachineCode};
 use crate::dump::Dump;
 use crate::group::{self, Needs, Setting, bind, interchange, sub_groups, survey};
 use crate::layout::Layout;
 use crate::opt::alias::MemoryFacts;
+use crate::opt::far::{self, Extents};
 use crate::opt::forward::constant_from_bytes;
 use crate::opt::inline::{self, Unit};
 use crate::opt::rewrite::rewrite;
@@ -51,7 +52,7 @@ impl<'a> Compiler<'a> {
     pub fn sub_group_size(module: &Module, kernel: &Kernel, settings: &Settings) -> Result<u16, Error> {
         let size = Compiler::inlined(module, kernel, settings, &Assumptions::default())?.sub_group_size;
         let required = module.functions[kernel.function].required_sub_groups.size;
-        Ok(size.or(required).unwrap_or(if settings.vectorise { sub_groups::WIDTH } else { 1 }))
+        Ok(size.or(required).unwrap_or(if settings.vectorise { abi::SUB_GROUP_SIZE } else { 1 }))
     }
 
     fn inlined(
@@ -85,8 +86,9 @@ impl<'a> Compiler<'a> {
             sub_group_size: None,
         };
         let whole = &compiler.unit.functions[FunctionId::from_u32(0)];
-        let may_be_wide = settings.vectorise && module.functions[kernel.function].required_sub_groups.size != Some(1);
-        compiler.sub_group_size = sub_groups::size(whole, may_be_wide, compiler.setting());
+        let usual = if settings.vectorise { abi::SUB_GROUP_SIZE } else { 1 };
+        let wanted = module.functions[kernel.function].required_sub_groups.size.unwrap_or(usual);
+        compiler.sub_group_size = sub_groups::size(whole, wanted, compiler.setting());
         Ok(compiler)
     }
 
@@ -103,7 +105,7 @@ impl<'a> Compiler<'a> {
         self.sees_groups = survey::sees_groups(module, kernel, &whole);
         self.assume(&mut whole);
         opt::flatten(&mut whole, &self.knowledge(true));
-        self.wants_long_rows = assumptions.is_small && interchange::run(&mut whole, &self.knowledge(true));
+        self.wants_long_rows = assumptions.checks.has_small_ids && interchange::run(&mut whole, &self.knowledge(true));
         opt::tighten(&mut whole, &self.knowledge(true));
         self.dump.function("optimised", &whole)?;
         self.forms = self.forms_of(whole);
@@ -112,7 +114,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn knowledge(&self, is_kernel: bool) -> Knowledge<'_> {
-        let Assumptions { distinct_buffers, arguments, .. } = self.assumptions;
+        let Assumptions { checks: Checks { distinct_buffers, .. }, arguments, .. } = self.assumptions;
         Knowledge {
             memory: MemoryFacts { is_kernel, distinct_buffers: *distinct_buffers, callees: &self.unit.callees },
             globals: &self.module.globals,
@@ -126,12 +128,16 @@ impl<'a> Compiler<'a> {
     fn setting(&self) -> Setting<'_> {
         Setting {
             memory: self.knowledge(true).memory,
-            is_small: self.assumptions.is_small,
+            extents: self.extents(),
             group_size: self.group_size(),
-            has_sub_groups: self.sub_group_size > Some(1),
+            sub_group_width: self.sub_group_size.filter(|&size| size > 1),
             vector_bytes: self.settings.target.vector_bytes(),
             dump: &self.dump,
         }
+    }
+
+    fn extents(&self) -> Extents<'_> {
+        Extents { params: &self.kernel.params, has_near_arguments: self.assumptions.checks.has_near_arguments }
     }
 
     fn known_local_size(&self) -> Option<[u64; 3]> {
@@ -139,7 +145,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn group_size(&self) -> Option<[u64; 3]> {
-        self.known_local_size().filter(|_| self.sees_groups && !self.assumptions.has_partial_groups)
+        self.known_local_size().filter(|_| self.sees_groups && !self.assumptions.checks.has_partial_groups)
     }
 
     /// Writes the assumptions into the code.
@@ -152,7 +158,8 @@ impl<'a> Compiler<'a> {
             }
         }
         substitution.apply(function);
-        let (size, is_small) = (self.group_size(), self.assumptions.is_small);
+        far::widen_indices(function, self.extents());
+        let (size, has_small_ids) = (self.group_size(), self.assumptions.checks.has_small_ids);
         rewrite(function, |editor, inst| match editor.function[inst].op {
             Op::WorkItem(Query::LocalSize | Query::EnqueuedLocalSize, dimension) if let Some(size) = size => {
                 Some(editor.constant(editor.ty(inst), size[usize::from(dimension)]))
@@ -160,12 +167,12 @@ impl<'a> Compiler<'a> {
             Op::WorkItem(Query::LocalId, dimension) if size.is_some_and(|size| size[usize::from(dimension)] == 1) => {
                 Some(editor.constant(editor.ty(inst), 0))
             }
-            op @ Op::WorkItem(query, _) if is_small || matches!(query, Query::LocalId | Query::LocalSize) => {
+            op @ Op::WorkItem(query, _) if has_small_ids || matches!(query, Query::LocalId | Query::LocalSize) => {
                 let narrow = editor.emit(op, Type::I32, &[]);
                 Some(editor.resize(editor.ty(inst).scalar, false, narrow))
             }
-            // Small offsets wrap harmlessly, so promises about overflow would only hide equal values.
-            Op::Binary(op) if is_small => {
+            // Near offsets wrap harmlessly, so promises about overflow would now only hide equal values.
+            Op::Binary(op) => {
                 editor.function[inst].op = Op::Binary(op.wrapping());
                 None
             }
@@ -192,12 +199,19 @@ impl<'a> Compiler<'a> {
         let (alone, along) = survey::run(&self.forms, may_choose, setting);
         let Self { uses_local_size, sees_groups, wants_long_rows, .. } = *self;
         let has_atomic = |function: &Function| function.insts().any(|it| matches!(function[it].op, Op::Atomic(..)));
-        let (has_atomics, has_sub_groups) = (self.unit.functions.values().any(has_atomic), setting.has_sub_groups);
-        Survey { uses_local_size, sees_groups, wants_long_rows, has_atomics, has_sub_groups, alone, along }
+        let (has_atomics, sub_group_width) = (self.unit.functions.values().any(has_atomic), setting.sub_group_width);
+        Survey { uses_local_size, sees_groups, wants_long_rows, has_atomics, sub_group_width, alone, along }
     }
 
     pub fn machine_code(&self, plan: Plan, layout: &Layout) -> Result<(MachineCode, Needs), Error> {
         self.machine_code_showing(plan, layout, &mut |stage, text| self.dump.stage(stage, text))
+    }
+
+    /// Refuses a kernel whose private memory no launch could have.
+    pub fn check_private_memory(&self) -> Result<(), Error> {
+        let callees = self.unit.functions.values().skip(1);
+        callees.into_iter().try_for_each(|callee| backend::check_slots(&opt::copier::compacted(callee)))?;
+        group::check_frame(self.forms[0].clone(), self.setting())
     }
 
     /// The kernel as one optimised work-item.
@@ -223,12 +237,13 @@ impl<'a> Compiler<'a> {
                 opt::tighten(function, &knowledge);
                 function.slots.values_mut().for_each(|slot| slot.align = slot.align.min(16));
             }
-            opt::finish(function, &knowledge, self.assumptions.is_small);
+            opt::finish(function, &knowledge);
         }
         bind::run(&mut functions, self.kernel.params.iter().map(|param| param.kind), layout);
         for function in functions.values_mut() {
             opt::tidy(function);
             *function = opt::copier::compacted(function);
+            opt::long_lived::run(function);
             self.dump.function("group", function)?;
         }
         let functions = functions.into_iter().map(|(_, function)| function).collect();
@@ -242,7 +257,9 @@ impl<'a> Compiler<'a> {
             let costs = format!("estimated cost {:.0} alone", survey.alone.cost)
                 + &best.map_or(String::new(), |best| format!(", {best:.0} vectorised"));
             let how = match (plan.width, best) {
-                (2.., _) if survey.has_sub_groups => format!("a sub-group of {} work-items at a time", plan.width),
+                (2.., _) if survey.sub_group_width.is_some() => {
+                    format!("a sub-group of {} work-items at a time", plan.width)
+                }
                 (2.., _) => format!("{} work-items at a time along dimension {}", plan.width, plan.axis),
                 _ if !self.settings.vectorise => "not vectorised: it is turned off".into(),
                 _ if self.sub_group_size.is_some() => "not vectorised: its sub-groups cannot run in step".into(),

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use davit_ir::Module;
 
-use crate::assumptions::{Assumptions, Facts, Heat};
+use crate::assumptions::{Assumptions, Checks, Facts, Heat};
 use crate::compile::Compiler;
 use crate::launch::{Code, pack};
 use crate::layout::Layout;
@@ -90,7 +90,7 @@ impl Kernel {
     }
 
     fn layout(&self) -> &Layout {
-        self.layout.get_or_init(|| Layout::new(&self.module, self.source()))
+        self.layout.get_or_init(|| Layout::sharing(&self.module, self.source(), self.variables.layout(&self.module)))
     }
 
     /// The local memory that the kernel declares itself.
@@ -158,7 +158,7 @@ impl Kernel {
     /// The kernel as text, compiled for a large launch in one dimension whose buffers do not overlap.
     #[doc(hidden)]
     pub fn listing(&self, form: Listing) -> Result<String, Error> {
-        let assumptions = Assumptions { is_small: true, distinct_buffers: true, ..Assumptions::default() };
+        let assumptions = Assumptions { checks: Checks::USUAL, ..Assumptions::default() };
         let compiler = Compiler::new(&self.module, self.source(), &self.settings, &assumptions)?;
         if let Listing::Ir = form {
             return Ok(compiler.optimised().to_string());

@@ -1,10 +1,12 @@
 //! Where a kernel's arguments and the globals that it uses are in memory.
 
+use std::collections::hash_map::Entry;
+
+use cranelift_entity::SecondaryMap;
 use davit_ir::{Global, GlobalId, Kernel, Module, Op, ParamKind, Space, abi};
 use rustc_hash::FxHashMap;
 
 use crate::group::MAX_FRAME_BYTES;
-use crate::memory::Aligned;
 use crate::opt::inline::reachable;
 use crate::{Error, MAX_VARIABLE_BYTES};
 
@@ -19,10 +21,9 @@ pub struct Layout {
     /// Each one's offset in local memory, or else in the data: constants and program-scope variables.
     pub globals: FxHashMap<GlobalId, (Space, u64)>,
     pub local_bytes: u64,
-    data_bytes: u64,
-    /// Whether the program has variables. Then all its kernels have all its data, laid out alike, and share one copy.
+    /// Whether the program has variables. A pointer kept in one may lead any kernel to any of its data.
     pub shares_data: bool,
-    /// The most that any global needs.
+    /// The most that any local variable needs.
     pub align: u64,
     /// The slots of every function, before optimisation.
     pub private_bytes: u64,
@@ -35,23 +36,52 @@ pub fn check_variables(module: &Module) -> Result<(), Error> {
             let (name, limit) = (global.name.split('.').next().unwrap_or_default(), MAX_VARIABLE_BYTES >> 20);
             Err(Error::TooLarge(format!("the variable '{name}' has more than {limit} MiB")))
         }
-        None => Layout::of_program(module).check_data(),
+        None => DataLayout::new(module).check(),
+    }
+}
+
+/// Where `global` starts, after `used` bytes, and its alignment.
+fn place(used: u64, global: &Global) -> (u64, u64) {
+    // Arrays start on a cache line, so that vectors of their elements straddle none.
+    let align = u64::from(global.align).max(if global.bytes >= 64 { 64 } else { 1 });
+    (used.checked_next_multiple_of(align).unwrap_or(u64::MAX), align)
+}
+
+/// Where a program's constants and variables are. It is the same for all its kernels, which share one copy.
+pub struct DataLayout {
+    pub offsets: SecondaryMap<GlobalId, u64>,
+    pub bytes: u64,
+    pub align: u64,
+    has_variables: bool,
+}
+
+impl DataLayout {
+    pub fn new(module: &Module) -> Self {
+        let mut data = Self { offsets: SecondaryMap::new(), bytes: 0, align: 8, has_variables: false };
+        for (id, global) in module.globals.iter().filter(|(_, global)| global.space != Space::Local) {
+            let (offset, align) = place(data.bytes, global);
+            (data.offsets[id], data.bytes) = (offset, offset.saturating_add(global.bytes));
+            data.align = data.align.max(align);
+            data.has_variables |= global.space == Space::Global;
+        }
+        data
+    }
+
+    pub fn check(&self) -> Result<(), Error> {
+        if self.bytes > MAX_FRAME_BYTES {
+            return Err(Error::TooLarge("it has more than 1 GiB of constants and program-scope variables".into()));
+        }
+        Ok(())
     }
 }
 
 impl Layout {
-    /// What is the same for every kernel.
-    fn of_program(module: &Module) -> Self {
-        let shares_data = module.globals.values().any(|global| global.space == Space::Global);
-        let mut layout = Self { align: 8, argument_align: 8, shares_data, ..Self::default() };
-        for (id, global) in module.globals.iter().filter(|(_, global)| shares_data && global.space != Space::Local) {
-            layout.place(id, global);
-        }
-        layout
+    pub fn new(module: &Module, kernel: &Kernel) -> Self {
+        Self::sharing(module, kernel, &DataLayout::new(module))
     }
 
-    pub fn new(module: &Module, kernel: &Kernel) -> Self {
-        let mut layout = Self::of_program(module);
+    pub fn sharing(module: &Module, kernel: &Kernel, data: &DataLayout) -> Self {
+        let mut layout = Self { align: 8, argument_align: 8, shares_data: data.has_variables, ..Self::default() };
         for param in &kernel.params {
             let (bytes, align) = match param.kind {
                 ParamKind::Value { bytes } => (bytes as usize, 8),
@@ -73,44 +103,20 @@ impl Layout {
             }));
         }
         pending.reverse();
+        if layout.shares_data {
+            pending.extend(module.globals.keys().filter(|&id| module.globals[id].space != Space::Local));
+        }
         while let Some(id) = pending.pop() {
-            if !layout.globals.contains_key(&id) {
-                layout.place(id, &module.globals[id]);
-                pending.extend(module.globals[id].relocations.iter().map(|relocation| relocation.target));
+            let (global, Entry::Vacant(entry)) = (&module.globals[id], layout.globals.entry(id)) else { continue };
+            let mut offset = data.offsets[id];
+            if global.space == Space::Local {
+                let align;
+                (offset, align) = place(layout.local_bytes, global);
+                (layout.local_bytes, layout.align) = (offset.saturating_add(global.bytes), layout.align.max(align));
             }
+            entry.insert((global.space, offset));
+            pending.extend(global.relocations.iter().map(|relocation| relocation.target));
         }
         layout
-    }
-
-    fn place(&mut self, id: GlobalId, global: &Global) {
-        let used = if global.space == Space::Local { &mut self.local_bytes } else { &mut self.data_bytes };
-        // Arrays start on a cache line, so that vectors of their elements straddle none.
-        let align = u64::from(global.align).max(if global.bytes >= 64 { 64 } else { 1 });
-        let offset = used.checked_next_multiple_of(align).unwrap_or(u64::MAX);
-        (*used, self.align) = (offset.saturating_add(global.bytes), self.align.max(align));
-        self.globals.insert(id, (global.space, offset));
-    }
-
-    fn check_data(&self) -> Result<(), Error> {
-        if self.data_bytes > MAX_FRAME_BYTES {
-            return Err(Error::TooLarge("it has more than 1 GiB of constants and program-scope variables".into()));
-        }
-        Ok(())
-    }
-
-    /// A new copy of the data, as it is before any kernel runs.
-    pub fn data(&self, module: &Module) -> Result<Aligned, Error> {
-        self.check_data()?;
-        let mut memory = Aligned::zeroed(self.data_bytes as usize, self.align as usize)?;
-        let base = memory.start() as u64;
-        for (&id, &(_, start)) in self.globals.iter().filter(|(_, place)| place.0 != Space::Local) {
-            let (global, bytes) = (&module.globals[id], &mut memory[start as usize..]);
-            bytes[..global.data.len()].copy_from_slice(&global.data);
-            for relocation in &global.relocations {
-                let address = (base + self.globals[&relocation.target].1).wrapping_add_signed(relocation.addend);
-                bytes[relocation.offset as usize..][..8].copy_from_slice(&address.to_le_bytes());
-            }
-        }
-        Ok(memory)
     }
 }

@@ -9,6 +9,7 @@ mod group;
 mod kernel;
 mod launch;
 mod layout;
+mod limits;
 mod memory;
 mod opt;
 mod plan;
@@ -25,6 +26,7 @@ pub use kernel::Kernel;
 #[doc(hidden)]
 pub use kernel::{Listing, NewCode};
 pub use launch::{Argument, Launch, NdRange, Printer};
+pub use limits::check_limits;
 #[doc(hidden)]
 pub use memory::heap_has_room;
 pub use program::{MAX_VARIABLE_BYTES, Program};
@@ -34,16 +36,15 @@ pub use target::{Isa, Target};
 /// The most work-items in a group, and in each of its dimensions.
 pub const MAX_GROUP_SIZE: u64 = 4096;
 
-/// Refuses a fully linked module if one of its kernels is past a limit, so that the build fails rather than a launch.
-pub fn check_limits(module: &davit_ir::Module) -> Result<(), Error> {
-    layout::check_variables(module)?;
-    opt::inline::check_growth(module)
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     #[error("the kernel is too large: {0}")]
     TooLarge(String),
+    #[error(
+        "the kernel '{kernel}' requires sub-groups of {size}, but its work-items cannot run in step, so the only size \
+        is 1: it has a jump into a loop, an endless loop, a very large switch, or a loop that may wait on memory"
+    )]
+    SubGroupSize { kernel: String, size: u16 },
     #[error("there is not enough memory for the kernel")]
     OutOfMemory,
     #[error("internal compiler error: {0}")]

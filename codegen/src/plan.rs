@@ -1,6 +1,5 @@
 //! Chooses how a launch is cut into groups, and how their work-items share vectors.
 
-use crate::group::sub_groups;
 use crate::{MAX_GROUP_SIZE, NdRange};
 
 /// So many pieces for each thread even out their finishing times.
@@ -34,8 +33,8 @@ pub struct Survey {
     pub wants_long_rows: bool,
     /// Whether its results may show the order in which work-items ran.
     pub has_atomics: bool,
-    /// Whether each chunk must be one sub-group, whatever that costs.
-    pub has_sub_groups: bool,
+    /// If there is one, each chunk must be one sub-group, whatever that costs.
+    pub sub_group_width: Option<u16>,
     pub alone: Way,
     /// With lanes along each dimension.
     pub along: [Option<Way>; 3],
@@ -77,8 +76,8 @@ impl Survey {
             _ if self.sees_groups => chosen_row(range.global[axis], total / threads),
             _ => range.global[axis].min((total / threads).max(1)),
         };
-        if self.has_sub_groups {
-            return plan_for_sub_groups(range, range.local.unwrap_or_else(|| [longest_row(0), 1, 1]));
+        if let Some(width) = self.sub_group_width {
+            return plan_for_sub_groups(range, width, range.local.unwrap_or_else(|| [longest_row(0), 1, 1]));
         }
         let cost = |axis: usize| {
             let (way, row) = (self.along[axis]?, longest_row(axis));
@@ -122,8 +121,7 @@ impl Survey {
     }
 }
 
-fn plan_for_sub_groups(range: &NdRange, size: [u64; 3]) -> (Plan, [u64; 3]) {
-    let width = sub_groups::WIDTH;
+fn plan_for_sub_groups(range: &NdRange, width: u16, size: [u64; 3]) -> (Plan, [u64; 3]) {
     let has_remainder = !(size[0] | range.global[0]).is_multiple_of(width.into());
     let is_linear = has_remainder && size[1] * size[2] > 1;
     let is_flat = [0, 1, 2].map(|dimension| dimension >= if is_linear { 1 } else { range.dimensions });

@@ -1,17 +1,18 @@
 //! What the kernels of a built program share.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use davit_ir::{Module, Space};
+use cranelift_entity::EntitySet;
+use davit_ir::{GlobalId, Module, Space};
 
-use crate::layout::Layout;
+use crate::layout::{DataLayout, Layout};
 use crate::memory::Aligned;
 use crate::{CheckedKernel, Error, Kernel, Settings};
 
 /// The size of the largest program-scope variable.
 pub const MAX_VARIABLE_BYTES: u64 = 128 << 20;
 
-/// A fully linked module, with one copy of its program-scope variables.
+/// A fully linked module, with one copy of its constants and program-scope variables.
 #[derive(Clone)]
 pub struct Program {
     module: Arc<Module>,
@@ -44,19 +45,41 @@ impl Program {
     }
 }
 
-/// The memory of a program that has variables, from its first launch on.
+/// A program's constants and variables. Each is filled in when the first kernel that may use it is launched.
 #[derive(Clone, Default)]
-pub(crate) struct Variables(Arc<Mutex<Option<Arc<Aligned>>>>);
+pub(crate) struct Variables(Arc<Data>);
+
+#[derive(Default)]
+struct Data {
+    layout: OnceLock<DataLayout>,
+    memory: Mutex<(Option<Arc<Aligned>>, EntitySet<GlobalId>)>,
+}
 
 impl Variables {
-    /// The memory for a kernel's data: the program's, or a new copy if it is all constant.
+    pub fn layout(&self, module: &Module) -> &DataLayout {
+        self.0.layout.get_or_init(|| DataLayout::new(module))
+    }
+
+    /// The memory, with everything in it that the kernel with this layout uses.
     pub fn memory(&self, module: &Module, layout: &Layout) -> Result<Arc<Aligned>, Error> {
-        if !layout.shares_data {
-            return Ok(layout.data(module)?.into());
+        let data = self.layout(module);
+        data.check()?;
+        let (memory, filled) = &mut *self.0.memory.lock().unwrap_or_else(PoisonError::into_inner);
+        let memory = match memory {
+            Some(memory) => memory,
+            none => none.insert(Aligned::zeroed(data.bytes as usize, data.align as usize)?.into()),
+        };
+        for &id in layout.globals.keys().filter(|&&id| module.globals[id].space != Space::Local && filled.insert(id)) {
+            let (global, start) = (&module.globals[id], memory.start().wrapping_add(data.offsets[id] as usize));
+            // SAFETY: the layout gives these bytes to this global alone, and no kernel that uses it has run.
+            let bytes = unsafe { std::slice::from_raw_parts_mut(start, global.bytes as usize) };
+            bytes[..global.data.len()].copy_from_slice(&global.data);
+            for relocation in &global.relocations {
+                let target = memory.start() as u64 + data.offsets[relocation.target];
+                let address = target.wrapping_add_signed(relocation.addend);
+                bytes[relocation.offset as usize..][..8].copy_from_slice(&address.to_le_bytes());
+            }
         }
-        match &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner) {
-            Some(memory) => Ok(memory.clone()),
-            none => Ok(none.insert(layout.data(module)?.into()).clone()),
-        }
+        Ok(memory.clone())
     }
 }

@@ -24,7 +24,7 @@ pub fn encode_survey(survey: &Survey, compile_nanos: u64) -> Vec<u8> {
             survey.sees_groups.into(),
             survey.wants_long_rows.into(),
             survey.has_atomics.into(),
-            survey.has_sub_groups.into(),
+            survey.sub_group_width.unwrap_or(0).into(),
             compile_nanos,
         ]
         .into_iter()
@@ -33,7 +33,7 @@ pub fn encode_survey(survey: &Survey, compile_nanos: u64) -> Vec<u8> {
 }
 
 pub fn decode_survey(bytes: &[u8]) -> Option<(Survey, u64)> {
-    let ([uses_local_size, sees_groups, wants_long_rows, has_atomics, has_sub_groups, compile_nanos, ways @ ..], _) =
+    let ([uses_local_size, sees_groups, wants_long_rows, has_atomics, sub_group_width, compile_nanos, ways @ ..], _) =
         take_words::<26>(bytes)?;
     let way = |at: usize| {
         let [cost, keeps_vectors, width, narrow_width, wants_columns] = ways.as_chunks().0[at];
@@ -52,7 +52,7 @@ pub fn decode_survey(bytes: &[u8]) -> Option<(Survey, u64)> {
             sees_groups: sees_groups != 0,
             wants_long_rows: wants_long_rows != 0,
             has_atomics: has_atomics != 0,
-            has_sub_groups: has_sub_groups != 0,
+            sub_group_width: (sub_group_width > 0).then_some(sub_group_width as u16),
             alone: way(0)?,
             along: [1, 2, 3].map(way),
         },

@@ -71,7 +71,7 @@ uint4 sub_group_ballot(int predicate) {
 
 //@
 uint __lanes_below(uint lane) {
-    return (1u << lane) - 1;
+    return lane < 32 ? (1u << lane) - 1 : ~0u;
 }
 
 //@

@@ -5,7 +5,7 @@
 // take the total for one that the whole group shares.
 //@
 local void *__running_total(uint sub_group) {
-    local ulong __running_totals[4][8];
+    local ulong __running_totals[4][32];
     return __running_totals[sub_group % 4];
 }
 

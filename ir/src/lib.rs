@@ -11,7 +11,8 @@
 //! - `bool` has no size: it is never loaded, stored, bit-cast, or a kernel's parameter.
 //! - Nothing traps. Every pure operation has one result for every input, given by [`eval`], so it may be executed
 //!   early, or on an inactive lane. Floating point is IEEE 754, rounded to nearest even, with denormals.
-//! - A pointer made by [`Op::PtrAdd`] points into the same object as its base.
+//! - A pointer made by [`Op::PtrAdd`] points into the same object as its base, unless the offset was computed
+//!   from addresses.
 //! - There is no recursion.
 
 #![forbid(unsafe_code)]

@@ -118,6 +118,17 @@ impl Op {
         matches!(self, Self::Undef | Self::Const(_) | Self::ConstLanes(_))
     }
 
+    /// How a load or a store of any kind accesses memory.
+    pub fn access(self) -> Option<Access> {
+        match self {
+            Self::Load(access) | Self::Store(access) | Self::MaskedLoad(access) | Self::MaskedStore(access) => {
+                Some(access)
+            }
+            Self::Gather { access, .. } | Self::Scatter { access, .. } => Some(access),
+            _ => None,
+        }
+    }
+
     /// Whether the result depends on the operands (and the work-item) alone, and nothing else happens.
     pub fn is_pure(self) -> bool {
         !(self.has_effect() || matches!(self, Self::Param | Self::Load(_) | Self::MaskedLoad(_) | Self::Gather { .. }))
@@ -344,10 +355,24 @@ pub enum Space {
 pub struct Access {
     pub space: Space,
     pub volatile: bool,
+    /// Set by code generation, where the address is an offset from within an object of less than 2 GiB. A 32-bit index
+    /// that wrapped would then leave its object.
+    pub near: bool,
+}
+
+impl Access {
+    pub const fn new(space: Space, volatile: bool) -> Self {
+        Self { space, volatile, near: false }
+    }
+
+    /// Whether it is marked `near`, or is to a space that has no large object.
+    pub fn is_near(self) -> bool {
+        self.near || matches!(self.space, Space::Private | Space::Local)
+    }
 }
 
 impl From<Space> for Access {
     fn from(space: Space) -> Self {
-        Self { space, volatile: false }
+        Self::new(space, false)
     }
 }

@@ -29,6 +29,14 @@ pub struct MachineCode {
 /// Displacements are 32 bits, with room to spare.
 const MAX_SLOT_BYTES: u64 = 1 << 29;
 
+pub fn check_slots(function: &Function) -> Result<(), Error> {
+    if function.slots.values().fold(0, |sum, slot| slot.bytes.saturating_add(sum)) > MAX_SLOT_BYTES {
+        let (name, limit) = (&function.name, MAX_SLOT_BYTES >> 20);
+        return Err(Error::TooLarge(format!("`{name}` needs more than {limit} MiB of private memory")));
+    }
+    Ok(())
+}
+
 pub fn compile(
     functions: Vec<Function>,
     target: Target,
@@ -36,9 +44,7 @@ pub fn compile(
 ) -> Result<MachineCode, Error> {
     let mut objects = Vec::with_capacity(functions.len());
     for function in functions {
-        if function.slots.values().fold(0, |sum, slot| slot.bytes.saturating_add(sum)) > MAX_SLOT_BYTES {
-            return Err(Error::TooLarge(format!("`{}` has too much private memory", function.name)));
-        }
+        check_slots(&function)?;
         let mut code = legalise::legalise(&function, target)?;
         if target.has_avx512() {
             ternary::join(&mut code);

@@ -93,9 +93,12 @@ impl CheckedKernel {
         let Instrumented { module, objects, places, has_barrier } = instrument::run(&self.module, source)?;
         let store = self.settings.store.clone().map(|store| Arc::new(Shelf { store, kernel: self.index }) as _);
         let (module, settings) = (Arc::new(module), Settings { vectorise: false, store, ..self.settings.clone() });
+        let layout = Layout::new(&module, &module.kernels[0]);
+        // Otherwise the pointers in its constants have tags that only this kernel understands.
+        let variables = if layout.shares_data { self.variables.clone() } else { Variables::default() };
         Ok(Checked {
-            code: Kernel::sharing(module.clone(), self.variables.clone(), 0, settings),
-            layout: Layout::new(&module, &module.kernels[0]),
+            code: Kernel::sharing(module.clone(), variables, 0, settings),
+            layout,
             module,
             objects,
             places,

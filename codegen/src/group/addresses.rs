@@ -1,4 +1,5 @@
-//! Rewrites each address as `object + index * scale + constant`, with a 32-bit index, and moves slots into the frame.
+//! Rewrites each near address as `object + index * scale + constant`, with a 32-bit index, and marks its
+//! access. It also moves slots into the frame.
 //!
 //! An offset into an object of less than 2 GiB is decided by its low 32 bits, however the source computed it. So
 //! indices of any type wrap harmlessly here, and keep their strides.
@@ -9,15 +10,14 @@ use smallvec::SmallVec;
 
 use super::{Hidden, Needs};
 use crate::opt::Editor;
-use crate::opt::address::indexed_address;
+use crate::opt::address::{MAX_CONSTANT, indexed_address};
 use crate::opt::alias::{Root, roots};
 use crate::opt::bits::trailing_zeros;
+use crate::opt::far::Extents;
 use crate::opt::loops::Loops;
 use crate::opt::rewrite::rewrite;
 use crate::opt::rules::cast_operand;
 
-/// A constant beyond this joins the index, since the index alone must stay within 2 GiB of the object.
-const MAX_CONSTANT: i64 = 1 << 23;
 /// How deep sums are taken apart.
 const DEPTH: u32 = 4;
 /// A longer chain of additions to a pointer is cut, which keeps the pass linear.
@@ -49,13 +49,10 @@ struct Placement {
     is_interleaved: bool,
 }
 
-pub fn run(function: &mut Function, hidden: Hidden, width: u16, is_small: bool) -> Needs {
+pub fn run(function: &mut Function, hidden: Hidden, width: u16, extents: Extents) -> Needs {
     let roots = roots(function, true);
-    let is_wanted = |value: Value| match roots[value] {
-        Root::Slot(_) => true,
-        Root::Argument(_) | Root::Global(_) | Root::Several => is_small,
-        Root::None | Root::Opaque => false,
-    };
+    let is_wanted = |value: Value| extents.is_near(roots[value]);
+    let pixels = extents.near_pixels(function);
     let mut pass = Pass { hidden, width: width.into(), forms: SecondaryMap::new(), ranks: ranks(function) };
     pass.find_forms(function, &roots, is_wanted);
     let (placements, needs) = pass.place_slots(function, &roots);
@@ -68,6 +65,9 @@ pub fn run(function: &mut Function, hidden: Hidden, width: u16, is_small: bool) 
             return None;
         }
         let (Op::Load(_) | Op::Store(_) | Op::Atomic(..)) = op else { return None };
+        if let Op::Load(access) | Op::Store(access) = &mut editor.function[inst].op {
+            access.near = !access.is_near() && (pass.forms[args[0]].is_some() || pixels.contains(args[0]));
+        }
         let form = pass.forms[args[0]].as_ref()?;
         let Root::Slot(slot) = roots[args[0]] else {
             editor.function[inst].args[0] = pass.address(editor, form.object, &form.offset);

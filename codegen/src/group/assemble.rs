@@ -4,7 +4,8 @@ use davit_ir::{Binary, Block, Builder, Compare, Function, Query, Space, Terminat
 use smallvec::smallvec;
 
 use super::bind::Frame;
-use super::regions::{NEXT_REGION, Region, Regions};
+use super::cells::NEXT_REGION;
+use super::regions::{Region, Regions};
 use super::tiers::Vectorisable;
 use super::{Needs, Setting};
 use crate::Error;
@@ -36,6 +37,7 @@ pub fn run(regions: Regions, plan: Plan, needs: Needs, setting: Setting) -> Resu
         extents[0] = sizes[1..].iter().fold(sizes[0], |items, &size| editor.binary(Binary::Mul, items, size));
     }
     editor.jump(labels[0], &[]);
+    let dispatcher = regions.is_scattered.then(|| dispatcher(&mut editor, frame.shared, &labels, end));
     let mut variables = Variables::default();
     let group = Group { plan, needs, frame, sizes, extents };
     for (region, &label) in regions.all.iter().zip(&labels) {
@@ -50,7 +52,7 @@ pub fn run(regions: Regions, plan: Plan, needs: Needs, setting: Setting) -> Resu
             || Vectorisable::new(region.function.clone(), regions.kernel_params, &regions.strides, setting);
         let code = match (plan.width > 1).then(vectorisable).transpose() {
             Ok(code) => code,
-            Err(reason) if setting.has_sub_groups => {
+            Err(reason) if setting.sub_group_width.is_some() => {
                 return Err(Error::TooLarge(format!("its sub-groups cannot run in step: {reason}")));
             }
             Err(reason) => {
@@ -60,10 +62,33 @@ pub fn run(regions: Regions, plan: Plan, needs: Needs, setting: Setting) -> Resu
         };
         let body = Body::new(region, code, plan, needs);
         let body = Runner { group: &group, body: &body, args, hidden_at: regions.kernel_params };
-        go_on(&mut editor, region, frame.shared, &labels, end, |editor| body.for_each_row(editor, &mut variables));
+        let mut run = |editor: &mut Editor| body.for_each_row(editor, &mut variables);
+        match dispatcher {
+            Some(dispatcher) => {
+                clear_next(&mut editor, frame.shared);
+                run(&mut editor);
+                editor.jump(dispatcher, &[]);
+            }
+            None => go_on(&mut editor, region, frame.shared, &labels, end, run),
+        }
     }
     variables.finish(&mut function);
     Ok(function)
+}
+
+/// A block that goes to whichever region is next.
+fn dispatcher(editor: &mut Editor, shared: Value, labels: &[Block], end: Block) -> Block {
+    let block = editor.add_block();
+    editor.move_to(block);
+    let on = editor.load(NEXT_REGION, Space::Private.into(), shared);
+    let edges = labels[1..].iter().chain([&end]).map(|&label| label.into()).collect();
+    editor.terminate(Terminator::Switch { on, cases: (1..labels.len() as u64).collect(), edges });
+    block
+}
+
+fn clear_next(editor: &mut Editor, shared: Value) {
+    let none = editor.constant(NEXT_REGION, 0);
+    editor.store(Space::Private.into(), shared, none);
 }
 
 /// Runs a region, and goes to the next.
@@ -81,8 +106,7 @@ fn go_on(
         run(editor);
         return editor.jump(only, &[]);
     }
-    let none = editor.constant(NEXT_REGION, 0);
-    editor.store(Space::Private.into(), shared, none);
+    clear_next(editor, shared);
     run(editor);
     let next = editor.load(NEXT_REGION, Space::Private.into(), shared);
     for (&number, &target) in region.successors.iter().zip(&targets[..targets.len() - 1]) {

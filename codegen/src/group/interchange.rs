@@ -4,7 +4,7 @@
 //! next to them. So a copy of the loop, with a barrier in it, runs the rounds in which the whole group has work. The
 //! loop itself then runs what is left.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use davit_ir::{Binary, Block, Builder, Compare, Edge, Function, Op, Query, Terminator, Type, Value, Values};
 
 use crate::opt::copier::Copier;
@@ -18,6 +18,8 @@ use crate::vector::structure::Structure;
 
 /// A longer body hides the wait for memory by itself.
 const MAX_BODY: usize = 400;
+/// With a barrier, every work-item of a long row has its own private arrays. Larger ones would fill the caches.
+const MAX_PRIVATE_BYTES: u64 = 128;
 
 /// `counter` starts at `start`, and the loop goes on while `test` holds.
 struct GridLoop {
@@ -33,7 +35,7 @@ struct GridLoop {
 /// Ids must be 32 bits, and the optimiser must not have rotated loops yet. Returns whether any was found.
 pub fn run(function: &mut Function, knowledge: &Knowledge) -> bool {
     let is_grid_size = |op| matches!(op, Op::WorkItem(Query::GlobalSize | Query::GroupCount, 0));
-    if !function.insts().any(|inst| is_grid_size(function[inst].op)) {
+    if !function.insts().any(|inst| is_grid_size(function[inst].op)) || private_bytes(function) > MAX_PRIVATE_BYTES {
         return false;
     }
     if opt::unrotate::run(function, |function, next| uses_grid_size(function, next, 5)) {
@@ -61,6 +63,19 @@ pub fn run(function: &mut Function, knowledge: &Knowledge) -> bool {
     });
     found.iter().for_each(|it| it.prepend_rounds(function, &loops));
     !found.is_empty()
+}
+
+/// The private memory that a barrier would add to each work-item.
+fn private_bytes(function: &Function) -> u64 {
+    let mut slots = EntitySet::new();
+    for inst in function.insts() {
+        match function[inst].op {
+            Op::Barrier => return 0,
+            Op::SlotAddr(slot) => _ = slots.insert(slot),
+            _ => {}
+        }
+    }
+    slots.iter().fold(0, |sum, slot| sum.saturating_add(function[slot].bytes))
 }
 
 /// How many times a sum has the work-item's id as a term, if all its other terms are shared.

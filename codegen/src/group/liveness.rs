@@ -1,40 +1,64 @@
 //! Finds the values that live across barriers.
 
+use std::ops::Range;
+
 use cranelift_entity::{EntitySet, SecondaryMap};
 use davit_ir::{Block, Dominators, Function, Value};
-use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
+use crate::opt::rewrite::uses;
 use crate::opt::variables::homes;
 
-/// The values that are live at the end of each of `barriers`, apart from the function's parameters.
-pub fn live_across(function: &Function, barriers: &[Block]) -> Vec<Vec<Value>> {
-    let (dominators, homes) = (Dominators::new(function), homes(function));
-    let mut precedes_barrier = EntitySet::new();
-    for &barrier in barriers {
-        let mut above = std::iter::successors(Some(barrier), |&block| dominators.parent(block));
-        above.any(|block| !precedes_barrier.insert(block));
-    }
-    let mut users: SecondaryMap<Value, Vec<Block>> = SecondaryMap::new();
-    for &block in dominators.order() {
-        let operands = function[block].insts.iter().flat_map(|&inst| function[inst].args.iter().copied());
-        for value in operands.chain(function[block].terminator.uses()) {
-            if homes[value]
-                .is_some_and(|home| home != block && home != Function::ENTRY && precedes_barrier.contains(home))
-            {
-                users[value].push(block);
-            }
+/// The barriers at which each value is live, as ascending runs of their numbers. Parameters of the function have none.
+pub struct Crossings(SecondaryMap<Value, SmallVec<[Range<u32>; 1]>>);
+
+impl Crossings {
+    /// Each of `barriers` is a block that ends in one.
+    pub fn new(function: &Function, barriers: &[Block]) -> Self {
+        let (dominators, homes) = (Dominators::new(function), homes(function));
+        let (mut precedes_barrier, mut resumed) = (EntitySet::new(), SecondaryMap::<Block, Option<u32>>::new());
+        for (&barrier, number) in barriers.iter().zip(0..) {
+            resumed[function[barrier].terminator.edges()[0].to] = Some(number);
+            let mut above = std::iter::successors(Some(barrier), |&block| dominators.parent(block));
+            above.any(|block| !precedes_barrier.insert(block));
         }
-    }
-    let resumes = barriers.iter().map(|&barrier| function[barrier].terminator.edges()[0].to);
-    let resumes: FxHashMap<Block, usize> = resumes.zip(0..).collect();
-    let (mut live, mut last_seen) = (vec![Vec::new(); barriers.len()], SecondaryMap::<Block, Option<Value>>::new());
-    for (value, pending) in users.iter_mut() {
-        while let Some(block) = pending.pop() {
-            if Some(block) != homes[value] && last_seen[block].replace(value) != Some(value) {
-                resumes.get(&block).inspect(|&&barrier| live[barrier].push(value));
-                pending.extend(dominators.predecessors(block));
-            }
+        let mut users: SecondaryMap<Value, Vec<Block>> = SecondaryMap::new();
+        for &block in dominators.order() {
+            let is_far = |home: Block| home != block && home != Function::ENTRY && precedes_barrier.contains(home);
+            uses(function, block)
+                .filter(|&value| homes[value].is_some_and(is_far))
+                .for_each(|it| users[it].push(block));
         }
+        let (mut runs, mut last_seen) = (SecondaryMap::new(), SecondaryMap::<Block, Option<Value>>::new());
+        let mut crossed = Vec::new();
+        for (value, pending) in users.iter_mut() {
+            while let Some(block) = pending.pop() {
+                if Some(block) != homes[value] && last_seen[block].replace(value) != Some(value) {
+                    crossed.extend(resumed[block]);
+                    pending.extend(dominators.predecessors(block));
+                }
+            }
+            crossed.sort_unstable();
+            runs[value] = crossed.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[run.len() - 1] + 1).collect();
+            crossed.clear();
+        }
+        Self(runs)
     }
-    live
+
+    pub fn of(&self, value: Value) -> &[Range<u32>] {
+        &self.0[value]
+    }
+
+    pub fn crosses(&self, value: Value, barrier: usize) -> bool {
+        let runs = self.of(value);
+        runs.get(runs.partition_point(|run| run.end as usize <= barrier))
+            .is_some_and(|run| run.start as usize <= barrier)
+    }
+
+    /// The values that cross any barrier, by the first that they cross.
+    pub fn values(&self) -> Vec<Value> {
+        let mut values: Vec<Value> = self.0.keys().filter(|&value| !self.of(value).is_empty()).collect();
+        values.sort_by_key(|&value| self.of(value)[0].start);
+        values
+    }
 }

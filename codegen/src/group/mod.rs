@@ -6,6 +6,8 @@
 mod addresses;
 mod assemble;
 pub mod bind;
+mod cells;
+mod cuts;
 pub mod interchange;
 mod liveness;
 mod reentry;
@@ -20,6 +22,7 @@ use davit_ir::{Function, Op, Terminator, Type, Value};
 use crate::Error;
 use crate::dump::Dump;
 use crate::opt::alias::MemoryFacts;
+use crate::opt::far::Extents;
 use crate::opt::{dead, flow};
 use crate::plan::Plan;
 
@@ -49,12 +52,11 @@ impl Hidden {
 #[derive(Clone, Copy)]
 pub struct Setting<'a> {
     pub memory: MemoryFacts<'a>,
-    /// No object spans 2 GiB, and no id reaches 2³¹.
-    pub is_small: bool,
+    pub extents: Extents<'a>,
     /// The size of every group, if it is fixed.
     pub group_size: Option<[u64; 3]>,
-    /// Whether a chunk is a sub-group, so that the kernel must be vectorised.
-    pub has_sub_groups: bool,
+    /// If there is one, a chunk is a sub-group, so the kernel must be vectorised.
+    pub sub_group_width: Option<u16>,
     pub vector_bytes: u32,
     pub dump: &'a Dump<'a>,
 }
@@ -74,16 +76,28 @@ pub const MAX_FRAME_BYTES: u64 = 1 << 30;
 
 /// Returns a function of the kernel's arguments and those in [`bind`].
 pub fn form(mut function: Function, plan: Plan, setting: Setting) -> Result<(Function, Needs), Error> {
-    if setting.has_sub_groups {
-        sub_groups::number(&mut function, plan.is_linear);
+    if setting.sub_group_width.is_some() {
+        sub_groups::number(&mut function, plan);
     }
     let (hidden, mut needs) = lay_out(&mut function, plan.width, setting);
     let regions = regions::split(function, hidden, plan, &mut needs, setting)?;
     needs.frame_bytes = needs.frame_bytes.next_multiple_of(needs.frame_align);
-    if needs.frame_bytes > MAX_FRAME_BYTES {
-        return Err(Error::TooLarge(format!("it needs more than {MAX_FRAME_BYTES} bytes of private memory")));
-    }
+    check_size(&regions.all[0].function, needs)?;
     Ok((assemble::run(regions, plan, needs, setting)?, needs))
+}
+
+/// Refuses a kernel whose private arrays are too large even for the narrowest chunk.
+pub fn check_frame(mut function: Function, setting: Setting) -> Result<(), Error> {
+    let (_, needs) = lay_out(&mut function, setting.sub_group_width.unwrap_or(1), setting);
+    check_size(&function, needs)
+}
+
+fn check_size(function: &Function, needs: Needs) -> Result<(), Error> {
+    if needs.frame_bytes > MAX_FRAME_BYTES {
+        let (name, limit) = (&function.name, MAX_FRAME_BYTES >> 30);
+        return Err(Error::TooLarge(format!("`{name}` needs more than {limit} GiB of private memory")));
+    }
+    Ok(())
 }
 
 /// Ends a block at each barrier, adds the hidden parameters, and puts addresses in their standard form.
@@ -94,7 +108,7 @@ fn lay_out(function: &mut Function, width: u16, setting: Setting) -> (Hidden, Ne
         function.add_param(Function::ENTRY, ty);
     }
     let hidden = Hidden::at(function, position);
-    let needs = addresses::run(function, hidden, width, setting.is_small);
+    let needs = addresses::run(function, hidden, width, setting.extents);
     dead::run(function);
     (hidden, Needs { has_frame_per_chunk: has_barrier, ..needs })
 }

@@ -1,33 +1,24 @@
 //! Cuts a work-item's code at its barriers, and carries values across them.
-//!
-//! A value that lives across a barrier is recomputed if it is cheap, stored once if the whole group shares it, and
-//! otherwise stored for each work-item.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
-use davit_ir::{Block, Builder, Compare, Function, Op, Space, Terminator, Type, Value, Values};
+use cranelift_entity::SecondaryMap;
+use davit_ir::{Atomic, Block, Builder, Compare, Function, Op, Space, Terminator, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::liveness::live_across;
+use super::cells::{Cell, Cells, NEXT_REGION, Storage};
+use super::cuts::{self, ends_in_barrier, region_from, resumption};
+use super::liveness::Crossings;
 use super::{Hidden, Needs, Setting, reentry};
 use crate::Error;
 use crate::dump::verify;
-use crate::opt::address::indexed_address;
 use crate::opt::alias::strip_offset;
 use crate::opt::copier::Copier;
-use crate::opt::dead::incoming_values;
-use crate::opt::rewrite::{map_uses, size};
-use crate::opt::spill::{self, stored};
+use crate::opt::rewrite::{map_uses, size, uses};
 use crate::opt::variables::{Variable, Variables, homes};
 use crate::opt::{self, Editor};
 use crate::plan::Plan;
 use crate::vector::schedule::schedule;
 use crate::vector::shapes::{Seeds, Shape, Shapes};
 use crate::vector::structure::Structure;
-
-/// The most instructions that are repeated to avoid storing a value.
-const MAX_RECOMPUTED: u32 = 10;
-/// The group's first shared cell holds the number of the next region, or 0 at the end.
-pub const NEXT_REGION: Type = Type::I32;
 
 pub struct Region {
     /// After the hidden parameters come `shared_inputs`.
@@ -45,19 +36,8 @@ pub struct Regions {
     pub kernel_params: usize,
     /// The strides of the values in some of the work-items' cells, by offset.
     pub strides: FxHashMap<i64, i64>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Storage {
-    Shared,
-    PerItem(Shape),
-}
-
-#[derive(Clone, Copy)]
-struct Cell {
-    storage: Storage,
-    ty: Type,
-    offset: i64,
+    /// Whether work-items may wait at different cuts. Any region can then come next: the highest that one waits for.
+    pub is_scattered: bool,
 }
 
 pub fn split(
@@ -72,7 +52,7 @@ pub fn split(
     if !needs.has_frame_per_chunk {
         opt::tidy(&mut function);
         let only = Region { function, shared_inputs: Vec::new(), successors: Vec::new(), may_return: true };
-        return Ok(Regions { all: vec![only], kernel_params, strides: FxHashMap::default() });
+        return Ok(Regions { all: vec![only], kernel_params, strides: FxHashMap::default(), is_scattered: false });
     }
     // The entry block is emptied, to lead to each region later.
     let first = function.add_block();
@@ -80,176 +60,141 @@ pub fn split(
     function[first].terminator =
         std::mem::replace(&mut function[Function::ENTRY].terminator, Terminator::Jump(first.into()));
     let structure = Structure::impose(&mut function).ok();
-    let ends_in_barrier =
-        |&block: &Block| function[block].insts.last().is_some_and(|&it| function[it].op == Op::Barrier);
-    let barriers: Vec<Block> = function.reverse_postorder().into_iter().filter(ends_in_barrier).collect();
     // With one work-item to a chunk, only the frame tells their private addresses apart.
     let given = |value| [hidden.lane, hidden.frame].contains(&value).then_some(Shape::Varying);
     let analyse =
         |structure, axis| Shapes::analyse(&function, structure, &Seeds { axis, given: &given, speculation: None });
     let shapes = structure.as_ref().map(|it| [None, Some(plan.axis)].map(|axis| analyse(it, axis)));
-    let all_arrive = structure.as_ref().zip(shapes.as_ref()).is_some_and(|(structure, [group, _])| {
-        let steps = schedule(&function, structure, group);
-        barriers.iter().all(|&block| steps[block].is_converged)
-    });
+    let steps = structure.as_ref().zip(shapes.as_ref()).map(|(it, [group, _])| schedule(&function, it, group));
+    let is_converged = |block: Block| steps.as_ref().is_some_and(|steps| steps[block].is_converged);
+
+    let mut barriers = function.reverse_postorder();
+    barriers.retain(|&block| ends_in_barrier(&function, block));
+    let all_reach_barriers = barriers.iter().all(|&block| is_converged(block));
+    let headers =
+        |block: Block| structure.iter().flat_map(move |it| it.loops.around(block).map(|id| it.loops.all[id].header));
+    // Lanes that are held at a cut would miss their sub-group's next operation.
+    let may_cut = |block: Block| is_converged(block) || !all_reach_barriers && setting.sub_group_width.is_none();
+    let cuts = cuts::insert(&mut function, &barriers, may_cut);
+    // A cut takes the place of its block, whose own barrier is then in the next.
+    let mut places = barriers.clone();
+    let is_cut: FxHashSet<Block> = cuts.iter().copied().collect();
+    barriers.iter_mut().filter(|it| is_cut.contains(it)).for_each(|it| *it = resumption(&function, *it));
+    // The highest number goes first, and work-items must pass their cuts before any passes a true barrier.
+    barriers.extend(cuts.iter().rev());
+    places.extend(cuts.iter().rev());
+    let is_scattered = !all_reach_barriers && !cuts.is_empty();
+
     let storage = |value: Value| match &shapes {
-        Some([group, _]) if group.is_uniform(value) => Storage::Shared,
-        Some([_, row]) if all_arrive => Storage::PerItem(row.of(value)),
+        Some([group, _]) if group.is_uniform(value) && !is_scattered => Storage::Shared,
+        Some([_, row]) if all_reach_barriers => Storage::PerItem(row.of(value)),
         _ => Storage::PerItem(Shape::Varying),
     };
-    let mut cutter = Cutter::new(&function, hidden, plan.width, needs, &barriers);
-    cutter.allocate_cells(&function, storage);
-    let waiting_at = (!all_arrive).then(|| cutter.new_cell(Storage::PerItem(Shape::Varying), Type::I32));
-    let strides = cutter.cells.values().filter_map(|cell| match cell.storage {
-        Storage::PerItem(Shape::Strided(stride)) => Some((cell.offset, stride)),
-        _ => None,
-    });
-    let strides = strides.collect();
-    let starts = cutter.cut(&mut function, &barriers, waiting_at);
+    let (crossings, mut cells) =
+        (Crossings::new(&function, &barriers), Cells::new(&function, hidden, plan.width, needs));
+    cells.allocate(&function, &crossings, storage);
+    let waiting_at = (!all_reach_barriers).then(|| cells.add(Storage::PerItem(Shape::Varying), NEXT_REGION));
+    let cutter = Cutter { hidden, cells: &cells, crossings: &crossings, barriers: &barriers, waiting_at, is_scattered };
+    let starts = cutter.cut(&mut function);
     let mut budget = size(&function) + opt::inline::MAX_GROWTH;
-    let region = |(&start, barrier): (&Block, Block)| {
-        let around = structure.iter().flat_map(|it| it.loops.around(barrier).map(|id| it.loops.all[id].header));
-        let region = extract(&function, start, around, kernel_params);
+    let region = |(&start, place): (&Block, Block)| {
+        let region = extract(&function, start, headers(place), kernel_params);
         setting.dump.stage("regions", &|| region.function.to_string());
         budget = budget.checked_sub(size(&region.function))?;
         Some(region)
     };
-    let all = starts.iter().zip([Function::ENTRY].into_iter().chain(barriers)).map(region).collect::<Option<_>>();
+    let all = starts.iter().zip([Function::ENTRY].into_iter().chain(places)).map(region).collect::<Option<_>>();
     let all = all.ok_or_else(|| Error::TooLarge("too much code lies between its barriers".into()))?;
-    Ok(Regions { all, kernel_params, strides })
+    Ok(Regions { all, kernel_params, strides: cells.strides(), is_scattered })
 }
 
 struct Cutter<'a> {
     hidden: Hidden,
-    width: u16,
-    needs: &'a mut Needs,
-    /// What is live across each barrier.
-    live: Vec<Vec<Value>>,
-    /// For a value that can be recomputed, how many instructions that takes.
-    recomputed: SecondaryMap<Value, Option<u32>>,
-    cells: FxHashMap<Value, Cell>,
+    cells: &'a Cells<'a>,
+    crossings: &'a Crossings,
+    barriers: &'a [Block],
+    /// Where only some work-items may reach a barrier, each notes the one that it is waiting at. The others, having
+    /// returned, must not be resumed.
+    waiting_at: Option<Cell>,
+    is_scattered: bool,
 }
 
-impl<'a> Cutter<'a> {
-    fn new(function: &Function, hidden: Hidden, width: u16, needs: &'a mut Needs, barriers: &[Block]) -> Self {
-        let mut recomputed = SecondaryMap::new();
-        function.params().iter().for_each(|&param| recomputed[param] = Some(0));
-        for inst in function.reverse_postorder().into_iter().flat_map(|block| &function[block].insts) {
-            let cost = |&arg: &Value| if function[arg].op.is_constant() { Some(0) } else { recomputed[arg] };
-            let (op, operands) = (function[*inst].op, function[*inst].args.iter().map(cost).sum::<Option<u32>>());
-            let own = if opt::hoist::is_slow(op) { 4 } else { u32::from(!function[*inst].args.is_empty()) };
-            recomputed[*inst] = operands.map(|cost| cost + own).filter(|&cost| op.is_pure() && cost <= MAX_RECOMPUTED);
-        }
-        needs.shared_bytes = NEXT_REGION.bytes().into();
-        Self { hidden, width, needs, live: live_across(function, barriers), recomputed, cells: FxHashMap::default() }
-    }
+/// The values that are stored before a barrier, and those that are restored after it.
+#[derive(Clone, Default)]
+struct Traffic {
+    saved: Vec<Value>,
+    restored: Vec<Value>,
+}
 
-    /// A value shares a cell with the block parameter that it is passed to, where it can: that saves a copy.
-    fn allocate_cells(&mut self, function: &Function, storage: impl Fn(Value) -> Storage) {
-        let mut crossed: SecondaryMap<Value, Vec<usize>> = SecondaryMap::new();
-        for (barrier, values) in self.live.iter().enumerate() {
-            values.iter().for_each(|&value| crossed[value].push(barrier));
-        }
-        let mut relatives = incoming_values(function);
-        for (param, args) in relatives.clone().iter() {
-            args.iter().filter(|&&arg| !function[arg].op.is_constant()).for_each(|&arg| relatives[arg].push(param));
-        }
-        let mut seen = EntitySet::new();
-        for first in self.live.concat() {
-            if self.recomputed[first].is_some() || self.cells.contains_key(&first) {
-                continue;
-            }
-            let cell = self.new_cell(storage(first), function.ty(first));
-            let (mut pending, mut taken) = (vec![first], FxHashSet::default());
-            while let Some(value) = pending.pop() {
-                let is_free = !self.cells.contains_key(&value) && crossed[value].iter().all(|it| !taken.contains(it));
-                if is_free && storage(value) == cell.storage && self.recomputed[value].is_none() {
-                    taken.extend(crossed[value].iter().copied());
-                    self.cells.insert(value, cell);
-                }
-                if !function[value].op.is_constant() && seen.insert(value) {
-                    pending.extend(&relatives[value]);
-                }
+impl Cutter<'_> {
+    /// A value stays in its cell through a region that neither defines nor uses it.
+    fn traffic(&self, function: &Function) -> Vec<Traffic> {
+        let mut numbers = SecondaryMap::new();
+        self.barriers.iter().enumerate().for_each(|(number, &barrier)| numbers[barrier] = Some(number));
+        let starts = self.barriers.iter().map(|&barrier| resumption(function, barrier)).chain([Function::ENTRY]);
+        let regions: Vec<Vec<Block>> = starts.map(|start| region_from(function, start)).collect();
+        let ends = |blocks: &[Block]| blocks.iter().filter_map(|&block| numbers[block]).collect::<Vec<usize>>();
+        let mut traffic = vec![Traffic::default(); self.barriers.len()];
+        for blocks in &regions {
+            let defined = blocks.iter().flat_map(|&block| function[block].params.iter().chain(&function[block].insts));
+            let ends = ends(blocks);
+            for &value in defined.filter(|&&it| !self.crossings.of(it).is_empty() && self.cells.of(it).is_some()) {
+                let crossed = ends.iter().filter(|&&end| self.crossings.crosses(value, end));
+                crossed.for_each(|&end| traffic[end].saved.push(value));
             }
         }
-    }
-
-    fn new_cell(&mut self, storage: Storage, ty: Type) -> Cell {
-        let (used, bytes) = match storage {
-            Storage::Shared => (&mut self.needs.shared_bytes, u64::from(stored(ty).bytes())),
-            Storage::PerItem(_) => (&mut self.needs.frame_bytes, u64::from(stored(ty).bytes()) * u64::from(self.width)),
+        let sorted = |mut values: Vec<Value>| {
+            values.sort_unstable();
+            values.dedup();
+            values
         };
-        let offset = used.next_multiple_of(bytes.next_power_of_two().min(32));
-        *used = offset + bytes;
-        Cell { storage, ty, offset: offset as i64 }
-    }
-
-    fn address(&self, editor: &mut Editor, cell: Cell) -> Value {
-        let base = match cell.storage {
-            Storage::Shared => self.hidden.shared,
-            Storage::PerItem(_) => {
-                let lane = editor.binary_const(davit_ir::Binary::Mul, self.hidden.lane, cell.ty.lanes.into());
-                indexed_address(editor, self.hidden.cells, lane, stored(cell.ty).scalar.bytes())
-            }
-        };
-        editor.ptr_offset(base, cell.offset)
-    }
-
-    fn store(&self, editor: &mut Editor, cell: Cell, value: Value) {
-        let address = self.address(editor, cell);
-        spill::write(editor, address, value);
-    }
-
-    fn store_number(&self, editor: &mut Editor, cell: Cell, number: usize) {
-        let number = editor.constant(cell.ty, number as u64);
-        self.store(editor, cell, number);
-    }
-
-    fn load(&self, editor: &mut Editor, cell: Cell) -> Value {
-        let address = self.address(editor, cell);
-        spill::read(editor, address, cell.ty)
+        traffic.iter_mut().for_each(|it| it.saved = sorted(std::mem::take(&mut it.saved)));
+        for (barrier, blocks) in regions[..self.barriers.len()].iter().enumerate() {
+            // Another region that ends at the same barrier may be the one that defines what is saved there.
+            let saved = ends(blocks).into_iter().flat_map(|end| traffic[end].saved.iter().copied());
+            let needed = blocks.iter().flat_map(|&block| uses(function, block)).chain(saved);
+            traffic[barrier].restored =
+                sorted(needed.filter(|&value| self.crossings.crosses(value, barrier)).collect());
+        }
+        traffic
     }
 
     /// Makes each barrier a return, and gives the function an entry for each region. Returns their blocks.
-    ///
-    /// Where only some work-items may reach a barrier, each notes the one that it is `waiting_at`. The others, having
-    /// returned, must not be resumed.
-    fn cut(&self, function: &mut Function, barriers: &[Block], waiting_at: Option<Cell>) -> Vec<Block> {
-        let originals = function.values.clone();
-        let mut variables = Variables::default();
-        let carried = demote(function, &mut variables, self.live.iter().flatten().copied());
+    fn cut(&self, function: &mut Function) -> Vec<Block> {
+        let (traffic, mut variables) = (self.traffic(function), Variables::default());
+        let carried = demote(function, &mut variables, self.crossings.values());
         let mut starts: Vec<Block> = function.successors(Function::ENTRY).collect();
         let mut editor = Editor::new(function, Function::ENTRY);
         let returns = editor.function.blocks.iter().filter(|(_, data)| data.terminator.edges().is_empty());
         for block in returns.map(|(block, _)| block).collect::<Vec<_>>() {
             editor.move_to(block);
-            waiting_at.inspect(|&cell| self.store_number(&mut editor, cell, 0));
+            let nowhere = editor.constant(NEXT_REGION, 0);
+            self.waiting_at.inspect(|&cell| self.cells.store(&mut editor, cell, nowhere));
             editor.terminate(Terminator::Return(None));
         }
-        for (number, (&barrier, live)) in (1..).zip(barriers.iter().zip(&self.live)) {
-            let resume = editor.function[barrier].terminator.edges()[0].to;
+        for (number, (&barrier, traffic)) in (1..).zip(self.barriers.iter().zip(traffic)) {
+            let (resume, number) = (resumption(editor.function, barrier), editor.constant(NEXT_REGION, number));
             editor.move_to(barrier);
             editor.function[barrier].insts.pop();
-            for value in live.iter().filter(|value| self.cells.contains_key(value)) {
-                let current = variables.read(editor.function, barrier, carried[value]);
-                self.store(&mut editor, self.cells[value], current);
+            for (value, cell) in traffic.saved.into_iter().filter_map(|value| Some((value, self.cells.of(value)?))) {
+                let current = variables.read(editor.function, barrier, carried[&value]);
+                self.cells.store(&mut editor, cell, current);
             }
-            waiting_at.inspect(|&cell| self.store_number(&mut editor, cell, number));
-            let number = editor.constant(NEXT_REGION, number as u64);
-            editor.terminate(Terminator::Return(Some(number)));
+            self.waiting_at.inspect(|&cell| self.cells.store(&mut editor, cell, number));
+            self.ask_for(&mut editor, number, Terminator::Return(Some(number)));
             starts.push(editor.function.add_block());
             editor.move_to(starts[starts.len() - 1]);
-            if let Some(cell) = waiting_at {
-                let (at, gone) = (self.load(&mut editor, cell), editor.add_block());
-                let is_waiting = editor.compare(Compare::Eq, at, number);
-                editor.function[gone].terminator = Terminator::Unreachable;
-                editor.require(is_waiting, gone);
+            if let Some(cell) = self.waiting_at {
+                let (at, here, elsewhere) =
+                    (self.cells.load(&mut editor, cell), editor.add_block(), editor.add_block());
+                let is_here = editor.compare(Compare::Eq, at, number);
+                editor.branch(is_here, here, elsewhere);
+                editor.move_to(elsewhere);
+                self.ask_for(&mut editor, at, Terminator::Unreachable);
+                editor.move_to(here);
             }
-            for &value in live {
-                let restored = match self.cells.get(&value) {
-                    Some(&cell) => self.load(&mut editor, cell),
-                    None => recompute(&mut editor, &originals, value),
-                };
+            for value in traffic.restored {
+                let restored = self.cells.restore(&mut editor, value);
                 variables.write(editor.block(), carried[&value], restored);
             }
             editor.jump(resume, &[]);
@@ -259,35 +204,25 @@ impl<'a> Cutter<'a> {
         variables.resolve(function).apply(function);
         starts
     }
-}
 
-fn recompute(
-    editor: &mut Editor,
-    originals: &cranelift_entity::PrimaryMap<Value, davit_ir::Inst>,
-    value: Value,
-) -> Value {
-    let inst = &originals[value];
-    if inst.op == Op::Param || inst.op.is_constant() {
-        return value;
+    /// Ends the turn of a work-item that waits for `region`: with `usual`, unless work-items are scattered.
+    fn ask_for(&self, editor: &mut Editor, region: Value, usual: Terminator) {
+        if self.is_scattered {
+            editor.emit(Op::Atomic(Atomic::UMax, Space::Private), NEXT_REGION, &[self.hidden.shared, region]);
+        }
+        editor.terminate(if self.is_scattered { Terminator::Return(None) } else { usual });
     }
-    let args: Values = inst.args.iter().map(|&arg| recompute(editor, originals, arg)).collect();
-    editor.emit(inst.op, inst.ty, &args)
 }
 
 /// Makes a variable of each value, which its uses in other blocks read.
-fn demote(
-    function: &mut Function,
-    variables: &mut Variables,
-    values: impl Iterator<Item = Value>,
-) -> FxHashMap<Value, Variable> {
-    let (homes, mut demoted) = (homes(function), FxHashMap::default());
-    for value in values {
-        demoted.entry(value).or_insert_with(|| {
-            let variable = variables.declare(function.ty(value));
-            homes[value].inspect(|&home| variables.write(home, variable, value));
-            variable
-        });
-    }
+fn demote(function: &mut Function, variables: &mut Variables, values: Vec<Value>) -> FxHashMap<Value, Variable> {
+    let homes = homes(function);
+    let declare = |value: Value| {
+        let variable = variables.declare(function.ty(value));
+        homes[value].inspect(|&home| variables.write(home, variable, value));
+        (value, variable)
+    };
+    let demoted: FxHashMap<Value, Variable> = values.into_iter().map(declare).collect();
     for block in function.blocks.keys() {
         map_uses(function, block, |function, value| {
             demoted.get(&value).map_or(value, |&variable| variables.read(function, block, variable))
@@ -345,7 +280,10 @@ fn extract(whole: &Function, start: Block, headers: impl Iterator<Item = Block>,
         let (base, offset) = strip_offset(editor.function, editor.function[inst].args[0]);
         (base == hidden.shared).then(|| {
             shared_inputs.push(offset);
-            editor.function.add_param(Function::ENTRY, editor.ty(inst))
+            // A parameter that is a pointer would be taken for an object of its own.
+            let ty = editor.ty(inst);
+            let input = editor.function.add_param(Function::ENTRY, if ty == Type::PTR { Type::I64 } else { ty });
+            editor.bitcast(ty, input)
         })
     });
     Region { function, shared_inputs, successors, may_return }

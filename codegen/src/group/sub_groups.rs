@@ -6,17 +6,17 @@ use super::Setting;
 use super::spinning::may_spin;
 use crate::opt::Editor;
 use crate::opt::rewrite::rewrite;
+use crate::plan::Plan;
 use crate::vector::structure::Structure;
-
-pub const WIDTH: u16 = davit_ir::abi::SUB_GROUP_SIZE;
 
 /// The size of a kernel's sub-groups, if it can tell. `function` is the kernel as inlining leaves it, which no launch
 /// has a say in.
-pub fn size(function: &Function, vectorise: bool, setting: Setting) -> Option<u16> {
+pub fn size(function: &Function, wanted: u16, setting: Setting) -> Option<u16> {
     function.insts().find(|&inst| matches!(function[inst].op, Op::SubGroup(_)))?;
     let mut function = function.clone();
-    let runs_in_step = vectorise && Structure::impose(&mut function).is_ok_and(|it| !may_spin(&function, &it, setting));
-    Some(if runs_in_step { WIDTH } else { 1 })
+    let runs_in_step =
+        wanted > 1 && Structure::impose(&mut function).is_ok_and(|it| !may_spin(&function, &it, setting));
+    Some(if runs_in_step { wanted } else { 1 })
 }
 
 /// Writes the size into the code. A work-item that is alone needs no operation at all.
@@ -38,13 +38,13 @@ pub fn settle(function: &mut Function, size: u16) {
 
 /// Finds each sub-group's number from its work-items' ids. If `is_linear`, the group is to run as one long row, so the
 /// ids are found from the place in that.
-pub fn number(function: &mut Function, is_linear: bool) {
+pub fn number(function: &mut Function, Plan { width, is_linear, .. }: Plan) {
     rewrite(function, |editor, inst| match editor.function[inst].op {
         Op::SubGroup(SubGroup::Id) => {
             let place = if is_linear { ask(editor, Query::LocalId, 0) } else { linear_id(editor) };
             let lane = editor.emit(Op::SubGroup(SubGroup::Lane), Type::I32, &[]);
             let first = editor.binary(Binary::Sub, place, lane);
-            Some(editor.binary_const(Binary::LShr, first, WIDTH.ilog2().into()))
+            Some(editor.binary_const(Binary::LShr, first, width.ilog2().into()))
         }
         op @ Op::WorkItem(query @ (Query::LocalId | Query::GlobalId), dimension) if is_linear => {
             let (ty, id) = (editor.ty(inst), local_id(editor, dimension));

@@ -8,10 +8,8 @@ use super::{Setting, lay_out};
 use crate::opt::rewrite::{rewrite, size};
 use crate::plan::Way;
 use crate::vector::structure::Structure;
-use crate::vector::{cost, guards};
+use crate::vector::{MAX_LANES, cost, guards};
 
-/// The most work-items in a chunk.
-const MAX_WIDTH: u16 = 32;
 /// Rows are often a power of two apart, and the first-level cache holds only so many such lines.
 const MAX_STREAMS: u16 = 8;
 /// A chunk's private arrays should fit in the first-level cache, or at least in the second.
@@ -123,7 +121,7 @@ fn measure(kernel: &mut Vectorisable, axis: u8, keeps_vectors: bool, item_bytes:
     let walks_rows = cost::walks_rows(&source);
     let fits = |&copies: &u16| {
         let width = copies * lanes;
-        width <= MAX_WIDTH
+        width <= MAX_LANES
             && u64::from(width) <= period
             && (width <= MAX_STREAMS || !walks_rows)
             && pressure * f32::from(copies) <= REGISTER_BUDGET

@@ -31,7 +31,7 @@ impl<'a> Vectorisable<'a> {
         setting: Setting<'a>,
     ) -> Result<Self, &'static str> {
         let structure = Structure::impose(&mut function)?;
-        if !setting.has_sub_groups && may_spin(&function, &structure, setting) {
+        if setting.sub_group_width.is_none() && may_spin(&function, &structure, setting) {
             return Err("a loop waits on an atomic operation or on volatile memory");
         }
         Ok(Self { hidden: Hidden::at(&function, kernel_params), function, structure, strides, setting })
@@ -55,7 +55,7 @@ impl<'a> Vectorisable<'a> {
     pub fn coalesce(&mut self, axis: u8, width: u16) {
         let shapes = self.shapes(axis, Some(&self.speculation(width, true)));
         let aliases = Aliases::new(&self.function, self.setting.memory);
-        if coalesce::run(&mut self.function, &shapes, &aliases, self.setting.is_small) {
+        if coalesce::run(&mut self.function, &shapes, &aliases) {
             crate::opt::dead::run(&mut self.function);
         }
     }
@@ -68,10 +68,10 @@ impl<'a> Vectorisable<'a> {
             Op::SubGroup(_) => false,
             op => is_observable(op, self.setting.memory.callees),
         };
-        Speculation::new(&self.function, &self.structure, width, self.setting.is_small, is_visible)
+        Speculation::new(&self.function, &self.structure, width, is_visible)
     }
 
     pub fn source<'s>(&'s self, shapes: &'s Shapes) -> Source<'s> {
-        Source { function: &self.function, structure: &self.structure, shapes, is_small: self.setting.is_small }
+        Source { function: &self.function, structure: &self.structure, shapes }
     }
 }

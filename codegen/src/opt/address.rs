@@ -1,10 +1,15 @@
 //! Addresses as an index into an object.
 
-use davit_ir::{Binary, Builder, Cast, Function, Op, Scalar, Type, Value};
+use davit_ir::{Access, Binary, Builder, Cast, Function, Op, Scalar, Type, Value};
 
 use super::alias::strip_offset;
 use super::bits::is_non_negative;
 use super::rules::{cast_operand, with_constant};
+
+/// Objects of up to this size are near. It leaves room below 2³¹ for constant offsets and for inactive lanes.
+pub const NEAR_BYTES: u64 = (1 << 31) - (1 << 25);
+/// The largest constant that is kept out of a near address's index.
+pub const MAX_CONSTANT: i64 = 1 << 23;
 
 /// `base + index * scale + offset`.
 #[derive(Clone, Copy)]
@@ -29,10 +34,15 @@ impl Indexed {
         Some(Self { base, index, is_signed: unsigned != Some(index), scale: scale as u32, offset })
     }
 
-    /// `is_small` says that no object spans 2 GiB. Then an index that wrapped would leave its object.
-    pub fn cannot_wrap(&self, function: &Function, is_small: bool) -> bool {
-        let promises = matches!(function[self.index].op, Op::Binary(Binary::AddNsw | Binary::SubNsw | Binary::MulNsw));
-        function.ty(self.index).scalar.bits() >= 32 && (is_small || promises)
+    /// Whether a 32-bit or 64-bit index keeps its stride across the lanes of an access.
+    pub fn cannot_wrap(&self, function: &Function, access: Access) -> bool {
+        function.ty(self.index).scalar.bits() >= 32 && access.is_near()
+    }
+
+    /// How far from an active lane's index another lane's can be without wrapping, in a near access. Nothing bounds
+    /// an inactive lane's index, and the first lane's gives the address of them all.
+    pub fn headroom(&self) -> u64 {
+        (1 << 31) - (NEAR_BYTES + MAX_CONSTANT as u64) / u64::from(self.scale.max(1))
     }
 }
 

@@ -145,7 +145,7 @@ fn named(space: Space) -> impl Iterator<Item = Space> {
 
 /// The space of an atomic access to shared memory. An atomic load is a volatile one.
 fn atomic_space(op: Op) -> Option<Space> {
-    let (Op::Atomic(_, space) | Op::Load(Access { space, volatile: true })) = op else { return None };
+    let (Op::Atomic(_, space) | Op::Load(Access { space, volatile: true, .. })) = op else { return None };
     Some(space).filter(|space| !matches!(space, Space::Private | Space::Constant))
 }
 

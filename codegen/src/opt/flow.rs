@@ -1,15 +1,19 @@
 //! Tidies control flow: no unreachable block, needless parameter, empty detour or needless jump is left.
 
-use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use davit_ir::{Block, BlockData, Edge, Function, Op, Terminator, Value};
+use rustc_hash::FxHashMap;
 
 use super::Substitution;
 use super::dead::{incoming_values, retain_params};
+use super::rewrite::uses;
+use super::variables::homes;
 
 pub fn run(function: &mut Function) {
     renumber(function);
     remove_trivial_params(function);
     skip_empty_blocks(function);
+    skip_empty_joins(function);
     renumber(function);
     let mut substitution = Substitution::default();
     let mut entries = entry_counts(function);
@@ -109,6 +113,38 @@ fn skip_empty_blocks(function: &mut Function) {
             }
         }
         function[block].terminator = super::rules::simplify_terminator(function, terminator);
+    }
+}
+
+/// An `else if` has a join that only passes its values to the next. Lanes would wait at each, with a mask for each.
+fn skip_empty_joins(function: &mut Function) {
+    let is_relay = |data: &BlockData| {
+        !data.params.is_empty() && data.insts.is_empty() && matches!(data.terminator, Terminator::Jump(_))
+    };
+    if !function.blocks.values().skip(1).any(is_relay) {
+        return;
+    }
+    renumber(function);
+    let (mut headers, mut uses_elsewhere, homes) = (EntitySet::new(), EntitySet::new(), homes(function));
+    for block in function.blocks.keys() {
+        headers.extend(function.successors(block).filter(|&to| to <= block));
+        uses_elsewhere.extend(uses(function, block).filter_map(|value| homes[value]).filter(|&home| home != block));
+    }
+    for block in function.blocks.keys().rev() {
+        let mut terminator = std::mem::take(&mut function[block].terminator);
+        for edge in terminator.edges_mut() {
+            if let data @ BlockData { params, terminator: Terminator::Jump(onward), .. } = &function[edge.to]
+                && is_relay(data)
+                && !uses_elsewhere.contains(edge.to)
+                && !headers.contains(edge.to)
+                && !headers.contains(onward.to)
+            {
+                let passed: FxHashMap<Value, Value> = params.iter().copied().zip(edge.args.iter().copied()).collect();
+                *edge =
+                    Edge { to: onward.to, args: onward.args.iter().map(|it| *passed.get(it).unwrap_or(it)).collect() };
+            }
+        }
+        function[block].terminator = terminator;
     }
 }
 

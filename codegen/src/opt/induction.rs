@@ -1,9 +1,9 @@
 //! Steps a pointer through a loop, rather than extending and scaling an index in every round.
 //!
-//! That is right only if the index does not wrap, which holds when no object spans 2 GiB and every round uses it.
+//! That is right only if the index does not wrap, which holds when the access is near and every round makes it.
 
 use cranelift_entity::SecondaryMap;
-use davit_ir::{Binary, Block, Builder, Compare, Function, Op, Scalar, Terminator, Type, Value, Values};
+use davit_ir::{Access, Binary, Block, Builder, Compare, Function, Op, Scalar, Terminator, Type, Value, Values};
 
 use super::Editor;
 use super::address::{Indexed, indexed_address};
@@ -83,6 +83,7 @@ impl View<'_> {
             _ => false,
         };
         is_access
+            && function[inst].op.access().is_some_and(Access::is_near)
             && Indexed::of(function, function[inst].args[0]).is_some_and(|Indexed { base, index, .. }| {
                 function.ty(index) == Type::I32
                     && self.is_invariant(base)

@@ -14,7 +14,7 @@ use super::retry::is_retry_loop;
 use super::rewrite::{rewrite, size};
 use super::scalarise::{components, split_block_params};
 use super::spaces::{self, Inference, Origins, Spaces};
-use super::{Editor, Substitution};
+use super::{Editor, Substitution, provenance};
 use crate::{Error, Target};
 
 /// Functions up to this size are inlined before their caller is, so that their own tidying is not repeated.
@@ -109,6 +109,8 @@ pub fn run(module: &Module, kernel: &Kernel, target: Target) -> Result<Unit, Err
         unit.functions.push(function);
     }
     let out_of_line: Vec<_> = order.iter().filter_map(|id| numbers.get(id).copied()).collect();
+    let calls_expose = unit.functions.values().skip(1).any(provenance::exposes_addresses);
+    unit.functions.iter_mut().for_each(|(id, function)| provenance::run(function, id.as_u32() == 0, calls_expose));
     if unit.functions.values().any(spaces::has_generic) {
         name_spaces(module, &mut unit, &out_of_line);
     }
@@ -155,17 +157,32 @@ fn decide_instructions(function: &mut Function, target: Target) {
     super::flow::renumber(function);
 }
 
+/// Adds up a measure of functions as if every call were inlined, visiting each function once.
+pub struct InlinedSum {
+    measure: fn(&Function) -> usize,
+    sums: SecondaryMap<FunctionId, Option<usize>>,
+}
+
+impl InlinedSum {
+    pub fn new(measure: fn(&Function) -> usize) -> Self {
+        Self { measure, sums: SecondaryMap::new() }
+    }
+
+    pub fn of(&mut self, module: &Module, root: FunctionId) -> usize {
+        for id in reachable_except(module, root, |id| self.sums[id].is_some()) {
+            let function = &module.functions[id];
+            let called = callees(function).filter_map(|callee| self.sums[callee]);
+            self.sums[id] = Some(called.fold((self.measure)(function), usize::saturating_add));
+        }
+        self.sums[root].unwrap_or_default()
+    }
+}
+
 pub fn check_growth(module: &Module) -> Result<(), Error> {
     // Nearly every kernel is within the limit even with nothing left out of line, which one sweep shows.
-    let mut sizes = SecondaryMap::<FunctionId, usize>::new();
-    for kernel in &module.kernels {
-        for id in reachable_except(module, kernel.function, |id| sizes[id] > 0) {
-            let function = &module.functions[id];
-            sizes[id] = callees(function).fold(size(function), |sum, callee| sum.saturating_add(sizes[callee]));
-        }
-        if sizes[kernel.function] > MAX_GROWTH {
-            choose_outlined(module, &reachable(module, kernel.function), |id| &module.functions[id])?;
-        }
+    let mut sizes = InlinedSum::new(size);
+    for kernel in module.kernels.iter().filter(|kernel| sizes.of(module, kernel.function) > MAX_GROWTH) {
+        choose_outlined(module, &reachable(module, kernel.function), |id| &module.functions[id])?;
     }
     Ok(())
 }

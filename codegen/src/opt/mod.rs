@@ -8,15 +8,18 @@ pub mod copier;
 pub mod dead;
 pub mod divide;
 mod editor;
+pub mod far;
 pub mod flow;
 pub mod forward;
 pub mod hoist;
 mod if_convert;
 mod induction;
 pub mod inline;
+pub mod long_lived;
 pub mod loops;
 mod merge_stores;
 pub mod promote;
+mod provenance;
 mod read_only;
 mod retry;
 pub mod rewrite;
@@ -149,16 +152,14 @@ fn mark_cold_blocks(function: &mut Function, knowledge: &Knowledge) {
 }
 
 /// What is left to do once the loops over work-items exist.
-pub fn finish(function: &mut Function, knowledge: &Knowledge, is_small: bool) {
+pub fn finish(function: &mut Function, knowledge: &Knowledge) {
     tidy(function);
     divide::run(function);
     tidy(function);
     hoist::run(function, knowledge);
     forward::run(function, knowledge);
     tidy(function);
-    if is_small {
-        induction::run(function);
-        tidy(function);
-    }
+    induction::run(function);
+    tidy(function);
     sink::run(function, sink::Reach::Anywhere);
 }

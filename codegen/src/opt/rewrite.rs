@@ -54,6 +54,12 @@ pub fn size(function: &Function) -> usize {
     function.blocks.values().map(|block| block.insts.len() + block.params.len() + 1).sum()
 }
 
+/// Each operand in a block, in the order in which they are used.
+pub fn uses(function: &Function, block: Block) -> impl Iterator<Item = Value> {
+    let operands = function[block].insts.iter().flat_map(|&inst| function[inst].args.iter().copied());
+    operands.chain(function[block].terminator.uses())
+}
+
 /// Replaces each operand in a block, in the order in which they are used.
 pub fn map_uses(function: &mut Function, block: Block, mut map: impl FnMut(&mut Function, Value) -> Value) {
     for position in 0..function[block].insts.len() {

@@ -230,7 +230,7 @@ fn an_index_becomes_a_pointer() {
             v4: i64 = sext v3
             v5: i64 = shl v4, 2
             v6: ptr = ptr_add v0, v5
-            store.global v6, v2
+            store.global.near v6, v2
             v7: i32 = add v2, 1
             v8: bool = slt v7, v1
             branch v8, block1(v7), block2
@@ -244,7 +244,7 @@ fn an_index_becomes_a_pointer() {
             v10: ptr = ptr_add v0, v9
             jump block1(0:i32, v10)
         block1(v2: i32, v3: ptr):
-            store.global v3, v2
+            store.global.near v3, v2
             v4: i32 = add v2, 1
             v5: ptr = ptr_add v3, 12:i64
             v6: bool = slt v4, v1

@@ -1,7 +1,8 @@
 //! How the addresses of one memory access are spread over the lanes.
 
-use davit_ir::{Function, Type, Value};
+use davit_ir::{Access, Function, Type, Value};
 
+use super::MAX_LANES;
 use super::shapes::{Shape, Shapes};
 use crate::opt::address::Indexed;
 
@@ -9,26 +10,31 @@ use crate::opt::address::Indexed;
 pub enum Spread {
     /// The address itself has this stride.
     Strided(i64),
-    /// The index is strided, and does not wrap between lanes that are active.
+    /// The index is strided, and does not wrap between lanes, active or not.
     Counted(Indexed, i64),
     Indexed(Indexed),
     Scattered,
 }
 
 impl Spread {
-    pub fn of(function: &Function, shapes: &Shapes, pointer: Value, is_small: bool) -> Self {
+    pub fn of(function: &Function, shapes: &Shapes, pointer: Value, access: Access) -> Self {
         if let Shape::Strided(stride) = shapes.of(pointer) {
             return Self::Strided(stride);
         }
         let Some(indexed) = Indexed::of(function, pointer).filter(|indexed| shapes.is_uniform(indexed.base)) else {
             return Self::Scattered;
         };
-        match shapes.of(indexed.index).stride().filter(|_| indexed.cannot_wrap(function, is_small)) {
-            Some(stride) if stride.unsigned_abs() < 1 << 24 => {
+        match shapes.of(indexed.index).stride().filter(|_| indexed.cannot_wrap(function, access)) {
+            Some(stride) if stride.unsigned_abs() < indexed.headroom() / u64::from(2 * MAX_LANES) => {
                 Self::Counted(indexed, stride * i64::from(indexed.scale))
             }
             _ => Self::Indexed(indexed),
         }
+    }
+
+    /// The stride of a load or a store.
+    pub fn stride_of(function: &Function, shapes: &Shapes, inst: Value) -> Option<i64> {
+        Self::of(function, shapes, function[inst].args[0], function[inst].op.access()?).stride()
     }
 
     /// The bytes from one lane's address to the next's.

@@ -39,14 +39,14 @@ struct Record {
 }
 
 /// Returns whether anything was joined.
-pub fn run(function: &mut Function, shapes: &Shapes, aliases: &Aliases, is_small: bool) -> bool {
-    let stride = |pointer: Value| Spread::of(function, shapes, pointer, is_small).stride();
+pub fn run(function: &mut Function, shapes: &Shapes, aliases: &Aliases) -> bool {
+    let stride = |inst: Value| Spread::stride_of(function, shapes, inst);
     let mut runs = Vec::new();
     for block in function.blocks.values() {
         let mut open: Vec<Run> = Vec::new();
         for (position, &inst) in block.insts.iter().enumerate().filter(|&(_, &inst)| !function[inst].op.is_pure()) {
             let candidate = Run::of(function, aliases, position, inst)
-                .filter(|run| stride(function[inst].args[0]).is_none_or(|it| it.abs() > run.element.bytes().into()));
+                .filter(|run| stride(inst).is_none_or(|it| it.abs() > run.element.bytes().into()));
             let (changes, read) = (aliases.changes(function, inst), aliases.read(function, inst));
             let is_plain = matches!(function[inst].op, Op::Load(access) | Op::Store(access) if !access.volatile);
             let interrupts = |run: &mut Run| {
@@ -67,7 +67,7 @@ pub fn run(function: &mut Function, shapes: &Shapes, aliases: &Aliases, is_small
     // A joined load goes where the first was, and a joined store where the last was.
     let (mut records, mut joined) = (SecondaryMap::<Value, Option<Record>>::new(), EntitySet::new());
     for run in runs {
-        for record in run.records(stride(function[run.members[0].2].args[0])) {
+        for record in run.records(stride(run.members[0].2)) {
             record.members.iter().for_each(|member| _ = joined.insert(member.1));
             let anchor = record.members[if run.op.has_effect() { record.members.len() - 1 } else { 0 }].1;
             records[anchor] = Some(record);

@@ -87,10 +87,10 @@ fn latency(function: &Function, inst: Value) -> f32 {
 /// What work-items that run alone lose to the caches. Where neighbours use neighbouring elements in a loop, each on
 /// its own strides through memory.
 pub fn striding_penalty(source: &Source) -> f32 {
-    let Source { function, structure, shapes, is_small } = *source;
+    let Source { function, structure, shapes } = *source;
     let strides = |&&inst: &&Value| {
         let (Op::Load(access) | Op::Store(access)) = function[inst].op else { return false };
-        let stride = Spread::of(function, shapes, function[inst].args[0], is_small).stride();
+        let stride = Spread::stride_of(function, shapes, inst);
         access.space == Space::Global && stride.is_some_and(|stride| (1..=16).contains(&stride))
     };
     let in_loops = structure.order.iter().filter(|&&block| structure.loops.depth(block) > 0);
@@ -100,19 +100,17 @@ pub fn striding_penalty(source: &Source) -> f32 {
 
 /// Whether each lane goes along a row of its own in a loop, with rows that compete for the same cache sets.
 pub fn walks_rows(source: &Source) -> bool {
-    let Source { function, structure, shapes, is_small } = *source;
+    let Source { function, structure, shapes } = *source;
     let is_walk = |&inst: &Value| {
         matches!(function[inst].op, Op::Load(access) if access.space == Space::Global)
-            && Spread::of(function, shapes, function[inst].args[0], is_small)
-                .stride()
-                .is_some_and(|it| it != 0 && it % 2048 == 0)
+            && Spread::stride_of(function, shapes, inst).is_some_and(|it| it != 0 && it % 2048 == 0)
     };
     structure.order.iter().any(|&block| structure.loops.depth(block) > 0 && function[block].insts.iter().any(is_walk))
 }
 
 /// Whether loops read what differs along the lanes only where it is the same `across` them, as in a matrix product.
 pub fn rows_read_alike(source: &Source, across: &Shapes) -> bool {
-    let Source { function, structure, shapes, .. } = *source;
+    let Source { function, structure, shapes } = *source;
     let in_loops = structure.order.iter().filter(|&&block| structure.loops.depth(block) > 0);
     let is_spread = |&inst: &Value| {
         matches!(function[inst].op, Op::Load(access) if access.space == Space::Global) && !shapes.is_uniform(inst)
@@ -123,7 +121,7 @@ pub fn rows_read_alike(source: &Source, across: &Shapes) -> bool {
 
 /// The cost of `width` work-items together.
 pub fn together(source: &Source, width: u16, vector_bytes: u32) -> f32 {
-    let Source { function, structure, shapes, .. } = *source;
+    let Source { function, structure, shapes } = *source;
     let (steps, model) = (schedule(function, structure, shapes), Model { source, width, vector_bytes });
     let of_block = |&block: &Block| {
         let is_masked = !steps[block].is_converged;
@@ -191,8 +189,8 @@ impl Model<'_> {
         let has_constant = || function.as_constant(inst.args[1]).is_some();
         let is_64_bit = [inst.ty.scalar, operand.scalar].contains(&Scalar::I64);
         match inst.op {
-            Op::Load(_) => self.access(inst.args[0], inst.ty, is_masked, false),
-            Op::Store(_) => self.access(inst.args[0], function.ty(inst.args[1]), is_masked, true),
+            Op::Load(_) => self.access(value, inst.ty, is_masked, false),
+            Op::Store(_) => self.access(value, function.ty(inst.args[1]), is_masked, true),
             Op::Atomic(..) if shapes.is_uniform(inst.args[0]) => 20.0,
             Op::Call(_) | Op::Print | Op::Atomic(..) => lanes * (scalar(function, value, self.vector_bytes) + 2.0),
             Op::Binary(Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem) if is_64_bit => 14.0 * lanes,
@@ -215,10 +213,10 @@ impl Model<'_> {
         }
     }
 
-    fn access(&self, pointer: Value, ty: Type, is_masked: bool, is_store: bool) -> f32 {
-        let Source { function, shapes, is_small, .. } = *self.source;
+    fn access(&self, inst: Value, ty: Type, is_masked: bool, is_store: bool) -> f32 {
+        let Source { function, shapes, .. } = *self.source;
         let pieces = f32::from(self.width) * ty.bytes().div_ceil(16) as f32;
-        match Spread::of(function, shapes, pointer, is_small).stride() {
+        match Spread::stride_of(function, shapes, inst) {
             Some(stride) if stride.unsigned_abs() == ty.bytes().into() => {
                 self.registers(ty) * if is_masked { 3.0 } else { 1.5 }
             }
@@ -233,7 +231,7 @@ impl Model<'_> {
 
 /// About how many vector registers `width` work-items need, on average, where most of their time goes.
 pub fn pressure(source: &Source, width: u16, vector_bytes: u32) -> f32 {
-    let Source { function, structure, shapes, .. } = *source;
+    let Source { function, structure, shapes } = *source;
     let (model, loops) = (Model { source, width, vector_bytes }, &structure.loops);
     let weight = |&block: &Block| frequency(function, structure, block) * function[block].insts.len() as f32;
     let hottest = structure.order.iter().max_by(|a, b| weight(a).total_cmp(&weight(b))).and_then(|&it| loops.of(it));

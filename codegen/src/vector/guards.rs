@@ -36,14 +36,8 @@ struct Sources {
 }
 
 impl Speculation {
-    pub fn new(
-        function: &Function,
-        structure: &Structure,
-        width: u16,
-        is_small: bool,
-        is_visible: impl Fn(Value) -> bool,
-    ) -> Self {
-        let steering = steering_values(function, is_small);
+    pub fn new(function: &Function, structure: &Structure, width: u16, is_visible: impl Fn(Value) -> bool) -> Self {
+        let steering = steering_values(function);
         let mut speculation =
             Self { width, candidates: EntitySet::new(), doubtful: EntitySet::new(), late: EntitySet::new() };
         let (loops, mut sources) = (&structure.loops, SecondaryMap::<Value, Sources>::new());
@@ -155,12 +149,12 @@ fn sources_of(inst: &Inst, known: &SecondaryMap<Value, Sources>) -> Sources {
 }
 
 /// The integers and conditions that addresses and branches are computed from.
-fn steering_values(function: &Function, is_small: bool) -> EntitySet<Value> {
+fn steering_values(function: &Function) -> EntitySet<Value> {
     let incoming = incoming_values(function);
-    let accesses = function.insts().filter(|&inst| matches!(function[inst].op, Op::Load(_) | Op::Store(_)));
+    let accesses = function.insts().filter_map(|inst| Some((function[inst].op.access()?, function[inst].args[0])));
     let mut pending = Vec::new();
-    for pointer in accesses.map(|inst| function[inst].args[0]) {
-        match Indexed::of(function, pointer).filter(|indexed| indexed.cannot_wrap(function, is_small)) {
+    for (access, pointer) in accesses {
+        match Indexed::of(function, pointer).filter(|indexed| indexed.cannot_wrap(function, access)) {
             Some(indexed) => pending.extend([indexed.base, indexed.index]),
             None => pending.push(pointer),
         }

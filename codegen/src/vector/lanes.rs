@@ -16,8 +16,6 @@ pub struct Lanes<'a, 'f> {
     pub source: &'a Function,
     pub shapes: &'a Shapes,
     pub width: u16,
-    /// Whether no object spans 2 GiB.
-    pub is_small: bool,
     pub queries: Queries<'a>,
     /// The source's values that anything uses.
     pub used: EntitySet<Value>,

@@ -14,12 +14,12 @@ pub struct Addresses {
 }
 
 impl Lanes<'_, '_> {
-    pub fn spread(&self, pointer: Value) -> Spread {
-        Spread::of(self.source, self.shapes, pointer, self.is_small)
+    pub fn spread(&self, pointer: Value, access: Access) -> Spread {
+        Spread::of(self.source, self.shapes, pointer, access)
     }
 
     pub fn load(&mut self, access: Access, ty: Type, pointer: Value, mask: Value) -> Value {
-        let (spread, wide) = (self.spread(pointer), self.widened(ty));
+        let (spread, wide) = (self.spread(pointer, access), self.widened(ty));
         let is_full = self.editor.function.as_constant(mask) == Some(1);
         match spread.stride() {
             Some(stride) if stride.unsigned_abs() == ty.bytes().into() => {
@@ -39,7 +39,7 @@ impl Lanes<'_, '_> {
     }
 
     pub fn store(&mut self, access: Access, pointer: Value, value: Value, mask: Value) {
-        let (spread, ty) = (self.spread(pointer), self.source.ty(value));
+        let (spread, ty) = (self.spread(pointer, access), self.source.ty(value));
         let lanes = self.all(value);
         match spread.stride() {
             Some(stride) if stride.unsigned_abs() == ty.bytes().into() => {
@@ -57,7 +57,7 @@ impl Lanes<'_, '_> {
     /// Loads for the first lane only. Components are loaded apart, since each is usually copied to every lane next.
     pub fn load_first(&mut self, access: Access, ty: Type, pointer: Value) -> Value {
         // A cell's content can be strided though its address is not known to be.
-        let addresses = self.first_address(pointer, self.spread(pointer));
+        let addresses = self.first_address(pointer, self.spread(pointer, access));
         let pointer = self.editor.extract(addresses, 0);
         let component = |component: u16| {
             let pointer = self.editor.ptr_offset(pointer, i64::from(component) * i64::from(ty.scalar.bytes()));

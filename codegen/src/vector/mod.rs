@@ -16,3 +16,6 @@ pub mod schedule;
 pub mod shapes;
 pub mod structure;
 pub mod widen;
+
+/// The most work-items that run together.
+pub const MAX_LANES: u16 = 32;

@@ -106,7 +106,8 @@ impl Lanes<'_, '_> {
             return Operand::Shared(self.held(value));
         }
         if self.source.ty(value) == Type::PTR {
-            let Addresses { base, indices, scale } = self.addresses(value, self.spread(value));
+            // A pointer that is passed on need not be in any object.
+            let Addresses { base, indices, scale } = self.addresses(value, self.spread(value, Space::Generic.into()));
             return Operand::Address { base, indices: Spill::of(self.editor, indices), scale };
         }
         let lanes = self.all(value);

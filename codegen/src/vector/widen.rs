@@ -19,7 +19,6 @@ pub struct Source<'a> {
     pub function: &'a Function,
     pub structure: &'a Structure,
     pub shapes: &'a Shapes,
-    pub is_small: bool,
 }
 
 /// Where and how the code is run.
@@ -36,7 +35,7 @@ pub struct Site<'a> {
 
 /// Emits the code, and leaves the editor after it. The caller finishes `variables`.
 pub fn widen(editor: &mut Editor, variables: &mut Variables, source: &Source, site: &Site) {
-    let Source { function, structure, shapes, is_small } = *source;
+    let Source { function, structure, shapes } = *source;
     let is_cold = editor.function[editor.block()].cold;
     let mut labels = SecondaryMap::with_default(editor.block());
     for &block in &structure.order[1..] {
@@ -47,7 +46,7 @@ pub fn widen(editor: &mut Editor, variables: &mut Variables, source: &Source, si
     let operands = function.insts().flat_map(|inst| function[inst].args.iter().copied());
     let mut used = EntitySet::new();
     used.extend(operands.chain(function.blocks.values().flat_map(|block| block.terminator.uses())));
-    let lanes = Lanes { editor, source: function, shapes, width, is_small, queries, used, values: SecondaryMap::new() };
+    let lanes = Lanes { editor, source: function, shapes, width, queries, used, values: SecondaryMap::new() };
     let mut widener = Widener {
         lanes,
         variables,

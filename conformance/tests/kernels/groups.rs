@@ -44,11 +44,15 @@ fn sub_group_size(program: &Program) -> usize {
 
 /// Runs the cases as one kernel in every shape, and gives the size of its sub-groups.
 fn check(cases: &[Case]) -> usize {
-    let mut source = "kernel void k(global int *out, global const int *in, global volatile int *lock) {
+    check_with("", cases)
+}
+
+fn check_with(attribute: &str, cases: &[Case]) -> usize {
+    let mut source = attribute.to_owned()
+        + "kernel void k(global int *out, global const int *in, global volatile int *lock) {
         local int shared[64];
         int x = in[get_global_linear_id()], r;
-        uint lane = get_sub_group_local_id(), size = get_sub_group_size(), place = get_local_linear_id();"
-        .to_string();
+        uint lane = get_sub_group_local_id(), size = get_sub_group_size(), place = get_local_linear_id();";
     for (at, (statements, _)) in cases.iter().enumerate() {
         writeln!(source, "{{ {statements}; }} out[get_global_linear_id() * {} + {at}] = r;", cases.len()).unwrap();
     }
@@ -94,6 +98,33 @@ fn work_items_know_their_places() {
             ("r = get_enqueued_local_size(1)", |it| it.enqueued[1] as i32),
         ]);
     });
+}
+
+#[test]
+fn a_kernel_gets_the_sub_group_size_that_it_requires() {
+    at_every_level(|| {
+        let cases: [Case; 6] = [
+            ("r = get_sub_group_id() * 100 + lane", |it| (it.place / it.width * 100 + it.lane) as i32),
+            ("r = sub_group_reduce_add(x)", |it| it.sub_group.iter().sum()),
+            ("r = sub_group_ballot(x > 0).x", |it| votes(it, |x| x > 0)),
+            ("r = sub_group_ballot_bit_count(get_sub_group_ge_mask())", |it| (it.width - it.lane) as i32),
+            ("r = work_group_reduce_add((long)x)", |it| it.group.iter().sum()),
+            ("r = work_group_scan_inclusive_add(x)", |it| it.group[..=it.place].iter().sum()),
+        ];
+        for size in [1, 2, 4, 16, 32] {
+            assert_eq!(check_with(&format!("__attribute__((intel_reqd_sub_group_size({size})))"), &cases), size);
+        }
+    });
+}
+
+#[test]
+fn a_required_size_that_cannot_be_given_fails_the_build() {
+    let source = "__attribute__((intel_reqd_sub_group_size(16))) kernel void k(global int *p) {
+        while (atomic_xchg(p, 1)) {}
+        p[1] = sub_group_reduce_add(1);
+    }";
+    let log = Program::try_build(source, "").unwrap_err();
+    assert!(log.contains("requires sub-groups of 16") && log.contains("the only size is 1"), "{log}");
 }
 
 #[test]

@@ -1,11 +1,13 @@
 //! Tests that build and run kernels through the ICD loader, with a module for each topic.
 
+mod assumptions;
 mod baseline;
 mod builtins;
 mod cases;
 mod checking;
 mod groups;
 mod language;
+mod large;
 mod logic;
 mod programs;
 mod random;

@@ -259,7 +259,7 @@ fn broadcast(builder: &mut impl Builder, lanes: u16, args: &[Value]) -> Values {
 
 fn access(pointer: Ty) -> Access {
     let Ty::Pointer { space, is_volatile, .. } = pointer else { unreachable!("the call has been checked") };
-    Access { space, volatile: is_volatile }
+    Access::new(space, is_volatile)
 }
 
 fn sub_group(builder: &mut impl Builder, op: SubGroup, result: Type, args: &[Value]) -> Value {

@@ -128,7 +128,7 @@ impl Qualifiers {
     }
 
     pub fn access(self) -> ir::Access {
-        ir::Access { space: self.space(), volatile: self.is_volatile }
+        ir::Access::new(self.space(), self.is_volatile)
     }
 
     /// These, with the `const`, `volatile` and atomicity of the others too.

@@ -117,7 +117,7 @@ impl Body<'_, '_> {
         }
         let volatile =
             mask.contains(MemoryAccess::VOLATILE) || self.unit.decoration(pointer, Decoration::Volatile).is_some();
-        Ok((Access { space: self.unit.pointee(ty)?.0, volatile }, address))
+        Ok((Access::new(self.unit.pointee(ty)?.0, volatile), address))
     }
 
     /// Translates a store or a copy.

@@ -34,7 +34,7 @@ fn a_component_in_shared_memory_is_written_alone() {
 #[test]
 fn volatile_objects_are_read_even_for_nothing() {
     let module = module("typedef struct { int a; } S; void f(volatile global S *p) { p->a; (void)p[1].a; }");
-    assert_eq!(count(&module, |op, _| op == Op::Load(Access { space: Space::Global, volatile: true })), 2);
+    assert_eq!(count(&module, |op, _| op == Op::Load(Access::new(Space::Global, true))), 2);
 }
 
 #[test]

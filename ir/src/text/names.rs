@@ -103,6 +103,7 @@ impl fmt::Display for Type {
 
 impl fmt::Display for Access {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}{}", self.space.name(), if self.volatile { ".volatile" } else { "" })
+        let marks = [(self.volatile, ".volatile"), (self.near, ".near")];
+        write!(out, "{}{}", self.space.name(), marks.map(|(is_set, mark)| if is_set { mark } else { "" }).concat())
     }
 }

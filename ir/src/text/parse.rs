@@ -407,7 +407,8 @@ fn op(words: &[&str], function: &mut Function) -> Option<Op> {
 
 fn access(words: &[&str]) -> Option<Access> {
     match *words {
-        [space] | [space, "volatile"] => Some(Access { space: Space::from_name(space)?, volatile: words.len() == 2 }),
+        [space] | [space, "volatile"] => Some(Access::new(Space::from_name(space)?, words.len() == 2)),
+        [ref rest @ .., "near"] => Some(Access { near: true, ..access(rest)? }),
         _ => None,
     }
 }

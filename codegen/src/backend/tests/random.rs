@@ -14,7 +14,7 @@ const MAX_DEPTH: u32 = 2;
 const MAX_LANES: u16 = 128;
 /// Accesses start within this many bytes, and are no longer than it.
 const WINDOW: usize = 2048;
-const GLOBAL: Access = Access { space: Space::Global, volatile: false };
+const GLOBAL: Access = Access::new(Space::Global, false);
 
 struct Generator<'a> {
     at: Cursor<'a>,

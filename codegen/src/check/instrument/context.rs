@@ -44,7 +44,7 @@ impl Context {
     /// Leaves a value for the next hook.
     pub fn stage(self, builder: &mut impl Builder, value: Value) {
         let address = builder.ptr_offset(self.port, offset_of!(Port, staged) as i64);
-        builder.store(Access { space: Space::Global, volatile: true }, address, value);
+        builder.store(Access::new(Space::Global, true), address, value);
     }
 }
 
