@@ -9,6 +9,7 @@ import stat
 import tarfile
 import time
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path
 
 import contents
@@ -23,13 +24,22 @@ def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
     crate = contents.own_crate()
     tracked = filter(None, contents.output("git", "ls-files", "-z").split("\0"))
     files = {name: ((ROOT / name).read_bytes(), stat.S_IMODE((ROOT / name).stat().st_mode)) for name in tracked}
-    files["PKG-INFO"] = (metadata(crate["version"], crate["license"]), DATA)
+    files["PKG-INFO"] = (metadata(crate["version"], crate["license"], contents.own_licences()), DATA)
     return write_tarball(f"davit-{crate['version']}", files, Path(sdist_directory)).name
 
 
-def metadata(version: str, licence: str) -> bytes:
-    fields = f"Metadata-Version: 2.1\nName: davit\nVersion: {version}\nSummary: {SUMMARY}\nLicense: {licence}\n"
-    return f"{fields}Description-Content-Type: text/markdown\n\n".encode() + (ROOT / "README.md").read_bytes()
+def metadata(version: str, licence: str, licence_files: Iterable[str]) -> bytes:
+    """A wheel that is built from the sdist has the same, since no field is marked as dynamic."""
+    fields = [
+        "Metadata-Version: 2.4",
+        "Name: davit",
+        f"Version: {version}",
+        f"Summary: {SUMMARY}",
+        f"License-Expression: {licence}",
+        *(f"License-File: {name}" for name in licence_files),
+        "Description-Content-Type: text/markdown",
+    ]
+    return "".join(f"{line}\n" for line in [*fields, ""]).encode() + (ROOT / "README.md").read_bytes()
 
 
 def write_wheel(davit: Contents, folder: Path) -> Path:
@@ -41,7 +51,7 @@ def write_wheel(davit: Contents, folder: Path) -> Path:
         "pyopencl/.libs/libdavit.so": (davit.library, PROGRAM),
         f"{name}.data/scripts/davit": (davit.command, PROGRAM),
         **davit.licences_in(f"{about}/licenses"),
-        f"{about}/METADATA": (metadata(davit.version, davit.licence), DATA),
+        f"{about}/METADATA": (metadata(davit.version, davit.licence, contents.own_licences()), DATA),
         f"{about}/WHEEL": (
             f"Wheel-Version: 1.0\nGenerator: davit\nRoot-Is-Purelib: false\nTag: {tag}\n".encode(),
             DATA,

@@ -29,6 +29,15 @@ class Contents:
     glibc: tuple[int, int]
     licence_texts: dict[str, bytes]
 
+    def program_files(self) -> Files:
+        """What goes under a prefix such as /usr, apart from the licences."""
+        manual = [ROOT / "README.md", *ROOT.glob("CHANGELOG.md"), *sorted(ROOT.glob("docs/*.md"))]
+        return {
+            "bin/davit": (self.command, PROGRAM),
+            "lib/davit/libdavit.so": (self.library, DATA),
+            **{f"share/doc/davit/{page.relative_to(ROOT)}": (page.read_bytes(), DATA) for page in manual},
+        }
+
     def licences_in(self, folder: str) -> Files:
         return {f"{folder}/{name}": (text, DATA) for name, text in self.licence_texts.items()}
 
@@ -55,20 +64,26 @@ def build() -> Contents:
     # Cargo says where its files are, which its configuration may have moved.
     messages = map(json.loads, cargo("build", "--release", "--message-format=json-render-diagnostics").splitlines())
     built = {Path(file).name: file for message in messages for file in message.get("filenames", [])}
-    binaries = [built["davit"], built["libdavit.so"]]
-    needed = re.findall(r"GLIBC_(\d+)\.(\d+)", output("readelf", "--version-info", *binaries))
+    return gather(built["davit"], built["libdavit.so"])
+
+
+def gather(command: str, library: str) -> Contents:
+    needed = re.findall(r"GLIBC_(\d+)\.(\d+)", output("readelf", "--version-info", command, library))
     glibc = max((int(major), int(minor)) for major, minor in needed)
-    texts = {path.name: path.read_bytes() for path in sorted(ROOT.glob("LICENSE-*"))}
-    texts["LICENSE-THIRD-PARTY"] = third_party_licences()
+    texts = {**own_licences(), "LICENSE-THIRD-PARTY": third_party_licences()}
     crate = own_crate()
-    return Contents(crate["version"], crate["license"], stripped(binaries[0]), stripped(binaries[1]), glibc, texts)
+    return Contents(crate["version"], crate["license"], stripped(command), stripped(library), glibc, texts)
 
 
 def stripped(binary: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "stripped")
-        output("strip", "-o", copy, binary)
+        output("strip", "--remove-section=.comment", "-o", copy, binary)
         return copy.read_bytes()
+
+
+def own_licences() -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in sorted(ROOT.glob("LICENSE-*"))}
 
 
 def third_party_licences() -> bytes:
