@@ -1,12 +1,16 @@
 //! The memory that kernels run from and in.
 
 use std::alloc::{Layout, alloc_zeroed, dealloc};
+use std::ffi::{c_int, c_void};
+use std::io;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 
 use crate::Error;
 
 pub const PAGE: usize = 4096;
+const WRITABLE: c_int = libc::PROT_READ | libc::PROT_WRITE;
+const EXECUTABLE: c_int = libc::PROT_READ | libc::PROT_EXEC;
 
 /// Whether the C heap can give more. Rust's allocator cannot tell, since the driver's has a reserve.
 pub fn heap_has_room() -> bool {
@@ -32,22 +36,49 @@ unsafe impl Sync for Mapping {}
 
 impl Mapping {
     pub fn new(bytes: usize) -> Result<Self, Error> {
-        let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-        // SAFETY: the kernel chooses the address, so nothing that exists is replaced.
-        let start = unsafe { libc::mmap(std::ptr::null_mut(), bytes, access, kind, -1, 0) };
-        let start = NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED).ok_or(Error::OutOfMemory)?;
-        Ok(Self { start, bytes })
+        Self::anonymous(bytes, WRITABLE, libc::MAP_PRIVATE).map_err(|_| Error::OutOfMemory)
     }
 
-    /// Pages that hold `code`. They are never writable and executable at once.
+    fn anonymous(bytes: usize, access: c_int, sharing: c_int) -> io::Result<Self> {
+        let kind = sharing | libc::MAP_ANONYMOUS;
+        // SAFETY: the kernel chooses the address, so nothing that exists is replaced.
+        Self::adopt(unsafe { libc::mmap(std::ptr::null_mut(), bytes, access, kind, -1, 0) }, bytes)
+    }
+
+    /// Takes the result of a call that maps new pages.
+    fn adopt(start: *mut c_void, bytes: usize) -> io::Result<Self> {
+        let mapped = NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED);
+        Ok(Self { start: mapped.ok_or_else(io::Error::last_os_error)?, bytes })
+    }
+
+    /// Pages that hold `code`. No address is ever writable and executable at once.
     pub fn executable(code: &[u8]) -> Result<Self, Error> {
         let mapping = Self::new(code.len())?;
         // SAFETY: the mapping is new, writable and as long as `code`.
-        let status = unsafe {
-            mapping.start().copy_from_nonoverlapping(code.as_ptr(), code.len());
-            libc::mprotect(mapping.start().cast(), mapping.bytes, libc::PROT_READ | libc::PROT_EXEC)
-        };
-        if status == 0 { Ok(mapping) } else { Err(Error::OutOfMemory) }
+        unsafe { mapping.start().copy_from_nonoverlapping(code.as_ptr(), code.len()) };
+        let executable = mapping.protect(EXECUTABLE).or_else(|_| Self::executable_from_the_start(code));
+        executable.map_err(|error| match error.kind() {
+            io::ErrorKind::OutOfMemory => Error::OutOfMemory,
+            _ => Error::Internal(format!("the system refuses executable memory: {error}")),
+        })
+    }
+
+    /// For a process whose pages may not become executable, as under `PR_SET_MDWE`. The code is written through a
+    /// second mapping, which is gone before the first is used, so a forked child that shares the pages only reads them.
+    fn executable_from_the_start(code: &[u8]) -> io::Result<Self> {
+        let mapping = Self::anonymous(code.len(), EXECUTABLE, libc::MAP_SHARED)?;
+        // SAFETY: with an old size of 0, it maps the same pages again at a new address.
+        let second = unsafe { libc::mremap(mapping.start().cast(), 0, code.len(), libc::MREMAP_MAYMOVE) };
+        let second = Self::adopt(second, code.len())?.protect(WRITABLE)?;
+        // SAFETY: it is writable and as long as `code`, and nothing runs it yet.
+        unsafe { second.start().copy_from_nonoverlapping(code.as_ptr(), code.len()) };
+        Ok(mapping)
+    }
+
+    fn protect(self, access: c_int) -> io::Result<Self> {
+        // SAFETY: the pages are ours alone.
+        let status = unsafe { libc::mprotect(self.start().cast(), self.bytes, access) };
+        if status == 0 { Ok(self) } else { Err(io::Error::last_os_error()) }
     }
 
     pub fn start(&self) -> *mut u8 {
@@ -61,7 +92,7 @@ impl Mapping {
 
 impl Drop for Mapping {
     fn drop(&mut self) {
-        // SAFETY: these pages were mapped by `new`, and their owner is going.
+        // SAFETY: these pages were mapped for it, and their owner is going.
         unsafe { libc::munmap(self.start().cast(), self.bytes) };
     }
 }

@@ -28,18 +28,24 @@ pub(crate) enum Feature {
     Lzcnt,
 }
 
-/// Each feature, the lowest cap that allows it, and whether this CPU has it.
+/// Each feature, the lowest cap that allows it, and whether code may use it on this CPU.
 fn detect() -> [(Feature, Isa, bool); 12] {
+    // Each vector extension's instructions include forms of the earlier ones', which a virtual machine may still hide.
+    let sse3 = is_x86_feature_detected!("sse3");
+    let ssse3 = sse3 && is_x86_feature_detected!("ssse3");
+    let sse41 = ssse3 && is_x86_feature_detected!("sse4.1");
+    let sse42 = sse41 && is_x86_feature_detected!("sse4.2");
+    let avx = sse42 && is_x86_feature_detected!("avx");
     [
-        (Feature::Sse3, Isa::Sse41, is_x86_feature_detected!("sse3")),
-        (Feature::Ssse3, Isa::Sse41, is_x86_feature_detected!("ssse3")),
-        (Feature::Sse41, Isa::Sse41, is_x86_feature_detected!("sse4.1")),
-        (Feature::Sse42, Isa::Avx, is_x86_feature_detected!("sse4.2")),
+        (Feature::Sse3, Isa::Sse41, sse3),
+        (Feature::Ssse3, Isa::Sse41, ssse3),
+        (Feature::Sse41, Isa::Sse41, sse41),
+        (Feature::Sse42, Isa::Avx, sse42),
         (Feature::Popcnt, Isa::Avx, is_x86_feature_detected!("popcnt")),
-        (Feature::Avx, Isa::Avx, is_x86_feature_detected!("avx")),
-        (Feature::Avx2, Isa::Avx2, is_x86_feature_detected!("avx2")),
-        (Feature::Fma, Isa::Avx2, is_x86_feature_detected!("fma") && is_x86_feature_detected!("avx")),
-        (Feature::F16c, Isa::Avx2, is_x86_feature_detected!("f16c") && is_x86_feature_detected!("avx")),
+        (Feature::Avx, Isa::Avx, avx),
+        (Feature::Avx2, Isa::Avx2, avx && is_x86_feature_detected!("avx2")),
+        (Feature::Fma, Isa::Avx2, avx && is_x86_feature_detected!("fma")),
+        (Feature::F16c, Isa::Avx2, avx && is_x86_feature_detected!("f16c")),
         (Feature::Bmi1, Isa::Avx2, is_x86_feature_detected!("bmi1")),
         (Feature::Bmi2, Isa::Avx2, is_x86_feature_detected!("bmi2")),
         (Feature::Lzcnt, Isa::Avx2, is_x86_feature_detected!("lzcnt")),
@@ -59,7 +65,10 @@ impl Target {
     /// This CPU's features, less those above `cap`. AVX-512 is above every cap. `force_cranelift` turns the wide back
     /// end off.
     pub fn host(cap: Option<Isa>, force_cranelift: bool) -> Self {
-        let avx512 = cap.is_none() && is_x86_feature_detected!("avx512vl") && is_x86_feature_detected!("avx512dq");
+        let avx512 = cap.is_none()
+            && is_x86_feature_detected!("avx512f")
+            && is_x86_feature_detected!("avx512vl")
+            && is_x86_feature_detected!("avx512dq");
         let cap = cap.unwrap_or(Isa::Avx2);
         let table = detect();
         let allowed = table.iter().filter(|&&(_, level, present)| present && level <= cap);
