@@ -291,6 +291,14 @@ kernel void k(int n) {
 //  ^ error: out-of-bounds read of 1 byte
 }
 
+//@ unterminated_string_for_printf 1 1
+kernel void k(int n) {
+    char text[2] = {'\n', FAULT * n};
+    printf("%.0s%s", text + 2, text);
+//  ^ error: out-of-bounds read of 1 byte
+//| at offset 2 of private variable 'text'
+}
+
 //@ search_that_never_ends endless
 kernel void k(global int *a, global const int *b) {
     int i = 0;

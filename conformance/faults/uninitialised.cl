@@ -113,3 +113,12 @@ kernel void k(global int *a) {
     a[ID] = atomic_inc(&count);
 //          ^ error: atomic update of 4 bytes of uninitialised local memory
 }
+
+//@ unfinished_string_for_printf 1 1
+kernel void k(void) {
+    local char text[4];
+    text[0] = '\n';
+    if (!FAULT) text[1] = 0;
+    printf("%s", text);
+//  ^ error: read of 1 byte of uninitialised local memory
+}

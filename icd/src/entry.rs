@@ -97,7 +97,7 @@ pub fn call(name: &str, subject: impl Subject, work: impl FnOnce() -> Result<()>
     }
     let Err(error) = Error::catch(work) else { return CL_SUCCESS };
     let _ = Error::catch(|| {
-        report(name, &error, subject.context().as_deref());
+        report(name, &error, subject.context().as_ref());
         Ok(())
     });
     error.code()

@@ -114,6 +114,8 @@ entry_points!(
         slice_pitch: usize,
         host: usize,
     ) -> Result<Arc<Memory>> {
+        let _ = context.get()?;
+        ensure!(depth > 1, CL_INVALID_IMAGE_SIZE, "image_depth {depth} is not more than 1");
         let (object_type, pitches) = (CL_MEM_OBJECT_IMAGE3D, [row_pitch, slice_pitch]);
         let shape = ImageShape { object_type, width, height, depth, pitches, ..ImageShape::default() };
         // SAFETY: the API's contract.

@@ -1,4 +1,4 @@
-//! Programs. Building is synchronous, so a callback is called before the entry point returns.
+//! Programs. Building is synchronous, so the program is ready when the entry point returns.
 
 use crate::entry::{answer, call};
 use crate::pointer::check_user_data;
@@ -12,7 +12,8 @@ fn notify(outcome: Result<()>, program: Handle<Program>, callback: Callback, dat
     if let Some(callback) = callback
         && outcome.as_ref().err().is_none_or(|error| failures.contains(&error.code()))
     {
-        callback(program, data);
+        let object = program.share()?;
+        call_application(move || callback(Handle::of(&object), data));
     }
     outcome
 }

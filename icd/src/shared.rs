@@ -100,17 +100,27 @@ entry_points!(
         kernel.get()?.set_device_address(index as usize, address)
     }
 
-    // Any kernel can reach any memory, so what it is told is checked and not kept.
     #[call]
     fn clSetKernelExecInfo(kernel: Handle<Kernel>, name: u32, size: usize, value: In<u8>) -> Result<()> {
-        let _ = kernel.get()?;
-        let fits = match name {
-            CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => size.is_multiple_of(size_of::<u64>()),
-            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => size == size_of::<cl_bool>(),
+        let kernel = kernel.get()?;
+        let kind = match name {
+            CL_KERNEL_EXEC_INFO_SVM_PTRS => Some(PointerKind::Shared),
+            CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => Some(PointerKind::Device),
+            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => None,
             _ => return Err(error!(CL_INVALID_VALUE, "param_name {name:#x} is not a kind of execution information")),
         };
+        let fits = if kind.is_some() { size.is_multiple_of(size_of::<usize>()) } else { size == size_of::<cl_bool>() };
         ensure!(fits, CL_INVALID_VALUE, "param_value_size {size} does not suit param_name {name:#x}");
         ensure!(size == 0 || !value.is_null(), CL_INVALID_VALUE, "param_value is null, but its size is {size}");
+        let Some(kind) = kind else {
+            kernel.expect_system_pointers();
+            return Ok(());
+        };
+        let mut addresses = Vec::new();
+        addresses.try_reserve(size / size_of::<usize>()).map_err(|error| error!(CL_OUT_OF_HOST_MEMORY, "{error}"))?;
+        // SAFETY: the API's contract.
+        addresses.extend(unsafe { value.slice(size) }.as_chunks().0.iter().copied().map(usize::from_ne_bytes));
+        kernel.set_indirect_pointers(kind, addresses);
         Ok(())
     }
 );

@@ -18,7 +18,7 @@ pub struct Context {
     properties: Vec<u64>,
     listener: Option<Listener>,
     destructors: Destructors,
-    pub(crate) spares: Spares,
+    pub(crate) spares: Arc<Spares>,
     pub(crate) directory: Directory,
     _threads: scheduler::Lease,
 }
@@ -52,14 +52,14 @@ impl Context {
             properties: properties.into(),
             listener,
             destructors: Destructors::default(),
-            spares: Spares::default(),
+            spares: Arc::default(),
             directory: Directory::default(),
             _threads: scheduler::Lease::new(),
         })
     }
 
-    pub fn on_destruction(&self, callback: impl FnOnce() + Send + 'static) {
-        self.destructors.add(callback);
+    pub fn on_destruction(self: &Arc<Self>, callback: impl FnOnce() + Send + 'static) {
+        self.destructors.add(self, callback);
     }
 
     pub(crate) fn devices(&self) -> &[Arc<Device>] {
@@ -78,9 +78,10 @@ impl Context {
         Ok(())
     }
 
-    pub(crate) fn notify(&self, text: &str) {
-        if let Some(listener) = &self.listener {
-            listener(text);
+    pub(crate) fn notify(self: &Arc<Self>, text: &str) {
+        if self.listener.is_some() {
+            let (context, text) = (self.clone(), text.to_owned());
+            scheduler::call(move || context.listener.iter().for_each(|listener| listener(&text)));
         }
     }
 
@@ -97,6 +98,7 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        self.destructors.run();
+        let destructors = std::mem::take(&mut self.destructors);
+        scheduler::destroy(move || destructors.run());
     }
 }

@@ -8,6 +8,7 @@ use davit_codegen::{Isa, Settings, Target};
 use opencl_sys::{CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU};
 
 use crate::Tally;
+use crate::host::Affinity;
 
 const MAX_THREADS: usize = 1024;
 
@@ -15,6 +16,8 @@ pub(crate) struct Environment {
     /// With no store, since that belongs to a program.
     pub settings: Settings,
     pub threads: usize,
+    /// The CPUs that were counted, on which the driver's threads run.
+    pub affinity: Affinity,
     pub device_type: u64,
     pub log: bool,
     pub check: bool,
@@ -47,6 +50,7 @@ fn read() -> Environment {
             store: None,
         },
         threads: threads.min(MAX_THREADS),
+        affinity: Affinity::of_this_thread(),
         device_type: if is_gpu { CL_DEVICE_TYPE_GPU } else { CL_DEVICE_TYPE_CPU },
         log: is_on("DAVIT_LOG"),
         check: is_on("DAVIT_CHECK"),

@@ -1,6 +1,7 @@
 //! Failures: the specification's code, and a sentence that says why.
 
 use std::io::Write;
+use std::sync::Arc;
 
 use opencl_sys::{CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES};
 
@@ -63,7 +64,7 @@ impl From<davit_codegen::Error> for Error {
 
 /// Explains why `action` failed, to `DAVIT_LOG` and to the context's callback.
 #[cold]
-pub fn report(action: &str, error: &Error, context: Option<&Context>) {
+pub fn report(action: &str, error: &Error, context: Option<&Arc<Context>>) {
     let text = format!("{action} failed with {}: {error}", error.code);
     if environment().log {
         // A closed standard error is no reason to fail differently.

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use opencl_sys::*;
+use smallvec::SmallVec;
 
 use crate::scheduler::{self, Links};
 use crate::{Context, Error, Header, Info, Queue, Result, host};
@@ -45,6 +46,10 @@ impl Event {
         Self::new(context, None, CL_COMMAND_USER, host::now())
     }
 
+    pub(crate) fn is_user(&self) -> bool {
+        self.command == CL_COMMAND_USER
+    }
+
     pub fn context(&self) -> &Arc<Context> {
         &self.context
     }
@@ -76,17 +81,23 @@ impl Event {
 
     /// Finishes a user event.
     pub fn set_status(self: &Arc<Self>, status: i32) -> Result<()> {
-        ensure!(self.command == CL_COMMAND_USER, CL_INVALID_EVENT, "the event is not a user event");
+        ensure!(self.is_user(), CL_INVALID_EVENT, "the event is not a user event");
         ensure!(status <= CL_COMPLETE, CL_INVALID_VALUE, "execution_status {status} is not CL_COMPLETE or an error");
         ensure!(!self.is_set.swap(true, Ordering::Relaxed), CL_INVALID_OPERATION, "the event's status is already set");
-        scheduler::settle([self.clone()], status);
+        scheduler::settle(self, status);
         Ok(())
     }
 
-    /// Calls `callback` once, with `status` when the event reaches it, or with the error if it fails first.
+    /// Calls `callback` once, with `status` when the event reaches it, or with the error if it fails first. The event
+    /// lasts until then.
     pub fn on_status(self: &Arc<Self>, status: i32, callback: impl FnOnce(i32) + Send + 'static) -> Result<()> {
         let is_valid = (CL_COMPLETE..=CL_SUBMITTED).contains(&status);
         ensure!(is_valid, CL_INVALID_VALUE, "command_exec_callback_type {status} is not a status with callbacks");
+        let event = self.clone();
+        let callback = move |reached| {
+            callback(reached);
+            drop(event);
+        };
         scheduler::call_back(self, status, Box::new(callback));
         Ok(())
     }
@@ -94,7 +105,9 @@ impl Event {
     pub fn wait(events: &[Arc<Self>]) -> Result<()> {
         let first = events.first().ok_or_else(|| error!(CL_INVALID_VALUE, "event_list is empty"))?;
         events.iter().try_for_each(|event| first.context.check_same(&event.context, "an event in event_list"))?;
-        scheduler::wait(events, |command| events.iter().any(|event| event.needs(command)));
+        let mut goals: SmallVec<[_; 4]> = events.iter().map(|event| event.rank()).collect();
+        goals.sort_unstable();
+        scheduler::wait(events, |command| command.is_needed_by(&goals));
         let Some(index) = events.iter().position(|event| event.status() < 0) else { return Ok(()) };
         // The application hears of the failure here, so the queue need not repeat it.
         let _ = events[index].queue().map(|queue| queue.take_fault());
@@ -102,9 +115,17 @@ impl Event {
         Err(error!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "event {index} of the list ended with {status}"))
     }
 
-    /// Whether this event is known to wait for `command`.
-    pub(crate) fn needs(&self, command: &Self) -> bool {
-        std::ptr::eq(self, command) || (command.is_queued_by(self) && self.queue().is_some_and(|q| q.is_in_order()))
+    /// Sorts events by queue, and then by their place in it. One that has no queue is a queue of its own.
+    fn rank(&self) -> (usize, u64) {
+        let alone = (std::ptr::from_ref(self).addr(), 0);
+        self.place.as_ref().map_or(alone, |(queue, number)| (Arc::as_ptr(queue).addr(), *number))
+    }
+
+    /// Whether one of the events with these sorted ranks is this one, or is known to wait for it.
+    fn is_needed_by(&self, goals: &[(usize, u64)]) -> bool {
+        let rank = self.rank();
+        let Some(&next) = goals.get(goals.partition_point(|&goal| goal < rank)) else { return false };
+        next == rank || next.0 == rank.0 && self.queue().is_some_and(|queue| queue.is_in_order())
     }
 
     pub fn info(&self, name: u32) -> Result<Info> {
@@ -133,15 +154,5 @@ impl Event {
             CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => self.ended.load(Ordering::Relaxed).into(),
             _ => return Err(Error::unknown_query(name)),
         })
-    }
-}
-
-impl Drop for Event {
-    /// A user event that is released before it is set can never complete, so what waits for it fails.
-    fn drop(&mut self) {
-        if !self.is_finished() {
-            let dependants = std::mem::take(&mut crate::object::lock(&self.links).dependants);
-            scheduler::settle(dependants, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
-        }
     }
 }

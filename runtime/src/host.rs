@@ -37,6 +37,37 @@ fn swap_float_mode(mode: u32) -> u32 {
     old
 }
 
+/// Runs `work` with the x87 unit rounding to nearest, which is the mode that the C library prints numbers in.
+pub(crate) fn with_default_x87<T>(work: impl FnOnce() -> T) -> T {
+    let swap = |mode: u16| {
+        let mut old = 0_u16;
+        // SAFETY: it touches the two words, and `mode` is the default or the one that the thread came with.
+        unsafe { asm!("fnstcw [{}]", "fldcw [{}]", in(reg) &mut old, in(reg) &mode, options(nostack)) };
+        old
+    };
+    let (old, result) = (swap(0x037f), work());
+    swap(old);
+    result
+}
+
+/// A set of CPUs, as large as Linux allows.
+pub(crate) struct Affinity([u64; 128]);
+
+impl Affinity {
+    pub fn of_this_thread() -> Self {
+        let mut mask = [0; _];
+        // SAFETY: it writes no more than the mask.
+        unsafe { libc::sched_getaffinity(0, size_of::<Self>(), (&raw mut mask).cast()) };
+        Self(mask)
+    }
+
+    /// Moves this thread to the CPUs. If the process may no longer use any of them, the thread stays where it is.
+    pub fn apply(&self) {
+        // SAFETY: it reads no more than the mask.
+        unsafe { libc::sched_setaffinity(0, size_of::<Self>(), self.0.as_ptr().cast()) };
+    }
+}
+
 /// The memory that the device may fill, which leaves some for the host.
 pub(crate) fn device_memory() -> u64 {
     static BYTES: LazyLock<u64> = LazyLock::new(|| {
@@ -99,13 +130,17 @@ pub(crate) fn has_room_for(bytes: usize) -> bool {
 fn cgroup_memory(root: &Path, groups: &str) -> u64 {
     let limits = groups.lines().filter_map(|line| {
         let (controllers, group) = line.split_once(':')?.1.split_once(":/")?;
-        let (mount, file) = match controllers {
-            "" => ("", "memory.max"),
-            _ if controllers.split(',').any(|name| name == "memory") => ("memory", "memory.limit_in_bytes"),
-            _ => return None,
-        };
-        let read = |group| fs::read_to_string(root.join(mount).join(group).join(file)).ok()?.trim().parse().ok();
-        Path::new(group).ancestors().filter_map(read).min()
+        let groups = || Path::new(group).ancestors();
+        let read = |mount, group, file| fs::read_to_string(root.join(mount).join(group).join(file)).ok();
+        let least = |mount, file| groups().filter_map(|group| read(mount, group, file)?.trim().parse().ok()).min();
+        if controllers.is_empty() {
+            return least("", "memory.max");
+        }
+        controllers.split(',').find(|&name| name == "memory")?;
+        // A container's mount hides the groups above it, but version 1 says what they allow.
+        let statistics = groups().find_map(|group| read("memory", group, "memory.stat")).unwrap_or_default();
+        let above = statistics.lines().find_map(|line| line.strip_prefix("hierarchical_memory_limit ")?.parse().ok());
+        least("memory", "memory.limit_in_bytes").into_iter().chain(above).min()
     });
     limits.min().unwrap_or(u64::MAX)
 }

@@ -32,11 +32,12 @@ pub use device::Device;
 pub use error::{Error, Result, report};
 pub use event::Event;
 pub use info::Info;
-pub use kernel::{Expected, Kernel};
+pub use kernel::{Expected, Kernel, PointerKind};
 pub use memory::{ImageShape, Memory, image_formats};
 pub use object::{Header, Object};
 pub use program::Program;
 pub use queue::{Enqueued, ImageMapping, Order, Queue, Rectangle};
 pub use sampler::Sampler;
+pub use scheduler::call as call_application;
 #[doc(hidden)]
 pub use tally::{KernelTotals, Tally};

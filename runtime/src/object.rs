@@ -1,7 +1,7 @@
 //! What every OpenCL object has in common.
 
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// The first bytes of an object. They belong to the C API, whose handle for the object is its address.
 #[repr(C)]
@@ -62,12 +62,17 @@ macro_rules! object {
 pub(crate) struct Destructors(Mutex<Vec<Box<dyn FnOnce() + Send>>>);
 
 impl Destructors {
-    pub fn add(&self, callback: impl FnOnce() + Send + 'static) {
-        lock(&self.0).push(Box::new(callback));
+    pub fn add(&self, owner: &Arc<impl Object>, callback: impl FnOnce() + Send + 'static) {
+        // No other object may have the owner's handle until the callback has been given it.
+        let handle = Arc::downgrade(owner);
+        lock(&self.0).push(Box::new(move || {
+            callback();
+            drop(handle);
+        }));
     }
 
-    pub fn run(&self) {
-        let callbacks = std::mem::take(&mut *lock(&self.0));
+    pub fn run(self) {
+        let callbacks = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
         callbacks.into_iter().rev().for_each(|callback| callback());
     }
 }

@@ -7,6 +7,8 @@ use std::{ptr, slice};
 use davit_codegen::Printer;
 use davit_ir::abi::PrintArgument;
 
+use crate::host;
+
 /// The most that a field width or a precision may be.
 const MAX_FIELD: usize = 1 << 16;
 
@@ -22,10 +24,10 @@ pub(crate) struct Output {
 
 impl Printer for Output {
     unsafe fn print(&self, format: *const u8, arguments: *const u8, count: u32) -> i32 {
-        // SAFETY: the caller promises a C string and `count` records.
+        // SAFETY: the caller promises a C string and `count` records, and the kernel vouches for their strings.
         let (format, arguments) = unsafe { (CStr::from_ptr(format.cast()), read_arguments(arguments, count)) };
         let mut text = Vec::new();
-        let is_valid = in_c_locale(|| render(format.to_bytes(), &arguments, &mut text));
+        let is_valid = host::with_default_x87(|| in_c_locale(|| render(format.to_bytes(), &arguments, &mut text)));
         self.is_used.store(true, Ordering::Relaxed);
         // SAFETY: `text` has this many bytes, and the stream takes its own lock.
         let written = unsafe { libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout) };
@@ -44,15 +46,16 @@ impl Drop for Output {
 
 /// One lane of an argument.
 #[derive(Clone, Copy)]
-enum Lane<'a> {
+enum Lane {
     Integer(u64),
     Float(f64),
-    Text(&'a CStr),
+    /// It is read only if the format says that it is a string.
+    Pointer(*const c_char),
 }
 
 /// # Safety
-/// There are `count` records at `next`, and they and their strings outlive the result.
-unsafe fn read_arguments<'a>(mut next: *const u8, count: u32) -> Vec<Vec<Lane<'a>>> {
+/// There are `count` records at `next`, and their strings outlive the result.
+unsafe fn read_arguments(mut next: *const u8, count: u32) -> Vec<Vec<Lane>> {
     // SAFETY: each record is a head and then its lanes, as the caller promises.
     let read = |_| unsafe {
         let head = next.cast::<PrintArgument>().read_unaligned();
@@ -60,7 +63,7 @@ unsafe fn read_arguments<'a>(mut next: *const u8, count: u32) -> Vec<Vec<Lane<'a
         next = lanes.as_ptr_range().end.cast();
         let lane = |bits| match head.kind {
             PrintArgument::FLOAT => Lane::Float(f64::from_bits(bits)),
-            PrintArgument::STRING if bits != 0 => Lane::Text(CStr::from_ptr(bits as *const c_char)),
+            PrintArgument::STRING | PrintArgument::POINTER => Lane::Pointer(bits as _),
             _ => Lane::Integer(bits),
         };
         lanes.iter().map(|&bytes| lane(u64::from_ne_bytes(bytes))).collect()
@@ -83,30 +86,58 @@ fn in_c_locale<T>(work: impl FnOnce() -> T) -> T {
     }
 }
 
-/// Gives whether every conversion was valid. One that is not is printed as it was written.
-fn render(mut format: &[u8], arguments: &[Vec<Lane>], text: &mut Vec<u8>) -> bool {
-    let (mut arguments, mut is_valid) = (arguments.iter(), true);
-    loop {
-        text.extend(take_while(&mut format, |byte| byte != b'%'));
+/// Divides a format into pieces as they were written, each with what it is.
+fn pieces(mut format: &[u8]) -> impl Iterator<Item = (&[u8], Piece<'_>)> {
+    std::iter::from_fn(move || {
         let start = format;
-        match format {
-            [] => return is_valid,
+        let piece = match format {
+            [] => return None,
             [b'%', b'%', rest @ ..] => {
-                text.push(b'%');
                 format = rest;
+                return Some((&start[1..2], Piece::Text));
             }
-            [_, rest @ ..] => {
+            [b'%', rest @ ..] => {
                 format = rest;
-                match Conversion::parse(&mut format).and_then(|conversion| conversion.apply(arguments.next()?)) {
-                    Some(converted) => text.extend(converted),
-                    None => {
-                        text.extend(&start[..start.len() - format.len()]);
-                        is_valid = false;
-                    }
-                }
+                Conversion::parse(&mut format).map_or(Piece::Malformed, Piece::Conversion)
             }
-        }
+            _ => {
+                take_while(&mut format, |byte| byte != b'%');
+                Piece::Text
+            }
+        };
+        Some((&start[..start.len() - format.len()], piece))
+    })
+}
+
+enum Piece<'a> {
+    Text,
+    /// It takes the next argument.
+    Conversion(Conversion<'a>),
+    Malformed,
+}
+
+/// For each argument that a format takes, the most bytes that are read from where it points.
+pub(crate) fn strings_in(format: &[u8]) -> Vec<usize> {
+    let reach = |(_, piece)| match piece {
+        Piece::Conversion(Conversion { specifier: b's', precision, .. }) => Some(precision.unwrap_or(usize::MAX)),
+        Piece::Conversion(_) => Some(0),
+        Piece::Text | Piece::Malformed => None,
+    };
+    pieces(format).filter_map(reach).collect()
+}
+
+/// Gives whether every conversion was valid. One that is not is printed as it was written.
+fn render(format: &[u8], arguments: &[Vec<Lane>], text: &mut Vec<u8>) -> bool {
+    let (mut arguments, mut is_valid) = (arguments.iter(), true);
+    for (written, piece) in pieces(format) {
+        let converted = match &piece {
+            Piece::Conversion(conversion) => arguments.next().and_then(|lanes| conversion.apply(lanes)),
+            Piece::Text | Piece::Malformed => None,
+        };
+        is_valid &= converted.is_some() || matches!(piece, Piece::Text);
+        text.extend(converted.as_deref().unwrap_or(written));
     }
+    is_valid
 }
 
 fn take_while<'a>(text: &mut &'a [u8], accept: impl Fn(u8) -> bool) -> &'a [u8] {
@@ -125,6 +156,7 @@ fn take_number(text: &mut &[u8]) -> Option<usize> {
 struct Conversion<'a> {
     /// The flags, field width and precision, which mean what they do in C.
     style: &'a [u8],
+    precision: Option<usize>,
     lanes: usize,
     /// The width of an integer.
     bits: u32,
@@ -137,9 +169,9 @@ impl<'a> Conversion<'a> {
         let start = *format;
         take_while(format, |byte| b"-+ #0".contains(&byte));
         take_number(format)?;
-        take_marked_number(format, b'.', 0)?;
+        let precision = take_marked_number(format, b'.')?;
         let style = &start[..start.len() - format.len()];
-        let lanes = take_marked_number(format, b'v', 1)?;
+        let lanes = take_marked_number(format, b'v')?.unwrap_or(1);
         let bits = match take_while(format, |byte| b"hlztj".contains(&byte)) {
             b"hh" => 8,
             b"h" => 16,
@@ -147,7 +179,7 @@ impl<'a> Conversion<'a> {
             b"l" | b"ll" | b"z" | b"t" | b"j" => 64,
             _ => return None,
         };
-        Some(Self { style, lanes, bits, specifier: *format.split_off_first()? })
+        Some(Self { style, precision, lanes, bits, specifier: *format.split_off_first()? })
     }
 
     fn apply(&self, lanes: &[Lane]) -> Option<Vec<u8>> {
@@ -157,6 +189,10 @@ impl<'a> Conversion<'a> {
 
     fn convert(&self, lane: Lane) -> Option<Vec<u8>> {
         let is_integer = b"diouxX".contains(&self.specifier);
+        let lane = match lane {
+            Lane::Pointer(address) if !b"ps".contains(&self.specifier) => Lane::Integer(address as u64),
+            lane => lane,
+        };
         let length: &[u8] = if is_integer { b"l" } else { b"" };
         let format = CString::new([b"%", self.style, length, &[self.specifier]].concat()).ok()?;
         let (format, unused) = (format.as_ptr(), 64 - self.bits);
@@ -167,7 +203,8 @@ impl<'a> Conversion<'a> {
                 (_, Lane::Integer(x)) if is_integer => libc::snprintf(to, room, format, x << unused >> unused),
                 (b'c', Lane::Integer(x)) => libc::snprintf(to, room, format, x as c_int),
                 (b'p', Lane::Integer(x)) => libc::snprintf(to, room, format, x as *const c_char),
-                (b'p' | b's', Lane::Text(x)) => libc::snprintf(to, room, format, x.as_ptr()),
+                (b's', Lane::Pointer(x)) if x.is_null() => libc::snprintf(to, room, format, c"(null)".as_ptr()),
+                (b'p' | b's', Lane::Pointer(x)) => libc::snprintf(to, room, format, x),
                 (specifier, Lane::Float(x)) if b"aAeEfFgG".contains(&specifier) => libc::snprintf(to, room, format, x),
                 _ => return None,
             })
@@ -179,8 +216,9 @@ impl<'a> Conversion<'a> {
     }
 }
 
-fn take_marked_number(text: &mut &[u8], mark: u8, absent: usize) -> Option<usize> {
-    let Some(rest) = text.strip_prefix(&[mark]) else { return Some(absent) };
+/// The inner option is whether the mark is there.
+fn take_marked_number(text: &mut &[u8], mark: u8) -> Option<Option<usize>> {
+    let Some(rest) = text.strip_prefix(&[mark]) else { return Some(None) };
     *text = rest;
-    take_number(text)
+    take_number(text).map(Some)
 }

@@ -29,6 +29,7 @@ pub fn table() -> [*const (); HOOKS] {
         (Hook::Arrive, arrive as _),
         (Hook::Leave, leave as _),
         (Hook::Order, order as _),
+        (Hook::Print, print as _),
         (Hook::GiveUp, give_up as _),
     ];
     hooks.into_iter().for_each(|(hook, function)| table[hook as usize] = function);
@@ -207,9 +208,6 @@ impl Monitor<'_> {
     /// The address for a read or an atomic access.
     #[inline(never)]
     fn admit(&mut self, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8, action: Action) -> *mut u8 {
-        if shape.has(Shape::NULLABLE) && pointer & ADDRESS_BITS == 0 {
-            return ptr::null_mut();
-        }
         if let Some(mut range) = self.locate(pointer, actor, shape, frame, action) {
             self.check_race(range, actor, ptr::null());
             if self.is_written(range, actor, shape) {
@@ -223,6 +221,15 @@ impl Monitor<'_> {
         }
         self.decoy = [0; _];
         self.decoy.as_mut_ptr().cast()
+    }
+
+    /// Reads a byte that may be in any space, unless that is a fault.
+    pub(super) fn read_byte(&mut self, pointer: u64, actor: Actor, frame: *mut u8) -> Option<u8> {
+        let space = self.regions.get((pointer >> TAG_SHIFT) as usize).filter(|region| region.bytes > 0);
+        let shape = Shape::new(1, 1, space.map_or(Space::Generic, |region| region.space));
+        let address = self.admit(pointer, actor, shape, frame, Action::Read);
+        // SAFETY: the address is inside an object.
+        (address != self.decoy.as_mut_ptr().cast()).then(|| unsafe { address.read() })
     }
 
     /// A copy of a value that overlaps a pointer, as the program must see it.
@@ -358,6 +365,11 @@ extern "C" fn order(monitor: &mut Monitor, actor: Actor, order: u32, is_atomic: 
     if order != 0 {
         monitor.note_step(actor, Step::Order);
     }
+}
+
+extern "C" fn print(monitor: &mut Monitor, format: u64, records: *mut u64, both: u64, frame: *mut u8) -> *const u8 {
+    // SAFETY: these are the operands of a `printf`.
+    unsafe { monitor.print(format, records, (both >> 32) as u32, Actor(both as u32), frame) }
 }
 
 extern "C" fn give_up(monitor: &mut Monitor) -> u32 {

@@ -9,12 +9,12 @@ mod host_memory;
 mod instrument;
 mod monitor;
 mod orderings;
+mod printing;
 mod protocol;
 mod races;
 mod report;
 mod watch;
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use davit_ir::annotations::Position;
@@ -29,6 +29,7 @@ use crate::opt::inline;
 use crate::program::Variables;
 use crate::{Argument, CodeStore, Error, Kernel, Launch, NdRange, NewCode, Settings, Target};
 use instrument::{Instrumented, Object};
+use printing::FormatReader;
 
 /// As [`Kernel`], for a module with annotations. A launch with a fault ends in [`Error::Faults`].
 pub struct CheckedKernel {
@@ -37,7 +38,6 @@ pub struct CheckedKernel {
     index: usize,
     settings: Settings,
     checked: OnceLock<Result<Arc<Checked>, Error>>,
-    expects_shared_memory: AtomicBool,
 }
 
 struct Checked {
@@ -58,20 +58,17 @@ impl CheckedKernel {
     }
 
     pub(crate) fn sharing(module: Arc<Module>, variables: Variables, index: usize, settings: Settings) -> Self {
-        Self { module, variables, index, settings, checked: OnceLock::new(), expects_shared_memory: false.into() }
+        Self { module, variables, index, settings, checked: OnceLock::new() }
     }
 
-    /// From now on, a pointer whose origin is unknown may lead to any of the process's memory.
-    pub fn expect_shared_memory(&self) {
-        self.expects_shared_memory.store(true, Relaxed);
-    }
-
-    /// `permissions` says for each argument what its flags let a kernel do. `tell` hears of new code.
+    /// `permissions` says for each argument what its flags let a kernel do. With `shares_memory`, a pointer whose
+    /// origin is unknown may lead to any of the process's memory. `tell` hears of new code.
     pub fn prepare(
         &self,
         range: &NdRange,
-        arguments: &[Argument],
-        permissions: &[ImageAccess],
+        (arguments, permissions): (&[Argument], &[ImageAccess]),
+        shares_memory: bool,
+        read_format: FormatReader,
         tell: &dyn Fn(NewCode),
     ) -> Result<Launch, Error> {
         let checked = self.checked.get_or_init(|| self.instrument().map(Arc::new)).clone()?;
@@ -79,12 +76,12 @@ impl CheckedKernel {
         // Groups are chosen as for one thread: they show more races, and the same ones on every machine.
         let launch = checked.code.prepare_and_tell(range, &with_port, 1, tell)?;
         // Only OpenCL C 1.x, with no sign of shared virtual memory, is held to its arguments.
-        let is_open = self.expects_shared_memory.load(Relaxed)
+        let is_open = shares_memory
             || checked.signature().allows_partial_groups
             || checked.layout.shares_data
             || arguments.iter().any(|argument| matches!(argument, Argument::Shared { .. }));
         launch.watched(|geometry, block, constants| {
-            Watch::new(checked, geometry, (arguments, permissions), block, constants, is_open)
+            Watch::new(checked, geometry, (arguments, permissions), block, constants, is_open, read_format)
         })
     }
 

@@ -28,7 +28,7 @@ pub struct Monitor<'w> {
     pub(super) port: Port,
     /// What a refused access touches instead.
     pub(super) decoy: [u64; VALUE_BYTES / 8],
-    watch: &'w Watch,
+    pub(super) watch: &'w Watch,
     pub(super) regions: &'w [Region],
     pub(super) local: *mut u8,
     /// For each byte of local memory, 1 once it has been written.

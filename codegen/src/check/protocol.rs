@@ -44,6 +44,9 @@ pub enum Hook {
     Leave,
     /// `actor, order, is_atomic`: a fence or an atomic follows, whose `memory_order` is 0 if it is relaxed.
     Order,
+    /// `format, records, count and actor, frame`: takes the tags off a `printf`'s arguments, and gives its format's
+    /// address. Strings that cannot be read are replaced.
+    Print,
     /// Gives whether to leave a loop that a fault may have made endless.
     GiveUp,
 }
@@ -114,10 +117,8 @@ impl Shape {
     pub const PARTIAL: u64 = 1 << 41;
     /// It does not matter whether any has.
     pub const BLIND: u64 = 1 << 42;
-    /// A null pointer is let through.
-    pub const NULLABLE: u64 = 1 << 43;
     /// The value is a pointer, with its tag.
-    pub const POINTER: u64 = 1 << 44;
+    pub const POINTER: u64 = 1 << 43;
 
     pub fn new(bytes: u32, align: u32, space: Space) -> Self {
         let space = Self::SPACES.iter().position(|&it| it == space).unwrap_or_default() as u64;

@@ -7,6 +7,7 @@ use davit_ir::{ImageAccess, ImageKind, ParamKind, Space, abi};
 
 use super::fault::Fault;
 use super::instrument::Home;
+use super::printing::FormatReader;
 use super::protocol::{WINDOWS, Window, tag};
 use super::races::Action;
 use super::{Checked, report};
@@ -58,6 +59,7 @@ pub struct Watch {
     pub(super) port_offset: usize,
     /// Whether the kernel may have pointers to memory that is none of its objects.
     pub(super) is_open: bool,
+    pub(super) read_format: FormatReader,
     pub(super) has_faulted: AtomicBool,
     /// Set when a group has run on for too long after a fault.
     pub(super) is_abandoned: AtomicBool,
@@ -101,6 +103,7 @@ impl Watch {
         block: &[u8],
         constants: u64,
         is_open: bool,
+        read_format: FormatReader,
     ) -> Self {
         let (params, layout) = (&kernel.signature().params, &kernel.layout);
         let packed = |index: usize| &block[layout.argument_offsets[index]..];
@@ -160,6 +163,7 @@ impl Watch {
             regions,
             windows,
             is_open,
+            read_format,
             has_faulted: false.into(),
             is_abandoned: false.into(),
             faults: Mutex::default(),

@@ -24,32 +24,39 @@ macro_rules! scenarios {
 }
 
 scenarios! {
+    callbacks: marker_callbacks_release_each_other callbacks_enqueue_the_next_command
+        callbacks_wait_for_the_next_command each_callback_waits_for_all_that_follow each_callback_blocks_on_the_next
+        destructors_release_each_other destructors_wait_for_the_next_object build_callbacks_build_the_next_program
+        an_error_callback_may_make_errors a_long_line_of_views_is_released native_kernels_wait_for_each_other;
     errors: every_dispatch_slot_is_filled bad_objects_are_refused bad_memory_arguments_are_refused
-        bad_launches_are_refused absent_features_say_so;
+        bad_launches_are_refused absent_features_say_so pitches_must_agree programs_of_another_context_are_refused;
     events: sixteen_threads_act_at_random callbacks_hear_each_status_once a_callback_may_call_the_api
-        a_failed_user_event_fails_its_dependants an_abandoned_user_event_fails_its_dependants
+        a_failed_user_event_fails_its_dependants a_released_user_event_still_holds_its_dependants
         an_out_of_order_queue_overlaps_commands barriers_hold_later_commands_and_markers_do_not
         work_goes_on_without_a_wait a_suddenly_long_launch_gets_another_thread profiling_times_are_in_order
-        destructors_run_in_reverse_after_the_last_use;
+        destructors_run_in_reverse_after_the_last_use commands_with_no_work_keep_their_objects
+        one_wait_takes_very_many_events;
     limits: runs_in_a_small_address_space survives_an_exhausted_heap huge_private_arrays_work_or_fail
         a_million_launches_leave_memory_flat ten_thousand_builds_leave_memory_flat a_small_launch_allocates_nothing
         survives_enqueues_without_a_heap;
     memory: rectangles_move_the_right_bytes a_copy_is_refused_exactly_when_it_overlaps fills_repeat_their_pattern
         buffers_are_aligned_and_host_memory_is_used_in_place images_of_every_kind_keep_their_layout
         fill_colours_are_converted_as_specified samplers_reach_kernels
-        released_memory_is_given_to_one_buffer_only;
+        released_memory_is_given_to_one_buffer_only a_buffer_may_have_very_many_mappings;
     process: installs_no_signal_handler leaves_signals_to_the_hosts_threads ignores_and_keeps_the_floating_point_mode
         listing_starts_no_thread a_small_launch_starts_no_thread threads_end_with_the_last_context idle_workers_sleep
         a_forked_child_builds_and_runs a_command_running_at_a_fork_fails_in_the_child a_kernel_may_spin_for_the_host
         exits_with_work_in_flight works_from_a_thread_with_a_small_stack
-        a_guarded_kernel_stops_at_the_end_of_its_buffer large_kernels_compile_together_and_run_in_order;
+        a_guarded_kernel_stops_at_the_end_of_its_buffer large_kernels_compile_together_and_run_in_order
+        workers_use_every_counted_cpu runs_where_pages_may_not_become_executable runs_under_a_write_xor_execute_filter;
     programs: objects_libraries_and_executables_survive_as_binaries a_damaged_binary_is_refused failed_builds_say_why
         kernels_describe_and_copy_their_arguments sub_devices_share_a_context;
     queries: timers_and_profiling_share_a_clock the_suggested_local_size_is_the_one_that_a_launch_gets;
     shared: kernels_follow_the_hosts_pointers pointers_reach_back_into_their_allocation
         a_system_pointer_reaches_past_four_gibibytes the_host_and_a_kernel_take_turns_through_atomics
         shared_memory_commands_run_in_order freed_shared_memory_returns_to_the_device buffers_may_lie_in_shared_memory
-        bad_shared_memory_arguments_are_refused buffers_have_device_addresses;
+        bad_shared_memory_arguments_are_refused buffers_have_device_addresses
+        a_launch_keeps_the_memory_that_it_reaches unfreed_shared_memory_goes_with_its_context;
 }
 
 #[test]
@@ -77,6 +84,26 @@ fn works_when_the_system_refuses_threads() {
     for allowed in ["0", "1", "2"] {
         printed(scenario("works_with_few_threads").arg(allowed));
     }
+    printed(&mut scenario("callbacks_chain_without_threads"));
+}
+
+#[test]
+fn an_end_pointer_is_its_own_memorys_in_a_heap_with_no_gaps() {
+    for check in ["0", "1"] {
+        printed(scenario("end_pointers_reach_back_in_a_dense_heap").env("DAVIT_CHECK", check));
+    }
+}
+
+#[test]
+fn checked_mode_lets_a_kernel_follow_shared_pointers() {
+    for sign in ["allocation", "list", "clone", "system"] {
+        printed(scenario("follows_a_pointer_in_a_buffer").arg(sign).env("DAVIT_CHECK", "1"));
+    }
+}
+
+#[test]
+fn printf_ignores_the_hosts_rounding_mode() {
+    assert_eq!(printed(&mut scenario("prints_in_every_rounding_mode")), "0.3 1.0e+00 -0.3 0x1.0p+0\n".repeat(8));
 }
 
 #[test]
@@ -146,6 +173,26 @@ fn the_device_follows_its_cgroup() {
     write("memory.max", "419430400\n");
     let mut scenario = scenario("prints_units_and_memory");
     assert_eq!(printed(scenario.arg(mock.path().join("cgroup")).env_remove("DAVIT_THREADS")), "1 units, 300 MiB\n");
+}
+
+#[test]
+fn a_version_1_cgroup_gives_the_limit_of_groups_that_cannot_be_seen() {
+    let mock = TempDir::new().unwrap();
+    let write = |name, text: &str| fs::write(mock.path().join(name), text).unwrap();
+    write("cgroup", &format!("4:memory:/../../../..{}\n", mock.path().display()));
+    write("memory.limit_in_bytes", "9223372036854771712\n");
+    write("memory.stat", "cache 0\nhierarchical_memory_limit 419430400\nhierarchical_memsw_limit 838860800\n");
+    assert_eq!(printed(scenario("prints_units_and_memory").arg(mock.path().join("cgroup"))), "4 units, 300 MiB\n");
+}
+
+/// A virtual machine may hide any one feature, and leave those that came after it.
+#[test]
+fn runs_on_a_cpu_that_lacks_one_feature() {
+    // The C library itself does not run with BMI2 alone.
+    let features = "sse3 ssse3 sse4.1 sse4.2 popcnt avx avx2 fma f16c bmi1,-bmi2 bmi2 abm".split(' ');
+    for cpu in features.map(|feature| format!("Haswell,-{feature}")).chain(["SandyBridge,-sse4.2".into()]) {
+        succeed(command("qemu-x86_64").args(["-cpu", &cpu]).arg(program()).arg("uses_only_the_cpus_instructions"));
+    }
 }
 
 #[test]

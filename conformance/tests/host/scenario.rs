@@ -6,8 +6,18 @@ use std::sync::LazyLock;
 
 use davit_conformance::command;
 
-const SOURCES: &[&str] =
-    &["host.c", "errors.c", "events.c", "limits.c", "memory.c", "process.c", "programs.c", "queries.c", "shared.c"];
+const SOURCES: &[&str] = &[
+    "host.c",
+    "callbacks.c",
+    "errors.c",
+    "events.c",
+    "limits.c",
+    "memory.c",
+    "process.c",
+    "programs.c",
+    "queries.c",
+    "shared.c",
+];
 
 /// A file in the folder of these tests.
 pub fn file(name: &str) -> PathBuf {

@@ -93,3 +93,12 @@ impl Device {
         Ok(counts.into_iter().map(|count| Self::new(Some(self), properties, count as usize)).collect())
     }
 }
+
+impl Drop for Device {
+    /// A sub-device may be divided again any number of times, so this must not recurse.
+    fn drop(&mut self) {
+        while let Some(mut parent) = self.parent.take().and_then(Arc::into_inner) {
+            self.parent = parent.parent.take();
+        }
+    }
+}

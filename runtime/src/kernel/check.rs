@@ -7,10 +7,11 @@ use davit_ir::ImageAccess;
 use opencl_sys::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY};
 
 use super::Value;
-use crate::{Context, Memory, tally};
+use crate::memory::Owner;
+use crate::{Context, tally};
 
 /// What a kernel may do to each argument. `objects` are the memory objects among them, in order.
-pub(super) fn permissions(values: &[Option<Value>], objects: &[Arc<Memory>]) -> Vec<ImageAccess> {
+pub(super) fn permissions(values: &[Option<Value>], objects: &[Owner]) -> Vec<ImageAccess> {
     let mut flags = objects.iter().map(|object| object.flags() & (CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY));
     let permission = |value: &Option<Value>| match value.as_ref().is_some_and(Value::has_object).then(|| flags.next()) {
         Some(Some(CL_MEM_READ_ONLY)) => ImageAccess::ReadOnly,
@@ -20,7 +21,7 @@ pub(super) fn permissions(values: &[Option<Value>], objects: &[Arc<Memory>]) -> 
     values.iter().map(permission).collect()
 }
 
-pub(super) fn deliver(report: &str, context: &Context) {
+pub(super) fn deliver(report: &str, context: &Arc<Context>) {
     tally::note_report();
     // A closed standard error is no reason to fail differently.
     let _ = std::io::stderr().write_all(format!("davit: {report}\n").as_bytes());

@@ -44,7 +44,7 @@ impl Kernel {
             CL_KERNEL_WORK_GROUP_SIZE => entry.largest_group().into(),
             CL_KERNEL_COMPILE_WORK_GROUP_SIZE => Info::list(required.unwrap_or_default()),
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => entry.code.preferred_multiple().into(),
-            CL_KERNEL_LOCAL_MEM_SIZE => entry.local_bytes(&lock(&self.arguments)).into(),
+            CL_KERNEL_LOCAL_MEM_SIZE => entry.local_bytes(&lock(&self.arguments).values).into(),
             CL_KERNEL_PRIVATE_MEM_SIZE => entry.code.private_bytes().into(),
             _ => return Err(Error::unknown_query(name)),
         })

@@ -2,6 +2,7 @@
 
 mod ahead;
 mod check;
+mod indirect;
 mod info;
 mod pace;
 mod perf_map;
@@ -21,6 +22,8 @@ use crate::object::lock;
 use crate::program::Attachment;
 use crate::tally::Row;
 use crate::{Context, Header, Memory, Program, Result, Sampler};
+use indirect::Indirect;
+pub use indirect::PointerKind;
 use pace::Pace;
 use suggestion::Suggestion;
 
@@ -89,6 +92,13 @@ impl Value {
     }
 }
 
+/// What the application has set for a kernel's next launch.
+#[derive(Clone)]
+struct Arguments {
+    values: Vec<Option<Value>>,
+    indirect: Option<Indirect>,
+}
+
 /// Which of a kernel's `set_` methods an argument takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Expected {
@@ -105,7 +115,7 @@ pub struct Kernel {
     /// One for each of the program's devices, where it is built. All have the signature of `first`.
     entries: Vec<Option<Arc<Entry>>>,
     first: Arc<Entry>,
-    arguments: Mutex<Vec<Option<Value>>>,
+    arguments: Mutex<Arguments>,
     suggestion: Suggestion,
     program: Attachment,
 }
@@ -125,7 +135,7 @@ impl Kernel {
         let agrees = |entry: &Arc<Entry>| Arc::ptr_eq(entry, &first) || types(entry) == types(&first);
         let is_uniform = executables.iter().zip(&entries).all(|(all, own)| all.is_none() || own.iter().any(agrees));
         ensure!(is_uniform, CL_INVALID_KERNEL_DEFINITION, "'{name}' is not the same on all the program's devices");
-        let arguments = Mutex::new(vec![None; first.signature().params.len()]);
+        let arguments = Mutex::new(Arguments { values: vec![None; first.signature().params.len()], indirect: None });
         let (header, suggestion) = Default::default();
         Ok(Arc::new(Self { header, entries, first, arguments, suggestion, program: attachment }))
     }
@@ -187,7 +197,7 @@ impl Kernel {
             _ => return Err(error!(CL_INVALID_ARG_VALUE, "{} takes another kind of value", self.describe(index))),
         }
         let value = value()?;
-        lock(&self.arguments)[index] = Some(value);
+        lock(&self.arguments).values[index] = Some(value);
         Ok(())
     }
 

@@ -10,16 +10,17 @@ use smallvec::SmallVec;
 
 use super::ahead::Prepared;
 use super::pace::Pace;
-use super::{Entry, Kernel, Value, check};
+use super::{Arguments, Entry, Kernel, Value, check};
 use crate::device::limits::LOCAL_BYTES;
+use crate::memory::Owner;
 use crate::object::lock;
 use crate::scheduler::{Cost, Work};
-use crate::{Context, Device, Event, Memory, Result, host, printf};
+use crate::{Context, Device, Event, Result, host, printf};
 
 /// A generous guess at the memory that making a kernel's code needs.
 const COMPILER_MEMORY: usize = 8 << 20;
 
-type Objects = SmallVec<[Arc<Memory>; 8]>;
+type Objects = SmallVec<[Owner; 8]>;
 
 pub(crate) struct Run {
     launch: Prepared,
@@ -28,7 +29,10 @@ pub(crate) struct Run {
     items: u64,
     /// Whom to tell of faults, in checked mode.
     hearer: Option<Arc<Context>>,
+    /// The arguments' memory.
     _objects: Objects,
+    /// Whatever else the kernel may use.
+    _others: Vec<Owner>,
 }
 
 impl Kernel {
@@ -38,27 +42,34 @@ impl Kernel {
         let entry =
             entry.ok_or_else(|| error!(CL_INVALID_PROGRAM_EXECUTABLE, "the program is not built for the device"))?;
         // The objects outlive the lock, since dropping one may run a callback.
-        let mut objects = Objects::new();
-        let mut values = lock(&self.arguments);
+        let (mut objects, mut others) = (Objects::new(), Vec::new());
+        let (mut guard, directory) = (lock(&self.arguments), &self.context().directory);
+        let Arguments { values, indirect } = &mut *guard;
         for (index, value) in values.iter_mut().enumerate() {
             let refuse = |why| error!(CL_INVALID_KERNEL_ARGS, "{} {why}", self.describe(index));
             let value = value.as_mut().ok_or_else(|| refuse("is not set"))?;
             match value {
-                Value::Memory(object, _) => objects.push(object.upgrade().ok_or_else(|| refuse("has been released"))?),
+                Value::Memory(object, _) => {
+                    objects.push(Owner::Object(object.upgrade().ok_or_else(|| refuse("has been released"))?));
+                }
                 // What is at an address may have changed since the argument was set.
                 Value::Plain(Argument::Shared { address, allocation }) => {
-                    let object = self.context().directory.object_at(*address);
-                    *allocation = object.as_ref().map(|object| (object.address(), object.bytes()));
-                    objects.extend(object);
+                    let owner = directory.owner_at(*address, &mut others);
+                    *allocation = owner.as_ref().map(Owner::extent);
+                    objects.extend(owner);
                 }
                 _ => {}
             }
+        }
+        for address in indirect.iter().flat_map(|indirect| indirect.addresses()) {
+            let owner = directory.owner_at(address, &mut others);
+            others.extend(owner);
         }
         let arguments: SmallVec<[Argument; 12]> = values.iter().flatten().map(Value::argument).collect();
         let local = if range.local.is_some() { range.local } else { entry.required_local_size(range.global)? };
         let range = NdRange { local: local.or_else(|| self.suggestion.given_for(device, range)), ..*range };
         let items = check_range(&range, entry.signature())?;
-        let local = entry.local_bytes(&values);
+        let local = entry.local_bytes(values);
         ensure!(local <= LOCAL_BYTES, CL_OUT_OF_RESOURCES, "the kernel needs {local} local bytes, of {LOCAL_BYTES}");
         if items == 0 {
             return Ok(None);
@@ -71,8 +82,9 @@ impl Kernel {
         ensure!(has_room, CL_OUT_OF_HOST_MEMORY, "the process's memory limit leaves too little for the compiler");
         let prepare = || match &entry.checked {
             Some(checked) => {
-                let permissions = check::permissions(&values, &objects);
-                let launch = checked.prepare(&range, &arguments, &permissions, &|code| entry.announce(code));
+                let permissions = check::permissions(values, &objects);
+                let (shares, tell) = (indirect.is_some() || !directory.is_empty(), |code| entry.announce(code));
+                let launch = checked.prepare(&range, (&arguments, &permissions), shares, printf::strings_in, &tell);
                 Ok(launch.inspect(|_| entry.count())?)
             }
             None => entry.prepare(&range, &arguments, device.units()),
@@ -81,7 +93,7 @@ impl Kernel {
             // Starting it may run callbacks.
             let copies = values.iter().flatten().cloned().collect();
             drop(arguments);
-            drop(values);
+            drop(guard);
             Prepared::later(self.context(), entry, range, copies, device.units())
         } else {
             Prepared::Now(host::with_default_floats(prepare)?)
@@ -94,6 +106,7 @@ impl Kernel {
             items,
             hearer,
             _objects: objects,
+            _others: others,
         }))
     }
 }

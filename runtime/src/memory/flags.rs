@@ -24,6 +24,7 @@ pub(super) fn of_shared(flags: u64) -> Result<u64> {
     let unknown = flags & !(KERNEL_ACCESS | grain);
     ensure!(unknown == 0, CL_INVALID_VALUE, "flags has the bits {unknown:#x}, which are not for shared memory");
     ensure!(grain != CL_MEM_SVM_ATOMICS, CL_INVALID_VALUE, "CL_MEM_SVM_ATOMICS needs CL_MEM_SVM_FINE_GRAIN_BUFFER");
+    check(flags & KERNEL_ACCESS)?;
     Ok(flags & KERNEL_ACCESS)
 }
 

@@ -139,6 +139,8 @@ impl Image {
 
     /// Host memory that holds a valid region of this image.
     pub fn host_place(&self, address: usize, region: [usize; 3], pitches: [usize; 2]) -> Result<Place> {
+        let has_slices = self.kind.has_slices();
+        ensure!(has_slices || pitches[1] == 0, CL_INVALID_VALUE, "a slice pitch is given for a 1D or 2D image");
         let pitches = self.kind.pitches(self.in_bytes(region), pitches, CL_INVALID_VALUE)?;
         Ok(Place::host(address, self.kind.strides(pitches)))
     }
@@ -176,6 +178,7 @@ impl Memory {
         let given = kind.pitches(region, shape.pitches, BAD_SHAPE)?;
         let is_whole = given.iter().all(|pitch| pitch.is_multiple_of(format.pixel_bytes()));
         ensure!(is_whole, BAD_SHAPE, "the pitches {given:?} are not whole numbers of pixels");
+        ensure!(given[1].is_multiple_of(given[0]), BAD_SHAPE, "the slice pitch is not a multiple of the row pitch");
         if flags & CL_MEM_USE_HOST_PTR != 0 {
             image.pitches = given;
         }
@@ -183,8 +186,8 @@ impl Memory {
         let fits = bytes as u64 <= limits::allocation_bytes();
         ensure!(fits, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the image's {bytes} bytes exceed the largest allocation");
         let strides = kind.strides(image.pitches);
-        let image =
-            Self::assemble(context, properties, flags, bytes, Backing::new(context, flags, bytes, host)?, Some(image));
+        let backing = Backing::new(context, flags, (bytes, 0), host)?;
+        let image = Self::assemble(context, properties, flags, bytes, backing, Some(image));
         let to = image.place(0, strides);
         // SAFETY: the image was sized for the region, and the caller vouches for `host`.
         unsafe { image.initialise(to, Place::host(host, kind.strides(given)), region) }

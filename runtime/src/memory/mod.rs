@@ -1,8 +1,11 @@
 //! Memory objects. The device's memory is the host's, so mapping and migrating never copy.
 
+mod directory;
 mod flags;
 mod format;
 mod image;
+mod mappings;
+mod owner;
 mod shared;
 mod storage;
 pub(crate) mod transfer;
@@ -14,10 +17,13 @@ use opencl_sys::*;
 use crate::device::limits;
 use crate::object::{self, Destructors, lock};
 use crate::{Context, Error, Header, Info, Result, scheduler};
+pub(crate) use directory::Directory;
 pub use format::image_formats;
 pub(crate) use image::Image;
 pub use image::ImageShape;
-pub(crate) use shared::Directory;
+use mappings::Mappings;
+pub(crate) use owner::Owner;
+use shared::Allocation;
 pub(crate) use storage::Spares;
 use storage::Storage;
 use transfer::{Place, Transfer};
@@ -30,8 +36,7 @@ pub struct Memory {
     bytes: usize,
     image: Option<Image>,
     properties: Vec<u64>,
-    /// The address of each mapping that has not been unmapped.
-    mappings: Mutex<Vec<usize>>,
+    mappings: Mutex<Mappings>,
     destructors: Destructors,
     backing: Backing,
     context: Arc<Context>,
@@ -41,7 +46,7 @@ object!(Memory, "memory object", CL_INVALID_MEM_OBJECT);
 enum Backing {
     Own(Storage),
     /// An address, and the allocation of shared virtual memory that it is in.
-    Host(usize, Option<Arc<Memory>>),
+    Host(usize, Option<Arc<Allocation>>),
     /// A buffer, and an offset in it.
     Parent(Arc<Memory>, usize),
 }
@@ -65,14 +70,14 @@ impl Memory {
         let [has_address] = object::properties(properties, [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT], CL_INVALID_PROPERTY)?;
         ensure!(has_address <= Some(1), CL_INVALID_PROPERTY, "CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT is not true or false");
         flags::check(flags)?;
-        let most = limits::allocation_bytes();
-        ensure!((1..=most).contains(&(bytes as u64)), CL_INVALID_BUFFER_SIZE, "size {bytes} is not from 1 to {most}");
+        check_size(bytes)?;
         flags::check_host_pointer(flags, host)?;
         context.directory.allocation_of(host, bytes, CL_INVALID_BUFFER_SIZE)?;
-        let backing = Backing::new(context, flags, bytes, host)?;
+        let margin = if has_address == Some(1) { directory::MARGIN } else { 0 };
+        let backing = Backing::new(context, flags, (bytes, margin), host)?;
         let buffer = Self::assemble(context, properties, flags, bytes, backing, None);
-        if buffer.is_listed() {
-            context.directory.add(&buffer, false);
+        if buffer.has_device_address() {
+            context.directory.add_buffer(&buffer);
         }
         let to = buffer.place(0, [0; 2]);
         // SAFETY: the caller vouches for `host`.
@@ -129,8 +134,8 @@ impl Memory {
         &self.context
     }
 
-    pub fn on_destruction(&self, callback: impl FnOnce() + Send + 'static) {
-        self.destructors.add(callback);
+    pub fn on_destruction(self: &Arc<Self>, callback: impl FnOnce() + Send + 'static) {
+        self.destructors.add(self, callback);
     }
 
     pub(crate) fn address(&self) -> usize {
@@ -149,21 +154,22 @@ impl Memory {
         if let Backing::Parent(parent, _) = &self.backing { Some(parent) } else { None }
     }
 
-    /// The object whose memory this one is part of, or else itself.
-    pub(crate) fn owner(&self) -> &Self {
-        match &self.backing {
-            Backing::Parent(whole, _) | Backing::Host(_, Some(whole)) => whole.owner(),
-            _ => self,
+    /// The objects whose memory this one is part of, nearest first.
+    pub(crate) fn ancestors(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(self.parent(), |object| object.parent()).map(|object| &**object)
+    }
+
+    /// Whether both are in the memory of one object, or of one allocation.
+    pub(crate) fn is_related_to(&self, other: &Self) -> bool {
+        let [mine, theirs] = [self, other].map(|object| object.ancestors().last().unwrap_or(object));
+        match (&mine.backing, &theirs.backing) {
+            (Backing::Host(_, Some(mine)), Backing::Host(_, Some(theirs))) => Arc::ptr_eq(mine, theirs),
+            _ => std::ptr::eq(mine, theirs),
         }
     }
 
     fn has_device_address(&self) -> bool {
         self.properties.starts_with(&[CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, CL_TRUE.into()])
-    }
-
-    /// Whether it is a buffer in its context's directory. One in the host's memory is not, since those may overlap.
-    fn is_listed(&self) -> bool {
-        self.has_device_address() && matches!(self.backing, Backing::Own(_))
     }
 
     fn device_addresses(&self) -> Result<Info> {
@@ -177,7 +183,7 @@ impl Memory {
     }
 
     pub(crate) fn place(self: &Arc<Self>, offset: usize, pitches: [usize; 2]) -> Place {
-        Place { address: self.address + offset, pitches, _owner: Some(self.clone()) }
+        Place { address: self.address + offset, pitches, _owner: Some(Owner::Object(self.clone())) }
     }
 
     pub(crate) fn check_buffer(&self) -> Result<()> {
@@ -213,14 +219,11 @@ impl Memory {
     }
 
     pub(crate) fn add_mapping(&self, address: usize) {
-        lock(&self.mappings).push(address);
+        lock(&self.mappings).add(address);
     }
 
     pub(crate) fn remove_mapping(&self, address: usize) -> Result<()> {
-        let mut mappings = lock(&self.mappings);
-        let index = mappings.iter().rposition(|&mapped| mapped == address);
-        mappings.swap_remove(index.ok_or_else(|| error!(CL_INVALID_VALUE, "mapped_ptr is not a mapping of memobj"))?);
-        Ok(())
+        lock(&self.mappings).remove(address)
     }
 
     pub fn info(&self, name: u32) -> Result<Info> {
@@ -229,7 +232,7 @@ impl Memory {
             CL_MEM_FLAGS => self.flags.into(),
             CL_MEM_SIZE => self.bytes.into(),
             CL_MEM_HOST_PTR => (if self.flags & CL_MEM_USE_HOST_PTR != 0 { self.address } else { 0 }).into(),
-            CL_MEM_MAP_COUNT => (lock(&self.mappings).len() as u32).into(),
+            CL_MEM_MAP_COUNT => (lock(&self.mappings).count() as u32).into(),
             CL_MEM_REFERENCE_COUNT => self.header.references().into(),
             CL_MEM_CONTEXT => self.context().into(),
             CL_MEM_ASSOCIATED_MEMOBJECT => self.parent().into(),
@@ -242,24 +245,36 @@ impl Memory {
     }
 }
 
+fn check_size(bytes: usize) -> Result<()> {
+    let most = limits::allocation_bytes();
+    ensure!((1..=most).contains(&(bytes as u64)), CL_INVALID_BUFFER_SIZE, "size {bytes} is not from 1 to {most}");
+    Ok(())
+}
+
 impl Drop for Memory {
     fn drop(&mut self) {
-        self.destructors.run();
-        if self.is_listed() {
-            self.context.directory.remove(self.address, false);
+        if self.has_device_address() {
+            self.context.directory.remove_buffer(self);
         }
-        if let Backing::Own(storage) = &mut self.backing {
-            self.context.spares.give(std::mem::take(storage));
-        }
+        let (destructors, context) = (std::mem::take(&mut self.destructors), self.context.clone());
+        let backing = std::mem::replace(&mut self.backing, Backing::Host(0, None));
+        // This also bounds the stack that an image of an image of an image needs.
+        scheduler::destroy(move || {
+            destructors.run();
+            match backing {
+                Backing::Own(storage) => context.spares.give(storage),
+                borrowed => drop(borrowed),
+            }
+        });
     }
 }
 
 impl Backing {
-    fn new(context: &Context, flags: u64, bytes: usize, host: usize) -> Result<Self> {
+    fn new(context: &Context, flags: u64, (bytes, margin): (usize, usize), host: usize) -> Result<Self> {
         if flags & CL_MEM_USE_HOST_PTR != 0 {
             return Ok(Self::Host(host, context.directory.allocation_at(host)));
         }
-        Ok(Self::Own(context.spares.take(bytes)?))
+        Ok(Self::Own(context.spares.take(bytes, margin)?))
     }
 
     fn address(&self) -> usize {

@@ -1,82 +1,58 @@
 //! Shared virtual memory. Kernels run in the host's address space, so all of it is shared, finely and with atomics.
-//! What is left to do is to know how far each allocation reaches.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::Arc;
 
 use opencl_sys::*;
 
-use super::{Memory, flags};
+use super::directory::MARGIN;
+use super::transfer::Place;
+use super::{Owner, Spares, Storage, check_size, flags};
 use crate::device::limits::BUFFER_ALIGNMENT;
-use crate::object::lock;
-use crate::{Context, Result, scheduler};
+use crate::{Context, Result};
 
-/// A context's memory that the application names by address, in order of address. None of it overlaps.
-#[derive(Default)]
-pub(crate) struct Directory(Mutex<BTreeMap<usize, Listed>>);
-
-struct Listed {
-    bytes: usize,
-    memory: Weak<Memory>,
-    /// An allocation has no handle, so this keeps it until it is freed. A buffer has none.
-    allocation: Option<Arc<Memory>>,
+/// Memory from `clSVMAlloc`. Its context keeps it until it is freed, so it must not keep its context.
+pub(crate) struct Allocation {
+    pub(super) flags: u64,
+    storage: Storage,
+    spares: Arc<Spares>,
 }
 
-impl Directory {
-    pub(super) fn add(&self, memory: &Arc<Memory>, is_allocation: bool) {
-        let allocation = is_allocation.then(|| memory.clone());
-        let listed = Listed { bytes: memory.bytes, memory: Arc::downgrade(memory), allocation };
-        lock(&self.0).insert(memory.address, listed);
+impl Allocation {
+    pub fn address(&self) -> usize {
+        self.storage.address()
     }
 
-    /// Removes the allocation, or else the buffer, that starts at `address`.
-    pub(super) fn remove(&self, address: usize, is_allocation: bool) -> Option<Arc<Memory>> {
-        // Workers come here, and a child could not unlock the directory.
-        let _unforked = scheduler::put_off_forks();
-        let is_wanted = |_: &usize, listed: &mut Listed| listed.allocation.is_some() == is_allocation;
-        lock(&self.0).extract_if(address..=address, is_wanted).next()?.1.allocation
+    pub(super) fn bytes(&self) -> usize {
+        self.storage.bytes()
     }
 
-    fn look_up<T>(&self, address: usize, pick: impl FnOnce(&Listed) -> Option<T>) -> Option<T> {
-        let all = lock(&self.0);
-        let (start, listed) = all.range(..=address).next_back()?;
-        if address - start < listed.bytes { pick(listed) } else { None }
+    pub fn place(self: Arc<Self>, address: usize) -> Place {
+        Place { address, pitches: [0; 2], _owner: Some(Owner::Allocation(self)) }
     }
+}
 
-    /// The allocation, or the buffer with a device address, that holds a byte.
-    pub fn object_at(&self, address: usize) -> Option<Arc<Memory>> {
-        self.look_up(address, |listed| listed.memory.upgrade())
-    }
-
-    pub fn allocation_at(&self, address: usize) -> Option<Arc<Memory>> {
-        self.look_up(address, |listed| listed.allocation.clone())
-    }
-
-    /// The allocation in which a range starts, which must hold all of it. Any other address is the host's own.
-    pub fn allocation_of(&self, address: usize, bytes: usize, code: i32) -> Result<Option<Arc<Memory>>> {
-        let allocation = self.allocation_at(address);
-        let end = allocation.as_ref().map_or(isize::MAX as usize, |memory| memory.address + memory.bytes);
-        let room = end.saturating_sub(address);
-        ensure!(bytes <= room, code, "{bytes} bytes at {address:#x} overrun their memory, which ends after {room}");
-        Ok(allocation)
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        self.spares.give(std::mem::take(&mut self.storage));
     }
 }
 
 impl Context {
-    /// Gives the address of new shared memory, which keeps the context alive until it is freed.
-    pub fn allocate_shared(self: &Arc<Self>, flags: u64, bytes: usize, alignment: usize) -> Result<usize> {
-        let access = flags::of_shared(flags)?;
+    /// Gives the address of new shared memory, which lasts until it is freed or the context is destroyed.
+    pub fn allocate_shared(&self, flags: u64, bytes: usize, alignment: usize) -> Result<usize> {
+        let flags = flags::of_shared(flags)?;
         let is_possible = alignment.count_ones() <= 1 && alignment <= BUFFER_ALIGNMENT;
         ensure!(is_possible, CL_INVALID_VALUE, "alignment {alignment} is not a power of two up to {BUFFER_ALIGNMENT}");
-        // SAFETY: there is no host pointer.
-        let memory = unsafe { Memory::buffer_with(self, &[], access, bytes, 0) }?;
-        self.directory.add(&memory, true);
-        Ok(memory.address)
+        check_size(bytes)?;
+        let allocation = Allocation { flags, storage: self.spares.take(bytes, MARGIN)?, spares: self.spares.clone() };
+        let address = allocation.address();
+        self.directory.add_allocation(allocation);
+        Ok(address)
     }
 
     /// Commands that were given the memory keep it until they finish. Null is allowed.
     pub fn free_shared(&self, address: usize) -> Result<()> {
-        let is_freed = address == 0 || self.directory.remove(address, true).is_some();
+        let is_freed = address == 0 || self.directory.remove_allocation(address).is_some();
         ensure!(is_freed, CL_INVALID_VALUE, "{address:#x} is not from clSVMAlloc in this context, or is already free");
         Ok(())
     }

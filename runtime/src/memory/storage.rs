@@ -24,27 +24,38 @@ static BYTES_IN_USE: AtomicUsize = AtomicUsize::new(0);
 
 #[derive(Default)]
 pub(super) struct Storage {
-    address: usize,
+    /// Where the first margin starts.
+    start: usize,
     bytes: usize,
+    /// The bytes on each side that nothing else may have. It is a multiple of the alignment.
+    margin: usize,
 }
 
 impl Storage {
-    fn new(bytes: usize) -> Result<Self> {
+    fn new(bytes: usize, margin: usize) -> Result<Self> {
         // Pages are only promised until they are touched, and then running out would kill the process.
         let total = host::device_memory() as usize;
         let counted =
             BYTES_IN_USE.fetch_update(Relaxed, Relaxed, |used| Some(used + bytes).filter(|&sum| sum <= total));
         ensure!(counted.is_ok(), CL_MEM_OBJECT_ALLOCATION_FAILURE, "{bytes} more bytes exceed the device's {total}");
-        let mut storage = Self { address: 0, bytes };
+        let mut storage = Self { start: 0, bytes, margin };
         if host::has_room_for(bytes + HEADROOM) {
-            storage.address = if bytes < HUGE_PAGE { allocate(bytes) } else { map(bytes) };
+            storage.start = if bytes < HUGE_PAGE { allocate(storage.span()) } else { map(storage.span()) };
         }
-        ensure!(storage.address != 0, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the system refused {bytes} bytes");
+        ensure!(storage.start != 0, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the system refused {bytes} bytes");
         Ok(storage)
     }
 
+    fn span(&self) -> usize {
+        self.bytes + 2 * self.margin
+    }
+
     pub fn address(&self) -> usize {
-        self.address
+        self.start + self.margin
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
     }
 }
 
@@ -53,11 +64,11 @@ impl Drop for Storage {
         BYTES_IN_USE.fetch_sub(self.bytes, Relaxed);
         if self.bytes < HUGE_PAGE {
             // SAFETY: it came from `allocate`, or is null.
-            unsafe { libc::free(self.address as _) };
-        } else if self.address != 0 {
-            let start = self.address & !(HUGE_PAGE - 1);
+            unsafe { libc::free(self.start as _) };
+        } else if self.start != 0 {
+            let first_page = self.start & !(HUGE_PAGE - 1);
             // SAFETY: these are the pages that `map` kept.
-            unsafe { libc::munmap(start as _, self.address + self.bytes - start) };
+            unsafe { libc::munmap(first_page as _, self.start + self.span() - first_page) };
         }
     }
 }
@@ -70,14 +81,14 @@ impl Drop for Storage {
 pub(crate) struct Spares(Mutex<Vec<Storage>>);
 
 impl Spares {
-    pub(super) fn take(&self, bytes: usize) -> Result<Storage> {
-        let Ok(mut spares) = self.0.try_lock() else { return Storage::new(bytes) };
-        if let Some(index) = spares.iter().rposition(|spare| spare.bytes == bytes) {
+    pub(super) fn take(&self, bytes: usize, margin: usize) -> Result<Storage> {
+        let Ok(mut spares) = self.0.try_lock() else { return Storage::new(bytes, margin) };
+        if let Some(index) = spares.iter().rposition(|spare| (spare.bytes, spare.margin) == (bytes, margin)) {
             return Ok(spares.remove(index));
         }
-        Storage::new(bytes).or_else(|_| {
+        Storage::new(bytes, margin).or_else(|_| {
             spares.clear();
-            Storage::new(bytes)
+            Storage::new(bytes, margin)
         })
     }
 

@@ -1,10 +1,10 @@
 //! Copies and fills of regions: bytes in a row, rows in a slice, and slices.
 
 use std::ops::Range;
-use std::sync::Arc;
 
+use super::Owner;
+use crate::Result;
 use crate::scheduler::{Cost, Work};
-use crate::{Memory, Result};
 
 /// A piece is this many bytes of the region, taken row after row. Every fill pattern divides it.
 const PIECE: usize = 64 << 10;
@@ -16,7 +16,7 @@ const NANOSECONDS_PER_ROW: usize = 5;
 pub(crate) struct Place {
     pub address: usize,
     pub pitches: [usize; 2],
-    pub(super) _owner: Option<Arc<Memory>>,
+    pub(super) _owner: Option<Owner>,
 }
 
 impl Place {

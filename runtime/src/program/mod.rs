@@ -162,6 +162,7 @@ impl Program {
         let source = self.source().ok_or_else(|| no_source("the program"))?;
         let mut embedded = Vec::new();
         for (name, header) in headers {
+            self.context.check_same(&header.context, "a program in input_headers")?;
             embedded.push(frontend::Header { name, source: header.source().ok_or_else(|| no_source("a header"))? });
         }
         self.run(OptionSet::Compile, devices, Some(options), |_| Input::Source(source, &embedded))
@@ -175,6 +176,7 @@ impl Program {
         inputs: &[Arc<Self>],
     ) -> Result<(Arc<Self>, Result<()>)> {
         ensure!(!inputs.is_empty(), CL_INVALID_VALUE, "input_programs is empty");
+        inputs.iter().try_for_each(|input| context.check_same(&input.context, "a program in input_programs"))?;
         let devices = if devices.is_empty() { context.devices() } else { devices };
         devices.iter().try_for_each(|device| context.check_device(device))?;
         let (mut builds, mut outcome) = (Vec::new(), Ok(()));
@@ -203,7 +205,8 @@ impl Program {
     }
 
     fn linkable(&self, device: &Device) -> Option<Arc<Binary>> {
-        self.build_for(device).ok()?.binary.filter(|binary| binary.kind != CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
+        let build = self.build_for(device).ok().filter(|build| build.status != CL_BUILD_IN_PROGRESS)?;
+        build.binary.filter(|binary| binary.kind != CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
     }
 
     fn run_il(

@@ -37,6 +37,8 @@ impl Backlog {
         if !ordering.follows_all {
             return (self.count, if_unfinished(&self.barrier).into_iter().collect());
         }
+        // Commands that fail may finish before earlier ones, and would be passed over again and again.
+        while self.commands.pop_if(|(event, _)| if_unfinished(event).is_none()).is_some() {}
         let mut after = Events::new();
         for (event, follows_all) in self.commands.iter().rev() {
             let Some(event) = if_unfinished(event) else { continue };
@@ -44,9 +46,6 @@ impl Backlog {
             if *follows_all {
                 break;
             }
-        }
-        if after.is_empty() {
-            self.commands.clear();
         }
         (self.count, after)
     }

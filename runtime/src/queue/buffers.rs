@@ -27,6 +27,8 @@ impl Rectangle {
         let least = row.saturating_mul(region[1]);
         let slice = if slice == 0 { least } else { slice };
         ensure!(slice >= least, CL_INVALID_VALUE, "the slice pitch {slice} is less than a slice's {least} bytes");
+        let is_whole = slice.is_multiple_of(row);
+        ensure!(is_whole, CL_INVALID_VALUE, "the slice pitch {slice} is not a multiple of the row pitch {row}");
         let offset =
             |[x, y, z]: [usize; 3]| x.saturating_add(y.saturating_mul(row)).saturating_add(z.saturating_mul(slice));
         let (start, span) = (offset(self.origin), offset([region[0], region[1] - 1, region[2] - 1]));
@@ -57,7 +59,7 @@ pub(super) fn check_pattern(pattern: &[u8], (name, start): (&str, usize), bytes:
 
 /// Refuses a copy between places that share memory.
 pub(super) fn check_overlap(to: (&Memory, &Place), from: (&Memory, &Place), region: [usize; 3]) -> Result<()> {
-    let overlaps = std::ptr::eq(to.0.owner(), from.0.owner()) && to.1.overlaps(from.1, region);
+    let overlaps = to.0.is_related_to(from.0) && to.1.overlaps(from.1, region);
     ensure!(!overlaps, CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
     Ok(())
 }
@@ -190,8 +192,8 @@ impl Queue {
         order: Order,
     ) -> Enqueued {
         let (from, to) = (self.rectangle(source, in_source, region)?, self.rectangle(target, in_target, region)?);
-        let share_a_pitch = from.pitches[0] == to.pitches[0] || from.pitches[1] == to.pitches[1];
-        ensure!(share_a_pitch || !Arc::ptr_eq(source, target), CL_INVALID_VALUE, "one buffer is given two layouts");
+        let is_alike = from.pitches == to.pitches;
+        ensure!(is_alike || !Arc::ptr_eq(source, target), CL_INVALID_VALUE, "one buffer is given two layouts");
         check_overlap((target, &to), (source, &from), region)?;
         // SAFETY: both sides are checked.
         unsafe { self.copy(CL_COMMAND_COPY_BUFFER_RECT, to, from, region, order) }

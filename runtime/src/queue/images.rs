@@ -131,6 +131,7 @@ impl Queue {
 }
 
 fn check_distinct(image: &Memory, buffer: &Memory) -> Result<()> {
-    ensure!(!std::ptr::eq(image.owner(), buffer), CL_INVALID_MEM_OBJECT, "the image was made from the buffer");
+    let is_view = image.ancestors().any(|ancestor| std::ptr::eq(ancestor, buffer));
+    ensure!(!is_view, CL_INVALID_MEM_OBJECT, "the image was made from the buffer");
     Ok(())
 }

@@ -6,6 +6,7 @@ mod images;
 mod native;
 mod shared;
 
+use std::slice::from_ref;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
@@ -13,16 +14,22 @@ use opencl_sys::*;
 
 use crate::memory::transfer::Transfer;
 use crate::object::{self, lock};
-use crate::scheduler::{self, Work};
+use crate::scheduler::{self, Cost, Work};
 use crate::{Context, Device, Error, Event, Header, Info, Kernel, Memory, NdRange, Result, host};
 use backlog::{Backlog, Ordering};
 pub use buffers::Rectangle;
 pub use images::ImageMapping;
+use native::Native;
 
 pub(crate) const SUPPORTED_PROPERTIES: u64 = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
 
 /// What a command with no work passes for it.
 const NO_WORK: Option<Transfer> = None;
+
+/// The work of a command that does nothing, but whose memory objects must outlast it.
+fn holding(objects: &[Arc<Memory>]) -> Option<impl Work + use<>> {
+    Some(Native::new(|| (), Cost::Bounded(0), objects))
+}
 
 /// How a command is enqueued.
 #[derive(Clone, Copy, Default)]
@@ -174,7 +181,7 @@ impl Queue {
             Some(event)
         };
         if order.is_blocking {
-            event.as_ref().map_or(Ok(()), |event| Event::wait(std::slice::from_ref(event)))?;
+            event.as_ref().map_or(Ok(()), |event| Event::wait(from_ref(event)))?;
             self.take_fault()?;
         }
         Ok(event)
@@ -199,20 +206,28 @@ impl Queue {
         ensure!(!objects.is_empty(), CL_INVALID_VALUE, "mem_objects is empty");
         objects.iter().try_for_each(|memory| self.check_memory(memory))?;
         check_migration_flags(flags)?;
-        self.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, NO_WORK, order)
+        self.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, holding(objects), order)
     }
 
     /// Maps the checked place at `address`.
-    fn map(self: &Arc<Self>, command: u32, memory: &Memory, address: usize, access: u64, order: Order) -> Enqueued {
+    fn map(
+        self: &Arc<Self>,
+        command: u32,
+        memory: &Arc<Memory>,
+        address: usize,
+        access: u64,
+        order: Order,
+    ) -> Enqueued {
         check_map_flags(access)?;
         memory.check_host_access(access)?;
-        self.submit(command, NO_WORK, order).inspect(|_| memory.add_mapping(address))
+        self.submit(command, holding(from_ref(memory)), order).inspect(|_| memory.add_mapping(address))
     }
 
-    pub fn unmap(self: &Arc<Self>, memory: &Memory, address: usize, order: Order) -> Enqueued {
+    pub fn unmap(self: &Arc<Self>, memory: &Arc<Memory>, address: usize, order: Order) -> Enqueued {
         self.check_memory(memory)?;
         memory.remove_mapping(address)?;
-        self.submit(CL_COMMAND_UNMAP_MEM_OBJECT, NO_WORK, order).inspect_err(|_| memory.add_mapping(address))
+        let unmapped = self.submit(CL_COMMAND_UNMAP_MEM_OBJECT, holding(from_ref(memory)), order);
+        unmapped.inspect_err(|_| memory.add_mapping(address))
     }
 
     /// Runs a kernel with the arguments that it has now. A range with no work-items is allowed.

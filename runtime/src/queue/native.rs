@@ -4,16 +4,17 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use opencl_sys::*;
+use smallvec::SmallVec;
 
 use super::{Enqueued, Order, Queue};
 use crate::object::lock;
-use crate::scheduler::{Cost, Work};
+use crate::scheduler::{Cost, Work, call_and_wait};
 use crate::{Memory, Result};
 
 pub(super) struct Native<F> {
     function: Mutex<Option<F>>,
     cost: Cost,
-    _buffers: Vec<Arc<Memory>>,
+    _buffers: SmallVec<[Arc<Memory>; 1]>,
 }
 
 impl<F> Native<F> {
@@ -48,7 +49,7 @@ impl Queue {
     ) -> Enqueued {
         let addresses =
             buffers.iter().map(|buffer| Ok(self.range(buffer, 0, 0)?.address)).collect::<Result<Vec<_>>>()?;
-        let native = Native::new(move || function(&addresses), Cost::Unknown, buffers);
+        let native = Native::new(move || call_and_wait(move || function(&addresses)), Cost::Unknown, buffers);
         self.submit(CL_COMMAND_NATIVE_KERNEL, Some(native), order)
     }
 }

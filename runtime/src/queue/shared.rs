@@ -8,7 +8,7 @@ use super::buffers::check_pattern;
 use super::native::Native;
 use super::{Enqueued, NO_WORK, Order, Queue, check_map_flags, check_migration_flags};
 use crate::memory::transfer::{Place, Transfer};
-use crate::scheduler::Cost;
+use crate::scheduler::{Cost, call_and_wait};
 use crate::{Result, report};
 
 const NANOSECONDS_PER_FREE: u64 = 1_000;
@@ -18,7 +18,7 @@ impl Queue {
     fn shared_range(&self, name: &str, address: usize, bytes: usize) -> Result<Place> {
         ensure!(address != 0, CL_INVALID_VALUE, "{name} is null");
         Ok(match self.context.directory.allocation_of(address, bytes, CL_INVALID_VALUE)? {
-            Some(allocation) => allocation.place(address - allocation.address(), [0; 2]),
+            Some(allocation) => allocation.place(address),
             None => Place::host(address, [0; 2]),
         })
     }
@@ -91,6 +91,6 @@ impl Queue {
 
     /// Leaves the freeing to the application's own function.
     pub fn free_shared_with(self: &Arc<Self>, free: impl FnOnce() + Send + 'static, order: Order) -> Enqueued {
-        self.submit(CL_COMMAND_SVM_FREE, Some(Native::new(free, Cost::Unknown, &[])), order)
+        self.submit(CL_COMMAND_SVM_FREE, Some(Native::new(move || call_and_wait(free), Cost::Unknown, &[])), order)
     }
 }

@@ -64,10 +64,6 @@ impl Crew {
         self.seated <= environment().threads
     }
 
-    pub fn owns_this_thread(&self) -> bool {
-        self.pool.as_ref().is_some_and(Pool::owns_this_thread)
-    }
-
     /// Seats a thread of the application's, for which no seat need be kept any longer.
     pub fn seat_caller(&mut self) {
         self.seated += 1;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use opencl_sys::{CL_COMPLETE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_RUNNING};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::work::{Task, Work};
 use super::{CHANGES, FINISHED};
@@ -21,7 +21,9 @@ pub(crate) type Callback = Box<dyn FnOnce(i32) + Send>;
 /// An event's place in the graph. An unfinished command is kept alive by what it waits for, or by its job.
 #[derive(Default)]
 pub(crate) struct Links {
-    pub dependants: SmallVec<[Arc<Event>; 1]>,
+    dependants: SmallVec<[Arc<Event>; 1]>,
+    /// The user events that it waits for, which must last even if the application releases them.
+    user_events: Vec<Arc<Event>>,
     /// What the command will do once nothing blocks it. A marker has no work.
     work: Option<Box<dyn Work>>,
     blockers: usize,
@@ -79,7 +81,9 @@ impl Aftermath {
 
     pub fn run(self) {
         drop(self.work);
-        self.callbacks.into_iter().for_each(|(status, callback)| callback(status));
+        if !self.callbacks.is_empty() {
+            super::call(move || self.callbacks.into_iter().for_each(|(status, callback)| callback(status)));
+        }
     }
 
     fn advance(&mut self, event: &Event, links: &mut Links, status: i32, now: u64) {
@@ -98,18 +102,19 @@ impl Graph {
     pub const EMPTY: Self = Self { ready: VecDeque::new(), running: Vec::new() };
 
     pub fn add(&mut self, event: &Arc<Event>, work: Option<Box<dyn Work>>, after: &[Arc<Event>]) -> Aftermath {
-        let mut blockers = 0;
+        let (mut blockers, mut user_events) = (0, Vec::new());
         for blocker in after.iter().filter(|blocker| !blocker.is_finished()) {
             lock(&blocker.links).dependants.push(event.clone());
             blockers += 1;
+            user_events.extend(blocker.is_user().then(|| blocker.clone()));
         }
         let mut links = lock(&event.links);
-        (links.work, links.blockers) = (work, blockers);
+        (links.work, links.blockers, links.user_events) = (work, blockers, user_events);
         drop(links);
         if after.iter().any(|blocker| blocker.status() < 0) {
-            self.settle([event.clone()], CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+            self.settle(event.clone(), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
         } else if blockers == 0 && !self.release(event) {
-            self.settle([event.clone()], CL_COMPLETE)
+            self.settle(event.clone(), CL_COMPLETE)
         } else {
             Aftermath::default()
         }
@@ -128,10 +133,10 @@ impl Graph {
         true
     }
 
-    /// Finishes events, and then releases or fails all that depends on them.
-    pub fn settle(&mut self, events: impl IntoIterator<Item = Arc<Event>>, status: i32) -> Aftermath {
+    /// Finishes an event, and then releases or fails all that depends on it.
+    pub fn settle(&mut self, event: Arc<Event>, status: i32) -> Aftermath {
         let mut aftermath = Aftermath::default();
-        let mut pending: SmallVec<[_; 2]> = events.into_iter().map(|event| (event, status)).collect();
+        let mut pending: SmallVec<[_; 2]> = smallvec![(event, status)];
         while let Some((event, status)) = pending.pop() {
             for dependant in Self::finish(&event, status, &mut aftermath) {
                 if status < 0 || dependant.is_finished() {
@@ -156,6 +161,7 @@ impl Graph {
         let mut links = lock(&event.links);
         aftermath.advance(event, &mut links, status, host::now());
         aftermath.work.extend(links.work.take());
+        aftermath.events.extend(links.user_events.drain(..));
         if links.has_sleeper {
             FINISHED.notify_all();
         }
@@ -195,7 +201,7 @@ impl Graph {
 
     pub fn end(&mut self, event: Arc<Event>, status: i32) -> Aftermath {
         self.running.retain(|job| !Arc::ptr_eq(&job.event, &event));
-        self.settle([event], status)
+        self.settle(event, status)
     }
 
     /// Whether a job was given fewer threads than it could use, because it seemed small.

@@ -7,10 +7,12 @@
 //!
 //! One lock guards it all. The application's code never runs under it, and no context is destroyed under it.
 
+mod callbacks;
 mod crew;
 mod fork;
 mod graph;
 mod pool;
+mod threads;
 mod work;
 
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -20,6 +22,8 @@ use opencl_sys::CL_COMMAND_MARKER;
 
 use crate::object::lock;
 use crate::{Context, Event, Result, host};
+pub use callbacks::call;
+pub(crate) use callbacks::{call_and_wait, destroy};
 use crew::{Caller, Crew, hand_over, perform};
 pub(crate) use fork::put_off_forks;
 pub(crate) use graph::Links;
@@ -80,9 +84,9 @@ pub(crate) fn submit(event: &Arc<Event>, work: Option<Box<dyn Work>>, after: &[A
     change(Caller::Expected, |graph| graph.add(event, work, after));
 }
 
-/// Finishes events that no thread is running.
-pub(crate) fn settle(events: impl IntoIterator<Item = Arc<Event>>, status: i32) {
-    change(Caller::Absent, |graph| graph.settle(events, status));
+/// Finishes an event that no thread is running.
+pub(crate) fn settle(event: &Arc<Event>, status: i32) {
+    change(Caller::Absent, |graph| graph.settle(event.clone(), status));
 }
 
 /// Starts what was put off for a thread that turns out not to be waiting.
@@ -98,7 +102,7 @@ pub(crate) fn call_back(event: &Event, wanted: i32, callback: Callback) {
         drop(hand_over(guard, Caller::Absent));
     } else {
         drop(guard);
-        callback(if status < 0 { status } else { wanted });
+        call(move || callback(if status < 0 { status } else { wanted }));
     }
 }
 
@@ -130,12 +134,17 @@ pub(crate) fn wait(events: &[Arc<Event>], is_needed: impl Fn(&Event) -> bool) {
     }
     let mut guard = state();
     guard.crew.seat_caller();
-    // A worker that waits inside a callback may be the only one there is.
-    let is_worker = guard.crew.owns_this_thread();
+    // A thread of ours that waits inside a callback may be the only one that is not asleep.
+    let is_ours = threads::is_ours();
     for goal in goals {
         while !goal.is_finished() {
-            guard = match guard.enter(&|command| is_worker || is_needed(command)) {
+            guard = match guard.enter(&|command| is_ours || is_needed(command)) {
                 Some(entry) => perform(guard, entry),
+                None if callbacks::are_postponed() => {
+                    drop(guard);
+                    callbacks::hand_over_postponed();
+                    state()
+                }
                 None => idle(guard, goal),
             };
         }

@@ -1,17 +1,14 @@
 //! A private rayon pool whose threads start one at a time, as they are needed.
 
-use std::mem::MaybeUninit;
 use std::os::unix::thread::JoinHandleExt;
-use std::sync::{Arc, Once};
-use std::thread::{self, JoinHandle};
+use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
 use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 
+use super::threads::{self, STACK_BYTES};
 use crate::host;
 
-/// Kernels have stacks of their own. This is for callbacks and native kernels.
-const STACK_BYTES: usize = 4 << 20;
 /// Room for the watcher, and for threads that are held up in the application's callbacks.
 const SPARE_THREADS: usize = 8;
 /// Garbage is freed two epochs after it is found.
@@ -59,32 +56,17 @@ impl Pool {
         self.tasks > self.threads.len()
     }
 
-    pub fn owns_this_thread(&self) -> bool {
-        self.rayon.current_thread_index().is_some()
-    }
-
     fn start_thread(&mut self) {
-        // The C library aborts if a new thread has a stack but then no room for its variables.
-        let Some(worker) = self.unstarted.pop_if(|_| host::has_room_for(2 * STACK_BYTES)) else { return };
-        let builder = thread::Builder::new().name("davit".into()).stack_size(STACK_BYTES);
-        let start = Arc::new(Once::new());
-        let started = start.clone();
-        let body = move || {
-            drop(crossbeam::epoch::pin());
-            started.call_once(|| ());
-            worker.run();
-        };
-        let Ok(thread) = without_signals(|| builder.spawn(body)) else { return };
-        self.threads.push(thread);
-        // The caller might otherwise use up the room before the thread has made its variables, rayon's included.
-        if host::is_limited() {
-            start.wait();
+        let Some(worker) = self.unstarted.pop() else { return };
+        match threads::start(worker, ThreadBuilder::run) {
+            Ok(thread) => self.threads.push(thread),
+            Err(worker) => self.unstarted.push(worker),
         }
     }
 
     /// Ends the threads, which have nothing left to do.
     pub fn stop(self) {
-        let is_own = self.owns_this_thread();
+        let is_own = self.rayon.current_thread_index().is_some();
         drop((self.rayon, self.unstarted));
         if is_own {
             return;
@@ -104,21 +86,4 @@ impl Pool {
         let sweeper = crossbeam::epoch::default_collector().register();
         (0..SWEEPS).for_each(|_| sweeper.pin().flush());
     }
-}
-
-/// A thread started in `start` leaves the host's signals to the host's threads, apart from faults of its own.
-fn without_signals<T>(start: impl FnOnce() -> T) -> T {
-    let (mut blocked, mut old) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    // SAFETY: each set is filled in before it is read.
-    unsafe {
-        libc::sigfillset(blocked.as_mut_ptr());
-        for own in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGSYS] {
-            libc::sigdelset(blocked.as_mut_ptr(), own);
-        }
-        libc::pthread_sigmask(libc::SIG_BLOCK, blocked.as_ptr(), old.as_mut_ptr());
-    }
-    let started = start();
-    // SAFETY: `old` was filled in above.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, old.as_ptr(), std::ptr::null_mut()) };
-    started
 }

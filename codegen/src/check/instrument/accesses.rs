@@ -22,11 +22,6 @@ impl Pass<'_, '_> {
             Op::Copy { bytes, to: space, .. } | Op::Zero { bytes, space } => self.shape(pointer, bytes, 1, space),
             _ => return None,
         };
-        // The runtime reads what is printed.
-        if matches!(op, Op::Store(_)) && self.variables.is_printed(pointer) && editor.ty(args[1]) == Type::PTR {
-            args[1] = pointers::untagged(editor, args[1]);
-            editor.function[inst].args[1] = args[1];
-        }
         if let Some(slot) = self.variables.inline(pointer) {
             return if let Op::Zero { .. } = op { None } else { self.check_inline(editor, inst, slot, shape) };
         }
@@ -43,10 +38,8 @@ impl Pass<'_, '_> {
                 editor.emit(op, ty, &args)
             }
             Op::Copy { bytes, from, .. } => {
-                let [writer, reader] =
-                    [actor, self.actor(editor, args[1])].map(|it| editor.resize(Scalar::I64, false, it));
-                let reader = editor.binary_const(Binary::Shl, reader, 32);
-                let actors = editor.binary(Binary::Or, writer, reader);
+                let reader = self.actor(editor, args[1]);
+                let actors = join_words(editor, actor, reader);
                 let shapes = editor.constant(Type::I64, shape.join(self.shape(args[1], bytes, 1, from)).0);
                 self.context.call(editor, Hook::Copy, ty, &[pointer, args[1], actors, shapes, self.context.frame])
             }
@@ -54,11 +47,13 @@ impl Pass<'_, '_> {
         })
     }
 
-    /// Checks the start of a string for `printf`, and gives its plain address.
-    pub(super) fn text(&mut self, editor: &mut Editor, noted: Value) -> Value {
-        let (actor, shape) = (self.actor(editor, noted), Shape::new(1, 1, Space::Constant));
-        let pointer = editor.function[noted].args[0];
-        self.ask(editor, Hook::Read, Type::PTR, pointer, actor, Shape(shape.0 | Shape::NULLABLE))
+    /// Has the monitor check a `printf`'s strings. The format's note has the place of the call.
+    pub(super) fn print(&mut self, editor: &mut Editor, inst: Value) {
+        let [format, records, count] = editor.function[inst].args[..] else { return };
+        let actor = self.actor(editor, format);
+        let both = join_words(editor, actor, count);
+        let args = [format, records, both, self.context.frame];
+        editor.function[inst].args[0] = self.context.call(editor, Hook::Print, Type::PTR, &args);
     }
 
     pub(super) fn ask(
@@ -137,4 +132,11 @@ impl Pass<'_, '_> {
         let wrong = editor.binary(Binary::Or, wrong_start, wrong_end);
         editor.compare_const(Compare::Eq, wrong, 0)
     }
+}
+
+/// Two `i32`s as one of a hook's few arguments.
+fn join_words(editor: &mut Editor, low: Value, high: Value) -> Value {
+    let [low, high] = [low, high].map(|word| editor.resize(Scalar::I64, false, word));
+    let high = editor.binary_const(Binary::Shl, high, 32);
+    editor.binary(Binary::Or, low, high)
 }

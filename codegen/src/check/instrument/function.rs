@@ -124,7 +124,10 @@ impl Pass<'_, '_> {
                 let address = editor.emit(op, Type::PTR, &[]);
                 Some(pointers::tagged(editor, address, self.kernel.global_objects[global]))
             }
-            Op::PtrAdd if self.meaning(inst) == Some(Meaning::Text) => Some(self.text(editor, inst)),
+            Op::Print => {
+                self.print(editor, inst);
+                None
+            }
             Op::PtrAdd => {
                 self.variables.note_addition(editor, inst);
                 None

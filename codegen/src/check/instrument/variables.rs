@@ -17,8 +17,6 @@ pub struct Variables {
     /// Those offsets, added up.
     offsets: SecondaryMap<Value, Option<Value>>,
     escaped: EntitySet<Slot>,
-    /// The arguments of `printf`, which the runtime reads.
-    printed: EntitySet<Slot>,
     /// For a variable that starts with no value, a slot whose bytes are all ones where the variable's are written.
     shadows: SecondaryMap<Slot, Option<Slot>>,
     /// The object of each slot that has needed one, and its offset in the frame.
@@ -43,10 +41,7 @@ impl Variables {
                         this.slots[inst] = this.slots[args[0]];
                         &[]
                     }
-                    Op::Print => {
-                        this.printed.extend(this.slots[args[1]]);
-                        &[]
-                    }
+                    Op::Print => &args[..1],
                     Op::Load(_) => {
                         gives_number.extend(this.slots[args[0]].filter(|_| function.ty(inst) != Type::PTR));
                         &[]
@@ -73,10 +68,6 @@ impl Variables {
     /// The variable that a pointer is into, if it is checked inline.
     pub fn inline(&self, pointer: Value) -> Option<Slot> {
         self.slots[pointer].filter(|&slot| !self.escaped.contains(slot))
-    }
-
-    pub fn is_printed(&self, pointer: Value) -> bool {
-        self.slots[pointer].is_some_and(|slot| self.printed.contains(slot))
     }
 
     fn offset(&self, editor: &mut Editor, pointer: Value) -> Value {

@@ -62,6 +62,41 @@ void bad_memory_arguments_are_refused(void) {
     REFUSED(CL_IMAGE_FORMAT_NOT_SUPPORTED, clCreateImage2D, context, 0, &packed, 1, 1, 0, NULL);
 }
 
+void pitches_must_agree(void) {
+    static char host[4096];
+    start();
+    cl_mem buffer = zeroed(sizeof host), other = zeroed(sizeof host);
+    size_t zero[3] = {0}, far[3] = {0, 0, 8}, box[3] = {4, 2, 2}, one[3] = {1, 1, 1};
+    cl_image_format format = {CL_RGBA, CL_UNSIGNED_INT8};
+    cl_mem flat = MAKE(clCreateImage2D, context, 0, &format, 4, 4, 0, NULL);
+    const cl_int statuses[] = {
+        clEnqueueReadBufferRect(queue, buffer, CL_TRUE, zero, zero, box, 8, 20, 0, 0, host, NO_EVENTS),
+        clEnqueueWriteBufferRect(queue, buffer, CL_TRUE, zero, zero, box, 0, 0, 8, 20, host, NO_EVENTS),
+        clEnqueueCopyBufferRect(queue, buffer, other, zero, zero, box, 0, 0, 0, 10, NO_EVENTS),
+        clEnqueueCopyBufferRect(queue, buffer, buffer, zero, far, box, 8, 64, 16, 64, NO_EVENTS),
+        clEnqueueCopyBufferRect(queue, buffer, buffer, zero, far, box, 8, 64, 8, 32, NO_EVENTS),
+        clEnqueueReadImage(queue, flat, CL_TRUE, zero, one, 0, 64, host, NO_EVENTS),
+    };
+    for (int i = 0; i < COUNT(statuses); i++) EQUAL(statuses[i], CL_INVALID_VALUE);
+    cl_image_desc volume = {CL_MEM_OBJECT_IMAGE3D, 4, 4, 2, 0, 16, 68};
+    REFUSED(CL_INVALID_IMAGE_DESCRIPTOR, clCreateImage, context, CL_MEM_COPY_HOST_PTR, &format, &volume, host);
+    REFUSED(CL_INVALID_IMAGE_SIZE, clCreateImage3D, context, 0, &format, 4, 4, 1, 0, 0, NULL);
+    cl_mem part = MAKE(clCreateSubBuffer, buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, (&(cl_buffer_region){0, 64}));
+    cl_image_desc line = {CL_MEM_OBJECT_IMAGE1D_BUFFER, 4, .buffer = part};
+    cl_mem view = MAKE(clCreateImage, context, 0, &format, &line, NULL);
+    EQUAL(clEnqueueCopyImageToBuffer(queue, view, part, zero, one, 32, NO_EVENTS), CL_INVALID_MEM_OBJECT);
+}
+
+void programs_of_another_context_are_refused(void) {
+    start();
+    cl_program foreign = program_of(STIR);
+    OK(clCompileProgram(foreign, 0, NULL, "", 0, NULL, NULL, NULL, NULL));
+    start();
+    const char *name = "foreign.h";
+    EQUAL(clCompileProgram(program_of(STIR), 0, NULL, "", 1, &foreign, &name, NULL, NULL), CL_INVALID_CONTEXT);
+    REFUSED(CL_INVALID_CONTEXT, clLinkProgram, context, 0, NULL, "", 1, &foreign, NULL, NULL);
+}
+
 void bad_launches_are_refused(void) {
     start();
     cl_kernel kernel = build("kernel void k(global int *out, local int *scratch) { *out = 1; }");

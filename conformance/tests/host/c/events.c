@@ -144,12 +144,22 @@ void a_failed_user_event_fails_its_dependants(void) {
     EQUAL(read_int(buffer, 0), 0);
 }
 
-void an_abandoned_user_event_fails_its_dependants(void) {
+void a_released_user_event_still_holds_its_dependants(void) {
     start();
-    cl_event gate = MAKE(clCreateUserEvent, context), marker;
-    OK(clEnqueueMarkerWithWaitList(queue, 1, &gate, &marker));
+    cl_mem buffer = zeroed(4);
+    cl_event gate = MAKE(clCreateUserEvent, context), alone = MAKE(clCreateUserEvent, context), first, second;
+    atomic_int heard = NOT_CALLED;
+    OK(clSetEventCallback(alone, CL_COMPLETE, record_status, &heard));
+    OK(clEnqueueFillBuffer(queue, buffer, &(cl_int){5}, 4, 0, 4, 1, &gate, &first));
     OK(clReleaseEvent(gate));
-    EQUAL(clWaitForEvents(1, &marker), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+    OK(clReleaseEvent(alone));
+    OK(clEnqueueMarker(queue, &second));
+    EXPECT(status_of(first) > CL_RUNNING && status_of(second) > CL_RUNNING && heard == NOT_CALLED);
+    // Neither is deleted while something waits for it.
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clSetUserEventStatus(alone, CL_COMPLETE));
+    EQUAL(read_int(buffer, 0), 5);
+    AWAIT(heard == CL_COMPLETE);
 }
 
 static atomic_int arrivals;
@@ -264,4 +274,35 @@ void destructors_run_in_reverse_after_the_last_use(void) {
     OK(clReleaseEvent(gate));
     stop();
     AWAIT(!strcmp(destroyed, "abc"));
+}
+
+void commands_with_no_work_keep_their_objects(void) {
+    start();
+    cl_event gate = MAKE(clCreateUserEvent, context);
+    cl_mem buffers[] = {zeroed(4), zeroed(4), zeroed(4)};
+    void *mapped = MAKE(clEnqueueMapBuffer, queue, buffers[0], CL_TRUE, CL_MAP_READ, 0, 4, NO_EVENTS);
+    OK(clEnqueueUnmapMemObject(queue, buffers[0], mapped, 1, &gate, NULL));
+    MAKE(clEnqueueMapBuffer, queue, buffers[1], CL_FALSE, CL_MAP_READ, 0, 4, NO_EVENTS);
+    OK(clEnqueueMigrateMemObjects(queue, 1, &buffers[2], 0, NO_EVENTS));
+    for (int i = 0; i < COUNT(buffers); i++) {
+        OK(clSetMemObjectDestructorCallback(buffers[i], (void *)note_destruction, "x"));
+        OK(clReleaseMemObject(buffers[i]));
+    }
+    EQUAL(strlen(destroyed), 0);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(queue));
+    EQUAL(strlen(destroyed), 3);
+}
+
+void one_wait_takes_very_many_events(void) {
+    enum { EVENTS = 200000 };
+    static cl_event events[EVENTS];
+    start();
+    cl_mem buffer = zeroed(4);
+    cl_event gate = MAKE(clCreateUserEvent, context);
+    for (cl_int i = 0; i < EVENTS; i++) OK(clEnqueueFillBuffer(queue, buffer, &i, 4, 0, 4, 1, &gate, &events[i]));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clWaitForEvents(EVENTS, events));
+    for (int i = 0; i < EVENTS; i++) EQUAL(status_of(events[i]), CL_COMPLETE);
+    EQUAL(read_int(buffer, 0), EVENTS - 1);
 }

@@ -45,6 +45,9 @@ extern cl_device_id device;
 extern cl_context context;
 extern cl_command_queue queue;
 
+// How many more threads the system gives.
+extern atomic_int threads_left;
+
 void find_device(void);
 // Fills in all four of the above.
 void start(void);

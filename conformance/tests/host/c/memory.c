@@ -140,6 +140,19 @@ void released_memory_is_given_to_one_buffer_only(void) {
     }
 }
 
+void a_buffer_may_have_very_many_mappings(void) {
+    enum { PLACES = 100000 };
+    start();
+    cl_mem buffer = zeroed(PLACES);
+    char *first = MAKE(clEnqueueMapBuffer, queue, buffer, CL_TRUE, CL_MAP_READ, 0, 1, NO_EVENTS);
+    for (int i = 1; i < 2 * PLACES; i++)
+        EQUAL(MAKE(clEnqueueMapBuffer, queue, buffer, CL_TRUE, CL_MAP_READ, i / 2, 1, NO_EVENTS), first + i / 2);
+    EQUAL(QUERY(cl_uint, clGetMemObjectInfo, buffer, CL_MEM_MAP_COUNT), 2 * PLACES);
+    for (int i = 0; i < 2 * PLACES; i++) OK(clEnqueueUnmapMemObject(queue, buffer, first + i % PLACES, NO_EVENTS));
+    EQUAL(QUERY(cl_uint, clGetMemObjectInfo, buffer, CL_MEM_MAP_COUNT), 0);
+    EQUAL(clEnqueueUnmapMemObject(queue, buffer, first, NO_EVENTS), CL_INVALID_VALUE);
+}
+
 static void check_image(cl_mem_object_type type, const char *name, const char *place, const size_t extent[3]) {
     enum { PIXEL = 8 };
     bool is_view = type == CL_MEM_OBJECT_IMAGE1D_BUFFER, is_1d_array = type == CL_MEM_OBJECT_IMAGE1D_ARRAY;

@@ -1,10 +1,17 @@
 // The driver leaves its host as it found it.
 #include "host.h"
+#include <dirent.h>
+#include <errno.h>
 #include <fpu_control.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stddef.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <xmmintrin.h>
 
@@ -68,6 +75,39 @@ void ignores_and_keeps_the_floating_point_mode(void) {
     _FPU_GETCW(x87);
     EQUAL(x87, HOSTILE_X87);
     EQUAL(_mm_getcsr(), HOSTILE_SSE);
+}
+
+void prints_in_every_rounding_mode(void) {
+    start();
+    cl_kernel kernel = build("kernel void k(float a, float b) { printf(\"%.1f %.1e %.1f %.1a\\n\", a, b, -a, b); }");
+    SET(kernel, 0, 0.26f);
+    SET(kernel, 1, 1.01f);
+    for (int round = 0; round < 8; round++) {
+        fpu_control_t mode = _FPU_DEFAULT | round / 2 << 10, kept;
+        _FPU_SETCW(mode);
+        _MM_SET_ROUNDING_MODE(round / 2 << 13);
+        OK(launch(queue, kernel, 1, NULL));
+        OK(clFinish(queue));
+        _FPU_GETCW(kept);
+        EQUAL(kept, mode);
+    }
+}
+
+void workers_use_every_counted_cpu(void) {
+    cpu_set_t counted, one, theirs;
+    EQUAL(sched_getaffinity(0, sizeof counted, &counted), 0);
+    start();
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    EQUAL(sched_setaffinity(0, sizeof one, &one), 0);
+    stir();
+    EXPECT(process_status("Threads") > 1);
+    DIR *threads = opendir("/proc/self/task");
+    for (struct dirent *thread; (thread = readdir(threads));) {
+        pid_t id = atoi(thread->d_name);
+        cpu_set_t *expected = id == getpid() ? &one : &counted;
+        if (id) AWAIT(!sched_getaffinity(id, sizeof theirs, &theirs) && CPU_EQUAL(&theirs, expected));
+    }
 }
 
 void listing_starts_no_thread(void) {
@@ -144,6 +184,53 @@ void a_forked_child_builds_and_runs(void) {
         stir();
         in_child(use_old_and_new_contexts);
     }
+}
+
+static cl_kernel inherited;
+
+static void replace_the_inherited_kernel(void) {
+    check_stir(inherited);
+    OK(clReleaseKernel(inherited));
+    cl_kernel kernel = build("kernel void k(global int *out) { *out = 5; }");
+    cl_mem out = zeroed(4);
+    SET(kernel, 0, out);
+    OK(launch(queue, kernel, 1, NULL));
+    EQUAL(read_int(out, 0), 5);
+}
+
+// The code that a child frees and makes must leave its parent's alone.
+static void run_and_fork(void) {
+    start();
+    inherited = build(STIR);
+    check_stir(inherited);
+    in_child(replace_the_inherited_kernel);
+    check_stir(inherited);
+}
+
+void runs_where_pages_may_not_become_executable(void) {
+    enum { SET_MDWE = 65, REFUSE_EXEC_GAIN = 1 };
+    // Linux has had it since 6.3.
+    EXPECT(!prctl(SET_MDWE, (long)REFUSE_EXEC_GAIN, 0L, 0L, 0L) || errno == EINVAL);
+    run_and_fork();
+}
+
+// The rules of systemd's MemoryDenyWriteExecute.
+void runs_under_a_write_xor_execute_filter(void) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mmap, 0, 2),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
+        BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, PROT_WRITE, 2, 4),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mprotect, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
+        BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, PROT_EXEC, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    EQUAL(prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L), 0);
+    EQUAL(prctl(PR_SET_SECCOMP, (long)SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT(rules), rules}), 0);
+    EQUAL(mprotect(mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, PROT_EXEC), -1);
+    run_and_fork();
 }
 
 static volatile cl_int flags[2];
@@ -298,4 +385,32 @@ void large_kernels_compile_together_and_run_in_order(void) {
     int status;
     EXPECT(wait(&status) > 0);
     EQUAL(status, 0);
+}
+
+// Each result wants an instruction from another extension of SSE2.
+void uses_only_the_cpus_instructions(void) {
+    enum { ITEMS = 64, RESULTS = 6 };
+    start();
+    cl_kernel kernel = build("kernel void k(global long *out, global const long *in) {"
+                             "    int i = get_global_id(0), n = get_global_size(0);"
+                             "    long x = in[i], y = in[n - 1 - i];"
+                             "    out[i] = x > y ? x : 3 * y;"
+                             "    out[i + n] = popcount(x) + clz((int)x);"
+                             "    out[i + 2 * n] = floor(fma((float)(int)x, 0.25f, 1));"
+                             "    out[i + 3 * n] = as_uint(as_uchar4((int)x).wzyx);"
+                             "    out[i + 4 * n] = abs((int)x * (int)y) << (i & 7);"
+                             "    out[i + 5 * n] = vload_half(4 * i + 1, (global half *)in) != 0;"
+                             "}");
+    static cl_long in[ITEMS], out[RESULTS][ITEMS];
+    for (int i = 0; i < ITEMS; i++) in[i] = (i * 37 % 64 - 32) * 2 + 1;
+    SET(kernel, 0, MAKE(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, sizeof out, out));
+    SET(kernel, 1, MAKE(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, sizeof in, in));
+    OK(launch(queue, kernel, ITEMS, NULL));
+    OK(clFinish(queue));
+    for (int i = 0; i < ITEMS; i++) {
+        cl_long x = in[i], y = in[ITEMS - 1 - i];
+        const cl_long expected[RESULTS] = {x > y ? x : 3 * y, __builtin_popcountl(x) + __builtin_clz(x), (x >> 2) + 1,
+                                           __builtin_bswap32(x), labs(x * y) << (i & 7), x < 0};
+        for (int result = 0; result < RESULTS; result++) EQUAL(out[result][i], expected[result]);
+    }
 }

@@ -4,6 +4,23 @@
 
 enum { FINE = CL_MEM_SVM_FINE_GRAIN_BUFFER, ITEMS = 4096 };
 
+// The system's headers may be older than cl_ext_buffer_device_address.
+enum { PRIVATE_ADDRESS = 0x5000, ADDRESS = 0x5001, DEVICE_POINTERS = 0x5002 };
+
+static cl_int set_address(cl_kernel kernel, cl_uint index, cl_ulong address) {
+    __typeof__(set_address) *set = clGetExtensionFunctionAddressForPlatform(platform, "clSetKernelArgDevicePointerEXT");
+    return set(kernel, index, address);
+}
+
+static cl_mem addressed(size_t bytes, void *host) {
+    cl_mem_properties properties[] = {PRIVATE_ADDRESS, CL_TRUE, 0};
+    return MAKE(clCreateBufferWithProperties, context, properties, host ? CL_MEM_USE_HOST_PTR : 0, bytes, host);
+}
+
+static void *address_of(cl_mem buffer) {
+    return QUERY(void *, clGetMemObjectInfo, buffer, ADDRESS);
+}
+
 static void *shared(size_t bytes) {
     void *memory = clSVMAlloc(context, FINE | CL_MEM_SVM_ATOMICS, bytes, 0);
     EXPECT(memory && (uintptr_t)memory % 128 == 0);
@@ -70,6 +87,37 @@ void pointers_reach_back_into_their_allocation(void) {
     SET(kernel, 0, MAKE(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, bytes / 2, a));
     OK(clSetKernelArgSVMPointer(kernel, 1, a + ITEMS));
     check_reach_back(kernel, a, a + ITEMS);
+}
+
+static bool is_heap_dense;
+void *__libc_memalign(size_t alignment, size_t bytes);
+
+// In a dense heap, blocks follow one another with no gap. They must not be freed.
+void *aligned_alloc(size_t alignment, size_t bytes) {
+    static _Alignas(128) char heap[1 << 18], *next = heap;
+    return is_heap_dense ? (next += bytes) - bytes : __libc_memalign(alignment, bytes);
+}
+
+void end_pointers_reach_back_in_a_dense_heap(void) {
+    enum { BYTES = ITEMS * sizeof(cl_int) };
+    start();
+    cl_kernel kernel = build(REACH_BACK);
+    // Each kind of memory is followed by each kind.
+    const char *kinds = "sshsdhhdds";
+    cl_int *memories[10];
+    is_heap_dense = true;
+    for (int i = 0; i < COUNT(memories); i++)
+        memories[i] = kinds[i] == 's'   ? shared(BYTES)
+                      : kinds[i] == 'd' ? address_of(addressed(BYTES, NULL))
+                                        : aligned_alloc(128, BYTES);
+    is_heap_dense = false;
+    EQUAL(memories[5] + ITEMS, memories[6]);
+    for (int i = 0; i < COUNT(memories); i++) {
+        if (kinds[i] == 'h') SET(kernel, 0, MAKE(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, BYTES, memories[i]));
+        else OK(clSetKernelArgSVMPointer(kernel, 0, memories[i]));
+        OK(clSetKernelArgSVMPointer(kernel, 1, memories[i] + ITEMS));
+        check_reach_back(kernel, memories[i], memories[i] + ITEMS);
+    }
 }
 
 void a_system_pointer_reaches_past_four_gibibytes(void) {
@@ -229,11 +277,8 @@ void bad_shared_memory_arguments_are_refused(void) {
 }
 
 void buffers_have_device_addresses(void) {
-    // The system's headers may be older than cl_ext_buffer_device_address.
-    enum { PRIVATE_ADDRESS = 0x5000, ADDRESS = 0x5001, BYTES = 2 * ITEMS * sizeof(cl_int) };
+    enum { BYTES = 2 * ITEMS * sizeof(cl_int) };
     start();
-    cl_int (*set_address)(cl_kernel, cl_uint, cl_ulong) =
-        clGetExtensionFunctionAddressForPlatform(platform, "clSetKernelArgDevicePointerEXT");
     cl_mem_properties properties[] = {PRIVATE_ADDRESS, CL_TRUE, 0};
     cl_mem buffer = MAKE(clCreateBufferWithProperties, context, properties, 0, BYTES, NULL);
     cl_mem part = MAKE(clCreateSubBuffer, buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, (&(cl_buffer_region){128, 4}));
@@ -250,4 +295,68 @@ void buffers_have_device_addresses(void) {
     EQUAL(read_int(buffer, ITEMS - 1), 12);
     properties[1] = 2;
     REFUSED(CL_INVALID_PROPERTY, clCreateBufferWithProperties, context, properties, 0, 4, NULL);
+}
+
+static void CL_CALLBACK count_destruction(void *object, void *count) {
+    ++*(atomic_int *)count;
+}
+
+static const char *const FOLLOW = "typedef struct { global int *to; } Link;"
+                                  "kernel void k(global Link *links, global int *more) {"
+                                  "    *links[get_global_id(0)].to = 7;"
+                                  "}";
+
+void a_launch_keeps_the_memory_that_it_reaches(void) {
+    // So large that its pages go back to the system when it is freed.
+    enum { LARGE = 160 << 20 };
+    static cl_int own[64];
+    start();
+    cl_mem buffers[] = {addressed(LARGE, NULL), addressed(sizeof own, own), addressed(8, own + 32), addressed(4, own)};
+    void *targets[] = {address_of(buffers[0]) + 4, own + 33, clSVMAlloc(context, FINE, LARGE, 0)};
+    cl_kernel original = build(FOLLOW);
+    SET(original, 0, MAKE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, sizeof targets, targets));
+    OK(set_address(original, 1, (cl_ulong)own));
+    OK(clSetKernelExecInfo(original, DEVICE_POINTERS, 2 * sizeof *targets, targets));
+    OK(clSetKernelExecInfo(original, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof *targets, targets + 2));
+    cl_kernel clone = MAKE(clCloneKernel, original);
+    OK(clSetKernelExecInfo(original, DEVICE_POINTERS, 0, NULL));
+    cl_event gate = MAKE(clCreateUserEvent, context);
+    OK(clEnqueueNDRangeKernel(queue, clone, 1, NULL, &(size_t){COUNT(targets)}, NULL, 1, &gate, NULL));
+    atomic_int destroyed = 0;
+    for (int i = 0; i < COUNT(buffers); i++) {
+        OK(clSetMemObjectDestructorCallback(buffers[i], (void *)count_destruction, &destroyed));
+        OK(clReleaseMemObject(buffers[i]));
+    }
+    clSVMFree(context, targets[2]);
+    EQUAL(destroyed, 0);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(queue));
+    // The kernel objects do not keep them.
+    EXPECT(own[33] == 7 && destroyed == COUNT(buffers));
+}
+
+// The parameter says what shows that an OpenCL C 1.2 kernel may follow such a pointer.
+void follows_a_pointer_in_a_buffer(void) {
+    start();
+    cl_int own = 0, *target = strcmp(parameter, "allocation") ? &own : shared(4);
+    cl_kernel kernel = build(FOLLOW);
+    SET(kernel, 0, MAKE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, sizeof target, &target));
+    SET(kernel, 1, (cl_mem)NULL);
+    if (!strcmp(parameter, "system"))
+        OK(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, 4, &(cl_bool){CL_TRUE}));
+    else if (target == &own)
+        OK(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof target, &target));
+    run(strcmp(parameter, "clone") ? kernel : MAKE(clCloneKernel, kernel), 1);
+    EQUAL(*target, 7);
+}
+
+void unfreed_shared_memory_goes_with_its_context(void) {
+    atomic_int destroyed = 0;
+    for (int round = 1; round <= 4; round++) {
+        start();
+        EXPECT(clSVMAlloc(context, 0, QUERY(cl_ulong, clGetDeviceInfo, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE), 0));
+        OK(clSetContextDestructorCallback(context, (void *)count_destruction, &destroyed));
+        stop();
+        EQUAL(destroyed, round);
+    }
 }

@@ -1,0 +1,27 @@
+//! What a command holds so that its memory lasts.
+
+use std::sync::Arc;
+
+use super::{Allocation, Memory};
+
+pub(crate) enum Owner {
+    Object(Arc<Memory>),
+    Allocation(Arc<Allocation>),
+}
+
+impl Owner {
+    /// The address and the size.
+    pub fn extent(&self) -> (usize, usize) {
+        match self {
+            Self::Object(object) => (object.address, object.bytes),
+            Self::Allocation(allocation) => (allocation.address(), allocation.bytes()),
+        }
+    }
+
+    pub fn flags(&self) -> u64 {
+        match self {
+            Self::Object(object) => object.flags,
+            Self::Allocation(allocation) => allocation.flags,
+        }
+    }
+}
