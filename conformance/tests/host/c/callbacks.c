@@ -1,6 +1,5 @@
 // Callbacks that cause one another, in chains far longer than a stack could hold.
 #include "host.h"
-#include <pthread.h>
 #include <semaphore.h>
 
 // A step that waits for all the later ones keeps its frames until the end, so such a chain is shorter.
@@ -9,16 +8,6 @@ enum { STEPS = 30000, WAITING_STEPS = 3000 };
 static cl_event gates[STEPS + 1];
 static cl_mem buffers[STEPS + 1];
 static atomic_long steps;
-
-// Runs `work` where a few hundred nested callbacks would overflow the stack.
-static void on_a_small_stack(void *(*work)(void *)) {
-    pthread_t thread;
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, 256 << 10);
-    EQUAL(pthread_create(&thread, &attributes, work, NULL), 0);
-    pthread_join(thread, NULL);
-}
 
 static void *open_the_first_gate(void *unused) {
     OK(clSetUserEventStatus(gates[0], CL_COMPLETE));

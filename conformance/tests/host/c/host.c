@@ -1,6 +1,7 @@
 // Runs the scenario that the command line names.
 #include "host.h"
 #include <dlfcn.h>
+#include <pthread.h>
 
 const char *parameter;
 cl_platform_id platform;
@@ -109,6 +110,15 @@ void stir(void) {
     cl_kernel kernel = build(STIR);
     check_stir(kernel);
     OK(clReleaseKernel(kernel));
+}
+
+void on_a_small_stack(void *(*work)(void *)) {
+    pthread_t thread;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 256 << 10);
+    EQUAL(pthread_create(&thread, &attributes, work, NULL), 0);
+    pthread_join(thread, NULL);
 }
 
 long process_status(const char *field) {

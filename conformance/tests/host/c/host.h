@@ -71,5 +71,8 @@ void check_stir(cl_kernel kernel);
 // Builds, checks and releases one.
 void stir(void);
 
+// Runs `work` on a thread with 256 KiB of stack, and waits for it.
+void on_a_small_stack(void *(*work)(void *));
+
 // A number from /proc/self/status.
 long process_status(const char *field);

@@ -300,12 +300,7 @@ static void *stir_on_thread(void *unused) {
 
 void works_from_a_thread_with_a_small_stack(void) {
     start();
-    pthread_t thread;
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, 256 << 10);
-    EQUAL(pthread_create(&thread, &attributes, stir_on_thread, NULL), 0);
-    pthread_join(thread, NULL);
+    on_a_small_stack(stir_on_thread);
 }
 
 void works_beside_other_drivers(void) {
