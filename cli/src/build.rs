@@ -6,18 +6,23 @@ use std::io::{Write, stderr, stdout};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use clap::builder::PossibleValuesParser;
 use davit_runtime::{Context, Device, Kernel, Listing, Program};
+use davit_target::x86;
 
 use crate::Outcome;
 
 #[derive(clap::Args)]
-#[command(override_usage = "davit build <FILE> [--emit <FORM>] [BUILD_OPTIONS]...")]
+#[command(override_usage = "davit build <FILE> [--emit <FORM>] [--target <LEVEL>] [BUILD_OPTIONS]...")]
 pub struct Build {
     /// A file of OpenCL C, or a SPIR-V module
     file: PathBuf,
     /// Print each kernel on standard output
     #[arg(long, value_name = "FORM")]
     emit: Option<Form>,
+    /// Print the code for this kind of processor, and not for this machine's
+    #[arg(long, value_name = "LEVEL", value_parser = PossibleValuesParser::new(x86::LEVELS.map(|level| level.0)))]
+    target: Option<String>,
     /// Options for clBuildProgram, such as -D NAME=VALUE, -I FOLDER or -cl-std=CL3.0
     #[arg(last = true, value_name = "BUILD_OPTIONS")]
     options: Vec<String>,
@@ -27,7 +32,7 @@ pub struct Build {
 enum Form {
     /// One optimised work-item, in Davit's IR
     Ir,
-    /// The machine code for a work-group, on this CPU
+    /// The machine code for a work-group
     Asm,
 }
 
@@ -58,13 +63,17 @@ impl Build {
         let words = folder.iter().flat_map(|folder| ["-I", folder]).chain(self.options.iter().map(String::as_str));
         let built = program.build(&[], words.map(one_option).collect::<Vec<_>>().join(" ").as_str());
         stderr().write_all(program.log(device)?.as_bytes())?;
-        let (Ok(()), Some(form)) = (&built, self.emit) else { return Ok(built.is_err().into()) };
+        let target = self.target.as_deref().and_then(x86::level);
+        let (Ok(()), Some(form)) = (&built, self.emit.or(target.and(Some(Form::Asm)))) else {
+            return Ok(built.is_err().into());
+        };
         let form = match form {
             Form::Ir => Listing::Ir,
             Form::Asm => Listing::Assembly,
         };
         for name in program.kernel_names()? {
-            let listing = Kernel::new(&program, &name)?.listing(form).map_err(|error| format!("{name}: {error}"))?;
+            let listing =
+                Kernel::new(&program, &name)?.listing(form, target).map_err(|error| format!("{name}: {error}"))?;
             writeln!(stdout(), "{listing}")?;
         }
         Ok(0)

@@ -63,6 +63,11 @@ pub fn flushing_lane(op: Op, from: Scalar, to: Scalar, args: &[u64]) -> Option<u
     Some(if is_arithmetic(op) && is_tiny(op, from, to, args, result) { result & to.sign_bit() } else { result })
 }
 
+/// As [`lane`], where running the operation gives these bits whether or not denormals are flushed.
+pub fn certain_lane(op: Op, from: Scalar, to: Scalar, args: &[u64]) -> Option<u64> {
+    lane(op, from, to, args).filter(|&bits| !to.is_float() || flushing_lane(op, from, to, args) == Some(bits))
+}
+
 /// Whether the operation's result is never a signalling NaN, nor a denormal where those are flushed.
 pub fn is_arithmetic(op: Op) -> bool {
     use Binary::*;

@@ -4,7 +4,9 @@ use std::env;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use davit_codegen::{Isa, Settings, Target};
+use davit_execute::{Options, Settings};
+use davit_system::cpu::host_target;
+use davit_target::x86::Isa;
 use opencl_sys::{CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU};
 
 use crate::Tally;
@@ -43,9 +45,11 @@ fn read() -> Environment {
         text("DAVIT_THREADS").parse().or_else(|_| std::thread::available_parallelism()).map_or(1, usize::from);
     Environment {
         settings: Settings {
-            target: Target::host(cap, text("DAVIT_BACKEND") == "cranelift"),
+            options: Options {
+                target: host_target(cap, text("DAVIT_BACKEND") == "cranelift"),
+                vectorise: text("DAVIT_VECTORISE") != "0",
+            },
             dump: text("DAVIT_DUMP"),
-            vectorise: text("DAVIT_VECTORISE") != "0",
             specialise_at_once: false,
             store: None,
         },

@@ -56,8 +56,8 @@ impl Error {
     }
 }
 
-impl From<davit_codegen::Error> for Error {
-    fn from(error: davit_codegen::Error) -> Self {
+impl From<davit_execute::Error> for Error {
+    fn from(error: davit_execute::Error) -> Self {
         error!(CL_OUT_OF_RESOURCES, "{error}")
     }
 }

@@ -17,24 +17,8 @@ pub(crate) fn now() -> u64 {
 
 /// Runs `work` with rounding to nearest, denormals and no traps, then gives the caller its own mode back.
 pub(crate) fn with_default_floats<T>(work: impl FnOnce() -> T) -> T {
-    struct Restore(u32);
-
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            swap_float_mode(self.0);
-        }
-    }
-
-    let _restore = Restore(swap_float_mode(0x1f80));
-    // Hiding both ends keeps the arithmetic between the two switches.
-    std::hint::black_box(std::hint::black_box(work)())
-}
-
-fn swap_float_mode(mode: u32) -> u32 {
-    let mut old = 0;
-    // SAFETY: it touches the two words, and `mode` is the one that Rust assumes or the one that the thread came with.
-    unsafe { asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &mut old, in(reg) &mode, options(nostack)) };
-    old
+    // SAFETY: denormals are kept.
+    unsafe { davit_system::cpu::with_float_mode(false, work) }
 }
 
 /// Runs `work` with the x87 unit rounding to nearest, which is the mode that the C library prints numbers in.

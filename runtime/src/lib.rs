@@ -25,9 +25,11 @@ mod scheduler;
 mod tally;
 
 pub use context::Context;
-pub use davit_codegen::NdRange;
 #[doc(hidden)]
-pub use davit_codegen::{Listing, heap_has_room};
+pub use davit_execute::Listing;
+pub use davit_execute::NdRange;
+#[doc(hidden)]
+pub use davit_system::os::heap_has_room;
 pub use device::Device;
 pub use error::{Error, Result, report};
 pub use event::Event;

@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString, c_char, c_int};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{ptr, slice};
 
-use davit_codegen::Printer;
+use davit_execute::Printer;
 use davit_ir::abi::PrintArgument;
 
 use crate::host;

@@ -1,6 +1,6 @@
 //! What the device reports.
 
-use davit_codegen::{MAX_GROUP_SIZE, MAX_VARIABLE_BYTES};
+use davit_execute::{MAX_GROUP_SIZE, MAX_VARIABLE_BYTES};
 use davit_frontend::{Capability, EXTENSIONS, FEATURES, LANGUAGE_VERSIONS, spirv};
 use opencl_sys::*;
 
@@ -127,7 +127,9 @@ fn execution(name: u32) -> Option<Info> {
         CL_DEVICE_MAX_NUM_SUB_GROUPS => (MAX_GROUP_SIZE as u32).into(),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => CL_TRUE.into(),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => Info::list([MAX_GROUP_SIZE; 3]),
-        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => (environment().settings.target.vector_bytes() as usize).into(),
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
+            (environment().settings.options.target.vector_bytes as usize).into()
+        }
         CL_DEVICE_MAX_PARAMETER_SIZE => limits::PARAMETER_BYTES.into(),
         CL_DEVICE_MAX_CONSTANT_ARGS | CL_DEVICE_MAX_SAMPLERS => 64u32.into(),
         CL_DEVICE_MAX_READ_IMAGE_ARGS | CL_DEVICE_MAX_WRITE_IMAGE_ARGS | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => {
@@ -148,8 +150,8 @@ fn execution(name: u32) -> Option<Info> {
 
 #[expect(non_upper_case_globals, reason = "the specification names the queries")]
 fn arithmetic(name: u32) -> Option<Info> {
-    let target = environment().settings.target;
-    let lanes = |bytes: u32| (target.vector_bytes() / bytes).into();
+    let target = environment().settings.options.target;
+    let lanes = |bytes: u32| (target.vector_bytes / bytes).into();
     let fused = if target.has_fma() { CL_FP_FMA } else { 0 };
     Some(match name {
         CL_DEVICE_SINGLE_FP_CONFIG => {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use davit_codegen::{Launch, NdRange};
+use davit_execute::{Launch, NdRange};
 
 use super::{Entry, Value};
 use crate::scheduler::{self, Cost, Work};
@@ -57,8 +57,13 @@ impl Work for Compilation {
     /// A failure is left for the launch, whose queue can report it.
     fn run(&self, _: Range<u64>) -> Result<()> {
         let arguments: Vec<_> = self.values.iter().map(Value::argument).collect();
-        let prepare = || host::with_default_floats(|| self.entry.prepare(&self.range, &arguments, self.units));
-        // A child could not unlock the kernel.
+        let prepare = || {
+            let (launch, wanted) =
+                host::with_default_floats(|| self.entry.prepare(&self.range, &arguments, self.units))?;
+            wanted.inspect(|wanted| self.entry.specialise(wanted));
+            Ok(launch)
+        };
+        // A child would wait for ever for this code.
         let _unforked = scheduler::put_off_forks();
         self.outcome.get_or_init(|| Error::catch(prepare));
         Ok(())

@@ -1,6 +1,6 @@
 //! What a kernel reports.
 
-use davit_codegen::MAX_GROUP_SIZE;
+use davit_execute::MAX_GROUP_SIZE;
 use davit_ir::{ImageAccess, ParamKind, Space};
 use opencl_sys::*;
 

@@ -7,13 +7,15 @@ mod info;
 mod pace;
 mod perf_map;
 mod run;
+mod specialise;
 mod sub_groups;
 mod suggestion;
 
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-use davit_codegen::{Argument, CheckedKernel, Listing, NewCode, Settings};
+use davit_execute::{Argument, CheckedKernel, Listing, NewCode, Settings};
 use davit_ir::{ImageAccess, Module, Param, ParamKind, Space};
+use davit_target::Target;
 use opencl_sys::*;
 use smallvec::SmallVec;
 
@@ -33,7 +35,7 @@ pub(crate) type Executable = Arc<[Arc<Entry>]>;
 pub(crate) struct Entry {
     module: Arc<Module>,
     index: usize,
-    code: davit_codegen::Kernel,
+    code: davit_execute::Kernel,
     /// In checked mode, this is what runs.
     checked: Option<Box<CheckedKernel>>,
     pace: OnceLock<Pace>,
@@ -42,7 +44,7 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-    pub fn new(program: &davit_codegen::Program, index: usize, settings: Settings) -> Self {
+    pub fn new(program: &davit_execute::Program, index: usize, settings: Settings) -> Self {
         let checked = environment().check.then(|| program.checked_kernel(index, settings.clone()).into());
         let (module, code) = (program.module().clone(), program.kernel(index, settings));
         Self { module, index, code, checked, pace: OnceLock::new(), row: OnceLock::new() }
@@ -162,8 +164,9 @@ impl Kernel {
 
     /// The kernel as text, compiled for a large launch in one dimension whose buffers do not overlap.
     #[doc(hidden)]
-    pub fn listing(&self, form: Listing) -> Result<String> {
-        Ok(crate::host::with_default_floats(|| self.first.code.listing(form))?)
+    pub fn listing(&self, form: Listing, target: Option<Target>) -> Result<String> {
+        let target = target.unwrap_or(environment().settings.options.target);
+        Ok(crate::host::with_default_floats(|| self.first.code.listing(form, target))?)
     }
 
     fn param(&self, index: usize) -> Result<&Param> {

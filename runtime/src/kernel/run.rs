@@ -4,13 +4,14 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use davit_codegen::{Argument, Launch, MAX_GROUP_SIZE, NdRange, heap_has_room};
+use davit_execute::{Argument, Launch, MAX_GROUP_SIZE, NdRange, Specialisation};
+use davit_system::os::heap_has_room;
 use opencl_sys::*;
 use smallvec::SmallVec;
 
 use super::ahead::Prepared;
 use super::pace::Pace;
-use super::{Arguments, Entry, Kernel, Value, check};
+use super::{Arguments, Entry, Kernel, Value, check, specialise};
 use crate::device::limits::LOCAL_BYTES;
 use crate::memory::Owner;
 use crate::object::lock;
@@ -89,14 +90,18 @@ impl Kernel {
             }
             None => entry.prepare(&range, &arguments, device.units()),
         };
+        // Starting work may run callbacks, so the arguments are unlocked first.
         let launch = if is_first && device.units() > 1 && entry.checked.is_none() && entry.pace().is_slow_to_compile() {
-            // Starting it may run callbacks.
             let copies = values.iter().flatten().cloned().collect();
             drop(arguments);
             drop(guard);
             Prepared::later(self.context(), entry, range, copies, device.units())
         } else {
-            Prepared::Now(host::with_default_floats(prepare)?)
+            let (launch, specialisation) = host::with_default_floats(prepare)?;
+            drop(arguments);
+            drop(guard);
+            specialisation.into_iter().for_each(|wanted| specialise::start(self.context(), entry, wanted));
+            Prepared::Now(launch)
         };
         let hearer = entry.checked.as_ref().map(|_| self.context().clone());
         Ok(Some(Run {
@@ -138,11 +143,13 @@ fn check_range(range: &NdRange, kernel: &davit_ir::Kernel) -> Result<u64> {
 }
 
 impl Entry {
-    pub(super) fn prepare(&self, range: &NdRange, arguments: &[Argument], units: usize) -> Result<Launch> {
-        Ok(self
-            .code
-            .prepare_and_tell(range, arguments, units, &|code| self.announce(code))
-            .inspect(|_| self.count())?)
+    pub(super) fn prepare(
+        &self,
+        range: &NdRange,
+        arguments: &[Argument],
+        units: usize,
+    ) -> Result<(Launch, Option<Box<Specialisation>>)> {
+        Ok(self.code.prepare(range, arguments, units, &|code| self.announce(code)).inspect(|_| self.count())?)
     }
 
     fn count(&self) {
@@ -188,8 +195,8 @@ impl Work for Run {
         let launch = self.launch.launch()?;
         // SAFETY: this holds the arguments' memory objects, and whoever enqueued it vouched for the kernel.
         let outcome = unsafe { launch.run(groups, &self.output) };
-        if let (Err(davit_codegen::Error::Faults { reports, .. }), Some(context)) = (&outcome, &self.hearer) {
-            reports.iter().for_each(|report| check::deliver(report, context));
+        if let (Err(davit_execute::Error::Faults(faults)), Some(context)) = (&outcome, &self.hearer) {
+            faults.reports.iter().for_each(|report| check::deliver(report, context));
         }
         Ok(outcome?)
     }

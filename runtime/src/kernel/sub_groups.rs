@@ -1,6 +1,6 @@
 //! What a kernel requires and reports of its sub-groups.
 
-use davit_codegen::MAX_GROUP_SIZE;
+use davit_execute::MAX_GROUP_SIZE;
 use davit_ir::RequiredSubGroups;
 use opencl_sys::*;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use davit_codegen::NdRange;
+use davit_execute::NdRange;
 use opencl_sys::CL_INVALID_GLOBAL_WORK_SIZE;
 
 use super::Kernel;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use davit_codegen::{Program, Settings};
+use davit_execute::{Program, Settings};
 use davit_frontend::spirv::Il;
 use davit_frontend::{self as frontend, Detail, Header, OptionSet, Options};
 use davit_ir::Module;
@@ -105,7 +105,7 @@ impl Build {
             error!(failure, "{error}")
         };
         let module = link(modules).map_err(|error| refuse(&error))?;
-        davit_codegen::check_limits(&module).map_err(|error| refuse(&error))?;
+        davit_execute::check_limits(&module, environment().settings.options.target).map_err(|error| refuse(&error))?;
         if options.creates_library() {
             self.keep(CL_PROGRAM_BINARY_TYPE_LIBRARY, units);
         } else {

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
-use davit_codegen::CodeStore;
+use davit_execute::CodeStore;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::binary::Binary;
@@ -62,7 +62,8 @@ impl Cache {
     }
 }
 
-impl CodeStore for Cache {
+// SAFETY: an entry's name and checksum cover the build, the program and the key, and only this user can write it.
+unsafe impl CodeStore for Cache {
     fn load(&self, key: &[u8]) -> Option<Vec<u8>> {
         let (name, path) = self.entry(key)?;
         let mut file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path).ok()?;

@@ -4,12 +4,15 @@ use std::sync::Arc;
 use std::{env, fmt};
 
 use bytemuck::bytes_of;
-use davit_codegen::{Isa, Kernel, NdRange, Printer, Settings, Target};
 use davit_conformance::opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, ClMem};
 use davit_conformance::opencl3::types::CL_BLOCKING;
 use davit_conformance::{Arg, Program, Range, context, queue};
+use davit_execute::{Kernel, NdRange, Options, Printer, Settings};
 use davit_ir::Module;
 use davit_ir::interpret::{self, Grid, Interpreter};
+use davit_system::cpu::host_target;
+use davit_target::Target;
+use davit_target::x86::Isa;
 
 use crate::case::{self, Case, Contents, Launch, Pointer, Value};
 use crate::mapping::Mapping;
@@ -71,7 +74,7 @@ impl fmt::Display for Way {
 
 fn target(index: usize) -> Target {
     let (_, isa, force_cranelift) = TARGETS[index];
-    Target::host(isa, force_cranelift)
+    host_target(isa, force_cranelift)
 }
 
 /// The unoptimised IR.
@@ -127,9 +130,8 @@ fn run_compiled(module: &Arc<Module>, case: &Case, target: Target, form: Form) -
         module.clone(),
         0,
         Settings {
-            target,
+            options: Options { target, vectorise: form != Form::Scalar },
             dump,
-            vectorise: form != Form::Scalar,
             specialise_at_once: form == Form::Specialised,
             store: None,
         },
@@ -142,25 +144,25 @@ fn run_compiled(module: &Arc<Module>, case: &Case, target: Target, form: Form) -
     for launch @ Launch { grid, any_local_size, arguments } in &case.launches {
         let tables = tables(launch, |target| address(target) as u64);
         let arguments = arguments.iter().zip(&tables).map(|(value, table)| match value {
-            Value::Bytes(bytes) => davit_codegen::Argument::Bytes(bytes),
+            Value::Bytes(bytes) => davit_execute::Argument::Bytes(bytes),
             Value::Buffer(index) => {
                 let (address, bytes) = extent(*index);
-                davit_codegen::Argument::Buffer { address, bytes }
+                davit_execute::Argument::Buffer { address, bytes }
             }
             Value::Shared { target, is_allocation } => {
                 let allocation = is_allocation.then(|| extent(target.buffer));
-                davit_codegen::Argument::Shared { address: address(target), allocation }
+                davit_execute::Argument::Shared { address: address(target), allocation }
             }
-            Value::Address(_) => davit_codegen::Argument::Bytes(bytes_of(&table[0])),
-            Value::Table(_) => davit_codegen::Argument::Buffer {
+            Value::Address(_) => davit_execute::Argument::Bytes(bytes_of(&table[0])),
+            Value::Table(_) => davit_execute::Argument::Buffer {
                 address: table.as_ptr().expose_provenance(),
                 bytes: size_of_val(table),
             },
-            Value::Local(bytes) => davit_codegen::Argument::Local(*bytes),
+            Value::Local(bytes) => davit_execute::Argument::Local(*bytes),
         });
         let Grid { dimensions, offset, global, local } = *grid;
         let range = NdRange { dimensions, offset, global, local: (!any_local_size).then_some(local) };
-        let launch = kernel.prepare(&range, &arguments.collect::<Vec<_>>(), 2)?;
+        let (launch, _) = kernel.prepare(&range, &arguments.collect::<Vec<_>>(), 2, &drop)?;
         let split = launch.groups() / 3;
         for groups in [split..launch.groups(), 0..split].into_iter().filter(|groups| !groups.is_empty()) {
             // SAFETY: the buffers and tables outlive the run, and the interpreter has shown that the kernel keeps within them.

@@ -1,0 +1,40 @@
+//! Which work-items atomics may have ordered since the last barrier.
+//!
+//! It errs towards silence: any two that have both used an atomic, and asked for an order, count as ordered.
+
+use davit_abi::hooks::Actor;
+
+#[derive(Clone, Copy)]
+pub enum Step {
+    /// Any atomic access.
+    Atomic = 1,
+    /// A fence, or an atomic that is not relaxed.
+    Order = 2,
+}
+
+/// For one kind of memory.
+#[derive(Default)]
+pub struct Orderings {
+    /// The steps that each work-item has taken.
+    steps: Vec<u8>,
+}
+
+impl Orderings {
+    pub fn clear(&mut self) {
+        self.steps.clear();
+    }
+
+    #[inline]
+    pub fn note(&mut self, actor: Actor, step: Step) {
+        let item = actor.item() as usize;
+        if item >= self.steps.len() {
+            self.steps.resize(item + 1, 0);
+        }
+        self.steps[item] |= step as u8;
+    }
+
+    pub fn are_ordered(&self, actors: [Actor; 2]) -> bool {
+        let both = Step::Atomic as u8 | Step::Order as u8;
+        actors.iter().all(|actor| self.steps.get(actor.item() as usize) == Some(&both))
+    }
+}

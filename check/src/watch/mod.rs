@@ -1,0 +1,199 @@
+//! What the threads of one checked launch share.
+
+mod report;
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use davit_abi::hooks::{WINDOWS, Window, tag};
+use davit_abi::{Argument, Geometry};
+use davit_ir::{ImageAccess, ImageKind, ParamKind, Space, abi};
+
+use crate::Checked;
+use crate::fault::{Fault, Faults};
+use crate::instrument::Home;
+use crate::races::Action;
+
+/// Where an object is in this launch.
+#[derive(Clone, Copy)]
+pub struct Region {
+    pub space: Space,
+    /// An offset in local memory or the frame, or else an address.
+    pub start: u64,
+    pub bytes: u64,
+    pub may_read: bool,
+    pub may_write: bool,
+    /// Whether work-items share it, and the kernel may write it.
+    pub may_race: bool,
+    pub extent: Extent,
+}
+
+/// What a region is to the pointer that the kernel was given.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    /// The pointer is to its start.
+    Object,
+    /// The pointer is to anywhere in this shared virtual memory.
+    Allocation,
+    /// The pointer is to the host's own memory, and the region is empty.
+    Unknown,
+}
+
+#[derive(Clone, Copy)]
+pub struct Image {
+    pub argument: usize,
+    /// The address that the kernel knows it by.
+    pub address: u64,
+    pub kind: ImageKind,
+    pub descriptor: abi::Image,
+}
+
+/// The image's size along each coordinate that it has.
+pub fn extents(kind: ImageKind, image: &abi::Image) -> [Option<u32>; 3] {
+    let [width, height, depth, layers] = [image.width, image.height, image.depth, image.layers].map(Some);
+    match kind {
+        ImageKind::Image1d | ImageKind::Image1dBuffer => [width, None, None],
+        ImageKind::Image1dArray => [width, layers, None],
+        ImageKind::Image2d | ImageKind::Image2dDepth => [width, height, None],
+        ImageKind::Image2dArray | ImageKind::Image2dArrayDepth => [width, height, layers],
+        ImageKind::Image3d => [width, height, depth],
+    }
+}
+
+/// For each argument that a format takes, the most bytes that the printer reads from where it points.
+pub type FormatReader = fn(&[u8]) -> Vec<usize>;
+
+pub struct Watch {
+    pub(crate) kernel: Arc<Checked>,
+    pub(crate) geometry: Geometry,
+    /// One for each object.
+    pub(crate) regions: Vec<Region>,
+    pub(crate) windows: Box<[Window; WINDOWS]>,
+    pub(crate) images: Vec<Image>,
+    /// Where the port's address goes in local memory, after all that is the program's.
+    pub(crate) port_offset: usize,
+    /// Whether the kernel may have pointers to memory that is none of its objects.
+    pub(crate) is_open: bool,
+    pub(crate) read_format: FormatReader,
+    pub(crate) has_faulted: AtomicBool,
+    /// Set when a group has run on for too long after a fault.
+    pub(crate) is_abandoned: AtomicBool,
+    groups_left: AtomicU64,
+    faults: Mutex<Vec<Fault>>,
+}
+
+impl Region {
+    const NONE: Self = Self { may_write: false, ..Self::new(Space::Private, 0, 0) };
+
+    const fn new(space: Space, start: u64, bytes: u64) -> Self {
+        let (may_write, may_race) = (!matches!(space, Space::Constant), matches!(space, Space::Local));
+        Self { space, start, bytes, may_read: true, may_write, may_race, extent: Extent::Object }
+    }
+
+    pub fn is_absolute(&self) -> bool {
+        matches!(self.space, Space::Global | Space::Constant)
+    }
+
+    pub fn holds(&self, offset: u64, bytes: u64) -> bool {
+        offset < self.bytes && bytes <= self.bytes - offset
+    }
+
+    /// Alignment counts from the object's start, so that it does not depend on where the object happens to be.
+    pub fn allows(&self, action: Action, offset: u64, bytes: u64, align: u64) -> bool {
+        let is_permitted = if action == Action::Read { self.may_read } else { self.may_write };
+        self.holds(offset, bytes) && offset & (align - 1) == 0 && is_permitted
+    }
+
+    fn overlaps(&self, other: &Self) -> bool {
+        self.start < other.start + other.bytes && other.start < self.start + self.bytes
+    }
+}
+
+impl Watch {
+    /// `block` holds the arguments, and `constants` is the address of constant memory.
+    pub fn new(
+        kernel: Arc<Checked>,
+        geometry: Geometry,
+        (arguments, permissions): (&[Argument], &[ImageAccess]),
+        block: &[u8],
+        constants: u64,
+        is_open: bool,
+        read_format: FormatReader,
+    ) -> Self {
+        let (params, layout) = (&kernel.signature().params, &kernel.layout);
+        let packed = |index: usize| &block[layout.argument_offsets[index]..];
+        let word = |index: usize| packed(index).first_chunk().map_or(0, |&bytes| u64::from_ne_bytes(bytes));
+        let buffer = |index: usize, space, (start, bytes): (usize, usize), extent| Region {
+            may_read: permissions[index] != ImageAccess::WriteOnly,
+            may_write: permissions[index] != ImageAccess::ReadOnly && space == Space::Global,
+            extent,
+            ..Region::new(space, start as u64, bytes as u64)
+        };
+        let region = |home: Home| match home {
+            Home::Argument(index) => match (params[index].kind, arguments[index]) {
+                (_, Argument::Local(bytes)) => Region::new(Space::Local, word(index), bytes),
+                (ParamKind::Pointer(space), Argument::Buffer { address, bytes }) => {
+                    buffer(index, space, (address, bytes), Extent::Object)
+                }
+                (ParamKind::Pointer(space), Argument::Shared { address, allocation }) => match allocation {
+                    Some(allocation) => buffer(index, space, allocation, Extent::Allocation),
+                    None => buffer(index, space, (0, 0), if address == 0 { Extent::Object } else { Extent::Unknown }),
+                },
+                (ParamKind::Aggregate { bytes, .. }, _) => {
+                    Region::new(Space::Constant, packed(index).as_ptr() as u64, bytes.into())
+                }
+                _ => Region::NONE,
+            },
+            Home::Global(id) if let Some(&(space, offset)) = layout.globals.get(&id) => {
+                let start = offset + if space == Space::Local { 0 } else { constants };
+                Region {
+                    may_race: space != Space::Constant,
+                    ..Region::new(space, start, kernel.module.globals[id].bytes)
+                }
+            }
+            Home::Frame { offset, bytes } => Region::new(Space::Private, offset, bytes),
+            _ => Region::NONE,
+        };
+        let mut regions: Vec<_> = kernel.objects.iter().map(|object| region(object.home)).collect();
+        let written: Vec<_> = kernel.written.iter().map(|&argument| regions[argument + 1]).collect();
+        let mut windows = Box::new([Window::default(); WINDOWS]);
+        for (object, region) in regions.iter_mut().enumerate().filter(|(_, region)| region.is_absolute()) {
+            region.may_race |= written.iter().any(|written| written.overlaps(region));
+            if let Some(window) = windows.get_mut(object).filter(|_| region.may_read && !region.may_race) {
+                *window = Window { start: region.start | tag(object), bytes: region.bytes };
+            }
+        }
+        let image = |(argument, value): (usize, &Argument)| match (params[argument].kind, *value) {
+            (ParamKind::Image(kind, _), Argument::Image(descriptor)) => {
+                Some(Image { argument, address: packed(argument).as_ptr() as u64, kind, descriptor })
+            }
+            _ => None,
+        };
+        Self {
+            images: arguments.iter().enumerate().filter_map(image).collect(),
+            port_offset: word(params.len() - 1) as usize,
+            groups_left: geometry.count.iter().product::<u64>().into(),
+            kernel,
+            geometry,
+            regions,
+            windows,
+            is_open,
+            read_format,
+            has_faulted: false.into(),
+            is_abandoned: false.into(),
+            faults: Mutex::default(),
+        }
+    }
+
+    /// Takes what some groups found. The launch fails only with its last groups, so that all of them run.
+    pub(crate) fn conclude(&self, groups: u64, found: Vec<Fault>) -> Result<(), Faults> {
+        let mut faults = self.faults.lock().unwrap_or_else(PoisonError::into_inner);
+        faults.extend(found);
+        if self.groups_left.fetch_sub(groups, Relaxed) > groups || faults.is_empty() {
+            return Ok(());
+        }
+        // The same group is blamed however many threads ran.
+        faults.sort_by_key(|&Fault { group: [x, y, z], .. }| [z, y, x]);
+        Err(Faults { kernel: self.kernel.signature().name.clone(), reports: report::new_reports(self, &faults) })
+    }
+}

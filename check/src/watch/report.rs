@@ -1,0 +1,223 @@
+//! Faults as text, laid out like a compiler's errors.
+
+use std::fmt::Write;
+use std::sync::PoisonError;
+use std::sync::atomic::Ordering::Relaxed;
+
+use davit_abi::hooks::Actor;
+use davit_ir::annotations::Position;
+use davit_ir::{ParamKind, Space};
+use rustc_hash::FxHashSet;
+
+use super::{Extent, Watch, extents};
+use crate::fault::{Access, Coordinates, Fault, Kind, Problem};
+use crate::instrument::Home;
+use crate::races::Action;
+
+/// Bytes of a long line shown on each side of the caret.
+const EXCERPT_REACH: usize = 100;
+/// An address this near to 0 is taken to come from a null pointer.
+const NULL_REACH: u64 = 1 << 24;
+
+/// A report for each fault at a place that has had none.
+pub fn new_reports(watch: &Watch, faults: &[Fault]) -> Vec<String> {
+    let position = |actor: Actor| watch.kernel.places[actor.place()].as_ref();
+    let places = |fault: &Fault| [Some(fault.actor), fault.rival()].into_iter().flatten().map(position);
+    // A read that comes too early finds nothing written, but the race is what needs mending.
+    let racing: FxHashSet<_> = faults.iter().filter(|fault| fault.rival().is_some()).flat_map(places).collect();
+    let is_symptom = |fault: &Fault| {
+        matches!(fault.kind, Kind::Access(Access { space: Space::Local, .. }, Problem::Unwritten))
+            && racing.contains(&position(fault.actor))
+    };
+    let mut reported = watch.kernel.reported.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut is_new = |fault: &Fault| places(fault).filter(|place| reported.insert(place.cloned())).count() > 0;
+    let new = faults.iter().filter(|fault| !is_symptom(fault) && is_new(fault));
+    let mut reports: Vec<_> = new.map(|fault| Report::of(watch, fault)).collect();
+    if let Some(last) = reports.last_mut().filter(|_| watch.is_abandoned.load(Relaxed)) {
+        *last += "\n  the launch was cut short, since it might never have ended";
+    }
+    reports
+}
+
+pub fn object_bytes(watch: &Watch, object: usize) -> u64 {
+    match watch.kernel.objects[object].home {
+        Home::Inline { bytes } => bytes,
+        _ => watch.regions[object].bytes,
+    }
+}
+
+struct Report<'a> {
+    watch: &'a Watch,
+    fault: &'a Fault,
+    text: String,
+}
+
+impl<'a> Report<'a> {
+    fn of(watch: &'a Watch, fault: &'a Fault) -> String {
+        let mut report = Self { watch, fault, text: String::new() };
+        match fault.kind {
+            Kind::Access(access, problem) => report.access(access, problem),
+            Kind::Divergence { arrived, stray } => report.divergence(arrived, stray),
+            Kind::Image { argument, writes, coordinates } => report.image(argument, writes, coordinates),
+        }
+        report.text.trim_end().into()
+    }
+
+    fn access(&mut self, access: Access, problem: Problem) {
+        let Access { action, space, object, offset, bytes } = access;
+        let what = format!("{} of {}", noun(action), count(bytes, "byte"));
+        let (name, size) = (self.object(object), object_bytes(self.watch, object));
+        let is_null =
+            size == 0 && if object == 0 { offset.unsigned_abs() < NULL_REACH } else { self.is_buffer(object) };
+        self.heading(&match problem {
+            Problem::Outside if is_null => format!("{what} through a null pointer"),
+            Problem::Outside => format!("out-of-bounds {what}"),
+            Problem::Misaligned(align) => format!("misaligned {what}, which must be aligned to {align}"),
+            Problem::Forbidden if action == Action::Read => format!("{what} from a write-only buffer"),
+            Problem::Forbidden => format!("{what} to a read-only buffer"),
+            Problem::Unwritten => format!("{what} of uninitialised {} memory", space_name(space)),
+            Problem::Race { .. } => format!("data race on {} memory: {what}", space_name(space)),
+        });
+        self.detail(&match object {
+            0 if is_null => format!("at offset {offset} from null"),
+            0 if !matches!(problem, Problem::Outside) => format!("at address {offset:#x}, in shared virtual memory"),
+            0 if space == Space::Generic => format!("at address {offset:#x}, which is in none of the kernel's objects"),
+            0 => format!("at address {offset:#x}, which is in none of the kernel's {} objects", space_name(space)),
+            _ if is_null => format!("at offset {offset} of {name}, which is null"),
+            _ => format!("at offset {offset} of {name}, which has {}", count(size, "byte")),
+        });
+        if let Problem::Race { rival, action, lacks_fence } = problem {
+            self.entry(rival, "note", &format!("it races with this {} by {}", noun(action), self.work_item(rival)));
+            let fence = format!("CLK_{}_MEM_FENCE", space_name(space).replace("constant", "global").to_uppercase());
+            self.detail(&if [rival, self.fault.actor].iter().any(|actor| actor.item() == Actor::GROUP) {
+                format!("a copy needs a barrier with {fence} before it, and wait_group_events after it")
+            } else if lacks_fence {
+                format!("no barrier with {fence} lies between them; the last barrier lacked that flag")
+            } else {
+                "no barrier lies between them".into()
+            });
+        }
+    }
+
+    fn divergence(&mut self, arrived: u32, stray: Option<Actor>) {
+        let items: u64 = self.watch.geometry.size_of(self.fault.group).iter().product();
+        let Some(stray) = stray else {
+            return self.heading("barrier divergence: work-items reach this barrier in different rounds of a loop");
+        };
+        self.heading(&format!(
+            "barrier divergence: only {arrived} of the group's {items} work-items reach this barrier"
+        ));
+        let who = self.work_item(stray);
+        match stray.place() {
+            0 => self.detail(&format!("{who} finishes without reaching it")),
+            place if place == self.fault.actor.place() => {
+                self.detail(&format!("{who} reaches it through another call"))
+            }
+            _ => self.entry(stray, "note", &format!("{who} waits at this barrier instead")),
+        }
+    }
+
+    fn image(&mut self, argument: usize, writes: bool, coordinates: Coordinates) {
+        self.heading(if writes { "out-of-bounds image write" } else { "out-of-bounds image read" });
+        let Some(image) = self.watch.images.iter().find(|image| image.argument == argument) else { return };
+        let sizes: Vec<_> = extents(image.kind, &image.descriptor).iter().flatten().map(u32::to_string).collect();
+        let at = match coordinates {
+            Coordinates::Integers(at) => tuple(&at[..sizes.len()]),
+            Coordinates::Floats(at) => tuple(&at[..sizes.len()]),
+        };
+        self.detail(&format!("at {at} of {}, whose size is {}", self.object(argument + 1), sizes.join(" x ")));
+    }
+
+    fn is_buffer(&self, object: usize) -> bool {
+        matches!(self.watch.kernel.objects[object].home, Home::Argument(_)) && self.watch.regions[object].is_absolute()
+    }
+
+    fn object(&self, object: usize) -> String {
+        let (name, space) = (&self.watch.kernel.objects[object].name, self.watch.regions[object].space);
+        match self.watch.kernel.objects[object].home {
+            Home::Argument(index) => {
+                let kind = match self.watch.kernel.signature().params[index].kind {
+                    ParamKind::Image(..) => "image",
+                    ParamKind::Pointer(Space::Local) => "local buffer",
+                    _ if self.watch.regions[object].extent == Extent::Allocation => "the shared allocation of",
+                    _ => "buffer",
+                };
+                format!("{kind} '{name}' (argument {index})")
+            }
+            _ if name.is_empty() => format!("an unnamed {} object", space_name(space)),
+            _ => format!("{} variable '{name}'", space_name(space)),
+        }
+    }
+
+    fn local_id(&self, actor: Actor) -> [u64; 3] {
+        let (item, [x, y, _]) = (u64::from(actor.item()), self.watch.geometry.size_of(self.fault.group));
+        [item % x, item / x % y, item / x / y]
+    }
+
+    /// It goes by its global id.
+    fn work_item(&self, actor: Actor) -> String {
+        if actor.item() == Actor::GROUP {
+            return "an asynchronous copy".into();
+        }
+        let (geometry, local) = (&self.watch.geometry, self.local_id(actor));
+        let id = [0, 1, 2].map(|at| geometry.range.offset[at] + self.fault.group[at] * geometry.size[at] + local[at]);
+        format!("work-item {}", self.id(id))
+    }
+
+    fn id(&self, id: [u64; 3]) -> String {
+        tuple(&id[..self.watch.geometry.range.dimensions as usize])
+    }
+
+    fn heading(&mut self, message: &str) {
+        let Fault { actor, group, .. } = *self.fault;
+        self.entry(actor, "error", message);
+        let local = (actor.item() != Actor::GROUP).then(|| format!(", local id {}", self.id(self.local_id(actor))));
+        let (kernel, who) = (&self.watch.kernel.signature().name, self.work_item(actor));
+        self.detail(&format!(
+            "in kernel '{kernel}', by {who}{} in group {}",
+            local.unwrap_or_default(),
+            self.id(group)
+        ));
+    }
+
+    fn detail(&mut self, text: &str) {
+        _ = writeln!(self.text, "  {text}");
+    }
+
+    fn entry(&mut self, actor: Actor, label: &str, message: &str) {
+        let Some(Position { file, line, column, text }) = &self.watch.kernel.places[actor.place()] else {
+            return self.text.extend([label, ": ", message, "\n"]);
+        };
+        _ = writeln!(self.text, "{}:{line}:{column}: {label}: {message}", file.replace(char::is_control, "?"));
+        let caret = text.floor_char_boundary(*column as usize - 1);
+        let start = text.floor_char_boundary(caret.saturating_sub(EXCERPT_REACH));
+        let end = text.floor_char_boundary(caret + EXCERPT_REACH);
+        let dots = |is_cut| if is_cut { "..." } else { "" };
+        let lead = format!("{}{}", dots(start > 0), &text[start..caret]);
+        // Copying the tabs puts the caret in the right place at any tab width.
+        let indent = lead.replace(|c| c != '\t', " ");
+        _ = writeln!(self.text, "{lead}{}{}\n{indent}^", &text[caret..end], dots(end < text.len()));
+    }
+}
+
+fn noun(action: Action) -> &'static str {
+    match action {
+        Action::Read => "read",
+        Action::Write => "write",
+        Action::Atomic => "atomic update",
+    }
+}
+
+fn space_name(space: Space) -> String {
+    format!("{space:?}").to_lowercase()
+}
+
+fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// One number stands alone.
+fn tuple(numbers: &[impl ToString]) -> String {
+    let text = numbers.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    if numbers.len() == 1 { text } else { format!("({text})") }
+}

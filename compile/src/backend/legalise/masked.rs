@@ -1,0 +1,224 @@
+//! Accesses that skip lanes, and gathers and scatters. These move one lane at a time: the processor's own gather is no
+//! faster on Zen 3, and some processors take several times as long over it.
+
+use davit_ir::Binary::{AShr, Add, And, Sub};
+use davit_ir::Scalar::{I8, I16, I32, I64};
+use davit_ir::{Compare, Scalar, Type, Unary};
+use davit_target::Masks;
+use smallvec::smallvec;
+
+use super::emit::{Emitter, carrier};
+use super::lanes::Data;
+use super::memory::Address;
+use crate::backend::legal::{Op, Reg, Regs};
+
+/// A mask, with its type as integers.
+pub struct Mask {
+    pub ty: Type,
+    pub regs: Regs,
+}
+
+/// The records that a gather or a scatter touches.
+pub struct Records {
+    pub base: Reg,
+    pub index_ty: Type,
+    pub indices: Regs,
+    pub scale: u32,
+    pub volatile: bool,
+}
+
+impl Emitter {
+    /// Whether the target has masked moves of these lanes.
+    pub fn has_masked_moves(&self, lane: Scalar) -> bool {
+        self.target.masks == Masks::GuardingLanes && !matches!(lane, I8 | I16)
+    }
+
+    /// Runs `body` on the index of each active lane, lowest first.
+    fn for_active_lanes(&mut self, mask: &Mask, mut body: impl FnMut(&mut Self, Reg)) {
+        for (word, bits) in self.mask_bits(mask.ty, &mask.regs).into_iter().enumerate() {
+            let [some, none, after] = [(); 3].map(|()| self.add_sibling());
+            let is_any = self.compare(Compare::Ne, Type::I64, bits, 0);
+            self.branch(is_any, some, none);
+            self.enter(some);
+            self.repeat_while(Type::I64, bits, |this, bits| {
+                let bit = this.unary(Unary::Ctz, Type::I64, bits);
+                let lane = this.binary(Add, Type::I64, bit, word as u64 * 64);
+                body(this, lane);
+                let less = this.binary(Sub, Type::I64, bits, 1);
+                let rest = this.binary(And, Type::I64, bits, less);
+                (rest, this.compare(Compare::Ne, Type::I64, rest, 0))
+            });
+            self.jump(after, &[]);
+            self.enter(none);
+            self.jump(after, &[]);
+            self.enter(after);
+        }
+    }
+
+    fn copy_active_lanes(&mut self, lane: Scalar, mask: &Mask, to: (Reg, bool), from: (Reg, bool)) {
+        self.for_active_lanes(mask, |this, index| {
+            let [to, from] =
+                [to, from].map(|(base, volatile)| this.element(base, index, lane.bytes().into(), volatile));
+            this.copy_inline(lane.bytes() as usize, to, Some(from));
+        });
+    }
+
+    /// The mask's registers with their padding inactive.
+    fn trim(&mut self, mask: &Mask) -> Regs {
+        let mut regs = mask.regs.clone();
+        let part = self.layout(mask.ty).0;
+        if let (Some(last), used @ 1..) = (regs.last_mut(), mask.ty.bytes() % part.bytes()) {
+            let kept: Vec<_> = (0..part.bytes()).map(|at| if at < used { 0xff } else { 0 }).collect();
+            let kept = self.table(&kept);
+            *last = self.binary(And, part, *last, kept);
+        }
+        regs
+    }
+
+    pub fn masked_load(&mut self, ty: Type, pointer: Reg, volatile: bool, mask: &Mask) -> Data {
+        let part = self.layout(ty).0;
+        let size = part.bytes() as usize;
+        if self.has_masked_moves(ty.scalar) {
+            let (at, masks) = (self.address(pointer, volatile), self.trim(mask));
+            let load = |(index, &mask)| self.access(Op::MaskedLoad, part, size, at.plus(index * size), &[mask]);
+            return Data::Regs(masks.iter().enumerate().map(load).collect());
+        }
+        let (is_all, join) = (self.all(mask.ty, &mask.regs), self.add_sibling());
+        let source = self.add_param(join, Type::I64);
+        self.either(
+            is_all,
+            join,
+            |_| smallvec![pointer],
+            |this| {
+                let scratch = this.scratch(ty.bytes() as usize);
+                this.copy_active_lanes(ty.scalar, mask, (scratch, false), (pointer, volatile));
+                smallvec![scratch]
+            },
+        );
+        let at = self.address(source, volatile);
+        self.load(ty, at)
+    }
+
+    pub fn masked_store(&mut self, ty: Type, pointer: Reg, volatile: bool, value: &[Reg], mask: &Mask) {
+        let part = self.layout(ty).0;
+        let size = part.bytes() as usize;
+        let (at, is_all, join) = (self.address(pointer, volatile), self.all(mask.ty, &mask.regs), self.add_sibling());
+        let whole = |this: &mut Self| {
+            this.store(ty, at, &Data::Regs(value.into()));
+            Regs::new()
+        };
+        // Even where there is a masked store, it may take many times as long as a plain one.
+        self.either(is_all, join, whole, |this| {
+            if this.has_masked_moves(ty.scalar) {
+                for (index, mask) in this.trim(mask).into_iter().enumerate() {
+                    this.access(Op::MaskedStore, part, size, at.plus(index * size), &[value[index], mask]);
+                }
+            } else {
+                let scratch = this.spill(&[(part, value)]);
+                this.copy_active_lanes(ty.scalar, mask, (pointer, volatile), (scratch, false));
+            }
+            Regs::new()
+        });
+    }
+
+    /// Puts vectors in scratch memory, end to end.
+    fn spill(&mut self, vectors: &[(Type, &[Reg])]) -> Reg {
+        let size = |&(part, regs): &(Type, &[Reg])| part.bytes() as usize * regs.len();
+        let scratch = self.scratch(vectors.iter().map(size).sum());
+        vectors.iter().fold(self.address(scratch, false), |at, vector| {
+            self.store_regs(vector.0, at, vector.1);
+            at.plus(size(vector))
+        });
+        scratch
+    }
+
+    fn spilled_lane(&mut self, part: Type, scratch: Reg, lane: Reg) -> Reg {
+        let at = self.element(scratch, lane, part.scalar.bytes().into(), false);
+        self.load_scalar(part.scalar, at)
+    }
+
+    /// One lane of a register of indices, as an `i64`. Narrow ones leave the vector in pairs.
+    fn index(&mut self, lane: Scalar, indices: Reg, at: usize) -> Reg {
+        if lane == I64 {
+            return self.extract(I64, indices, at);
+        }
+        if let Some(loaded) = self.reload(indices, at * 4, 4, Type::I32) {
+            return self.extend(I32, true, I64, loaded);
+        }
+        let pair = self.extract(I64, indices, at / 2);
+        if at.is_multiple_of(2) { self.extend(I32, true, I64, pair) } else { self.binary(AShr, Type::I64, pair, 32) }
+    }
+
+    fn record(&mut self, records: &Records, base: Reg, indices: Reg, at: usize) -> Address {
+        let index = self.index(records.index_ty.scalar, indices, at);
+        self.element(base, index, records.scale.into(), records.volatile)
+    }
+
+    /// Points inactive lanes at an active one's record, or at scratch memory if there is none, so that all can load.
+    fn redirect(&mut self, records: &Records, part: Type, lanes: u16, indices: Reg, mask: Reg) -> (Reg, Reg) {
+        let (bits, scratch) = (self.sign_bits(part, lanes, mask), self.spill(&[(part, &[indices])]));
+        let first = self.unary(Unary::Ctz, Type::I32, bits);
+        let first = self.binary(And, Type::I64, first, u64::from(part.lanes - 1));
+        let (index, is_any) = (self.spilled_lane(part, scratch, first), self.compare(Compare::Ne, Type::I32, bits, 0));
+        let index = self.select(part.lane(), is_any, index, 0);
+        let index = self.splat(part, index);
+        (self.select(Type::I64, is_any, records.base, scratch), self.select(part, mask, indices, index))
+    }
+
+    /// A mask has the lanes of the indices.
+    pub fn gather(&mut self, ty: Type, records: &Records, mask: Option<&Mask>) -> Data {
+        let (count, part) = (records.index_ty.lanes, self.layout(records.index_ty).0);
+        let record = ty.with_lanes(ty.lanes / count);
+        let size = record.bytes() as usize;
+        self.scratch(size);
+        let groups = records.indices.iter().enumerate().map(|(at, &indices)| match mask {
+            Some(mask) => self.redirect(records, part, count - at as u16 * part.lanes, indices, mask.regs[at]),
+            None => (records.base, indices),
+        });
+        let groups: Vec<_> = groups.collect();
+        let address = |this: &mut Self, lane: u16| {
+            let (base, indices) = groups[usize::from(lane / part.lanes)];
+            this.record(records, base, indices, (lane % part.lanes).into())
+        };
+        if size.is_power_of_two() && size <= 8 {
+            let lanes = (0..count).map(|lane| {
+                let at = address(self, lane);
+                self.load_scalar(carrier(size), at)
+            });
+            let lanes: Regs = lanes.collect();
+            return self.build_all(carrier(size), &lanes);
+        }
+        let mut bytes = Vec::with_capacity(ty.bytes() as usize);
+        for lane in 0..count {
+            let at = address(self, lane);
+            let loaded = self.load(record, at);
+            bytes.extend_from_slice(&self.bytes(record, &loaded));
+        }
+        Data::Bytes(bytes.into())
+    }
+
+    pub fn scatter(&mut self, ty: Type, records: &Records, value: &Data, mask: Option<&Mask>) {
+        let (count, part) = (records.index_ty.lanes, self.layout(records.index_ty).0);
+        let size = ty.bytes() as usize / usize::from(count);
+        let Some(mask) = mask else {
+            // Assembling each record alone would repeat the steps that whole registers share.
+            let regs = Data::Regs(self.regs(value));
+            let per_part = usize::from(part.lanes);
+            for (lane, record) in self.bytes(ty, &regs).chunks(size).enumerate() {
+                let at = self.record(records, records.base, records.indices[lane / per_part], lane % per_part);
+                self.store_bytes(at, record);
+            }
+            return;
+        };
+        let value = self.regs(value);
+        let scratch = self.spill(&[(part, &records.indices), (self.layout(ty).0, &value)]);
+        self.for_active_lanes(mask, |this, lane| {
+            let index = this.spilled_lane(part, scratch, lane);
+            let index = this.extend(part.scalar, true, I64, index);
+            let to = this.element(records.base, index, records.scale.into(), records.volatile);
+            let from =
+                this.element(scratch, lane, size as u64, false).plus(part.bytes() as usize * records.indices.len());
+            this.copy_inline(size, to, Some(from));
+        });
+    }
+}

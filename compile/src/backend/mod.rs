@@ -1,0 +1,60 @@
+//! The seam between the middle end and the back ends.
+//!
+//! A back end takes functions with vectors of any width, and with any operation but `MulAdd`, `GlobalAddr`, `Print`,
+//! `WorkItem` and `Barrier`. `Call` names another of the functions by its index. Parameters and results are scalars,
+//! slots need at most 16-byte alignment, and the first function follows the C calling convention.
+
+mod cranelift;
+mod legal;
+mod legalise;
+mod link;
+mod schedule;
+mod ternary;
+#[cfg(test)]
+mod tests;
+mod wide;
+
+use davit_ir::Function;
+use davit_target::{Backend, Operation, Target};
+
+use crate::{Error, Observer};
+
+/// Position-independent code that calls nothing outside itself, except through `CallHost`. It starts at byte 0, which
+/// must be aligned to 64 bytes.
+pub struct MachineCode {
+    pub bytes: Vec<u8>,
+    /// The most stack that it uses, callees included.
+    pub stack_bytes: u64,
+}
+
+/// Displacements are 32 bits, with room to spare.
+const MAX_SLOT_BYTES: u64 = 1 << 29;
+
+pub fn check_slots(function: &Function) -> Result<(), Error> {
+    if function.slots.values().fold(0, |sum, slot| slot.bytes.saturating_add(sum)) > MAX_SLOT_BYTES {
+        let (name, limit) = (&function.name, MAX_SLOT_BYTES >> 20);
+        return Err(Error::TooLarge(format!("`{name}` needs more than {limit} MiB of private memory")));
+    }
+    Ok(())
+}
+
+pub fn compile(functions: Vec<Function>, target: Target, observer: Observer) -> Result<MachineCode, Error> {
+    let mut objects = Vec::with_capacity(functions.len());
+    for function in functions {
+        check_slots(&function)?;
+        let mut code = legalise::legalise(&function, target)?;
+        if target.has(Operation::TernaryLogic) {
+            ternary::join(&mut code);
+        }
+        schedule::schedule(&mut code);
+        observer.stage("legal", &|| code.to_string());
+        let is_entry = objects.is_empty();
+        let object = match target.backend {
+            Backend::Wide => wide::compile(&code, target, is_entry)?,
+            Backend::Cranelift => cranelift::compile(&code, target)?,
+        };
+        observer.stage("asm", &|| object.disassemble(&code.name));
+        objects.push(object);
+    }
+    Ok(link::link(&objects))
+}

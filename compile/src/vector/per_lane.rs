@@ -1,0 +1,146 @@
+//! Operations that have no vector form: atomics, calls and `printf`. A loop does them for each active lane.
+
+use davit_ir::{Atomic, Binary, Builder, Compare, Op, Space, Type, Unary, Value, Values};
+use smallvec::smallvec;
+
+use super::lanes::Lanes;
+use super::memory::Addresses;
+use crate::analysis::address::indexed_address;
+use crate::opt::{Editor, spill};
+
+/// An operand that the loop can pick one lane of.
+#[derive(Clone, Copy)]
+enum Operand {
+    Shared(Value),
+    Spilled(Spill),
+    Address { base: Value, indices: Spill, scale: u32 },
+}
+
+impl Operand {
+    fn lane(self, editor: &mut Editor, lane: Value) -> Value {
+        match self {
+            Self::Shared(value) => value,
+            Self::Spilled(spill) => spill.lane(editor, lane),
+            Self::Address { base, indices, scale } => {
+                let index = indices.lane(editor, lane);
+                indexed_address(editor, base, index, scale)
+            }
+        }
+    }
+}
+
+/// A vector on the stack.
+#[derive(Clone, Copy)]
+pub struct Spill {
+    pub address: Value,
+    ty: Type,
+}
+
+impl Spill {
+    fn new(editor: &mut Editor, ty: Type) -> Self {
+        let slot = editor.function.add_slot(spill::stored(ty).bytes().into(), 16);
+        Self { address: editor.slot_addr(slot), ty }
+    }
+
+    pub fn of(editor: &mut Editor, lanes: Value) -> Self {
+        let spill = Self::new(editor, editor.ty(lanes));
+        spill::write(editor, spill.address, lanes);
+        spill
+    }
+
+    fn lane_address(self, editor: &mut Editor, lane: Value) -> Value {
+        indexed_address(editor, self.address, lane, spill::stored(self.ty).scalar.bytes())
+    }
+
+    pub fn lane(self, editor: &mut Editor, lane: Value) -> Value {
+        let address = self.lane_address(editor, lane);
+        spill::read(editor, address, self.ty.lane())
+    }
+}
+
+impl Lanes<'_, '_> {
+    pub fn one_by_one(&mut self, value: Value, mask: Value) -> Option<Value> {
+        let inst = &self.source[value];
+        if let Op::Atomic(op, space) = inst.op
+            && let Some(old) = self.combined_atomic(op, space, &inst.args, mask)
+        {
+            return Some(old);
+        }
+        let operands: Vec<Operand> = inst.args.iter().map(|&arg| self.operand(arg)).collect();
+        let results = self.used.contains(value).then(|| Spill::new(self.editor, inst.ty.with_lanes(self.width)));
+        let in_lane = |editor: &mut Editor, lane: Value| {
+            let args: Values = operands.iter().map(|operand| operand.lane(editor, lane)).collect();
+            let result = editor.emit(inst.op, inst.ty, &args);
+            if let Some(results) = results {
+                let address = results.lane_address(editor, lane);
+                spill::write(editor, address, result);
+            }
+        };
+        let (done, editor) = (self.editor.add_block(), &mut *self.editor);
+        // An atomic operation on local memory is so cheap that finding its lane would cost more.
+        if matches!(inst.op, Op::Atomic(_, Space::Local)) {
+            let (all, some) = (editor.emit(Op::All, Type::BOOL, &[mask]), editor.add_block());
+            editor.require(all, some);
+            for lane in 0..self.width {
+                let lane = editor.constant(Type::I64, lane.into());
+                in_lane(editor, lane);
+            }
+            editor.jump(done, &[]);
+            editor.move_to(some);
+        }
+        let active = editor.emit(Op::MaskBits, Type::I64, &[mask]);
+        editor.repeat(&[active], |editor, remaining| {
+            let lane = editor.unary(Unary::Ctz, remaining[0]);
+            in_lane(editor, lane);
+            let below = editor.binary_const(Binary::Sub, remaining[0], 1);
+            let rest = editor.binary(Binary::And, remaining[0], below);
+            (editor.compare_const(Compare::Ne, rest, 0), smallvec![rest])
+        });
+        editor.jump(done, &[]);
+        editor.move_to(done);
+        results.map(|results| spill::read(self.editor, results.address, results.ty))
+    }
+
+    fn operand(&mut self, value: Value) -> Operand {
+        if self.shapes.is_uniform(value) {
+            return Operand::Shared(self.held(value));
+        }
+        if self.source.ty(value) == Type::PTR {
+            // A pointer that is passed on need not be in any object.
+            let Addresses { base, indices, scale } = self.addresses(value, self.spread(value, Space::Generic.into()));
+            return Operand::Address { base, indices: Spill::of(self.editor, indices), scale };
+        }
+        let lanes = self.all(value);
+        Operand::Spilled(Spill::of(self.editor, lanes))
+    }
+
+    /// Lanes that update one location combine their operands first, and do a single atomic operation.
+    fn combined_atomic(&mut self, op: Atomic, space: Space, args: &[Value], mask: Value) -> Option<Value> {
+        let apply = op.binary().filter(|_| self.shapes.is_uniform(args[0]))?;
+        let combine = if op == Atomic::Sub { Binary::Add } else { apply };
+        let (ty, width) = (self.source.ty(args[1]), u64::from(self.width));
+        let identity = match op {
+            Atomic::And | Atomic::UMin => u64::MAX,
+            Atomic::SMin => ty.scalar.sign_bit() - 1,
+            Atomic::SMax => ty.scalar.sign_bit(),
+            _ => 0,
+        };
+        let (identity, operands) = (self.editor.constant(self.widened(ty), identity), self.all(args[1]));
+        let shifted = |editor: &mut Editor, lanes: Value, by: u64| {
+            editor.shuffle(identity, lanes, &(width - by..2 * width - by).collect::<Vec<_>>())
+        };
+        let mut running = self.editor.select(mask, operands, identity);
+        let mut total = running;
+        for step in 0..width.ilog2() {
+            let earlier = shifted(self.editor, running, 1 << step);
+            running = self.editor.binary(combine, running, earlier);
+            let half = self.width >> (step + 1);
+            let [low, high] = [0, half].map(|first| self.editor.slice(total, first, half));
+            total = self.editor.binary(combine, low, high);
+        }
+        let pointer = self.held(args[0]);
+        let old = self.editor.emit(Op::Atomic(op, space), ty, &[pointer, total]);
+        let (old, before) = (self.editor.splat(self.width, old), shifted(self.editor, running, 1));
+        Some(self.editor.binary(apply, old, before))
+    }
+}

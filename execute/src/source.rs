@@ -1,0 +1,127 @@
+//! A kernel before it has any code, and the way from there to code: the store, or else the compiler.
+
+use std::cell::RefCell;
+use std::io::{ErrorKind, Write};
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use davit_abi::{NdRange, Needs};
+use davit_compile::backend::MachineCode;
+use davit_compile::layout::Layout;
+use davit_compile::{Assumptions, Checks, Compiler, Observer, Options, Plan};
+use davit_ir::{Function, Kernel, Module};
+use davit_system::os::{Mapping, heap_has_room};
+use davit_target::Target;
+
+use crate::code::Code;
+use crate::variables::Variables;
+use crate::{Error, Settings};
+
+/// Code that is made faster than this is not worth a file.
+const WORTH_STORING: Duration = Duration::from_millis(8);
+
+#[derive(Clone, Copy)]
+pub enum Listing {
+    Ir,
+    Assembly,
+}
+
+pub struct Source {
+    module: Arc<Module>,
+    variables: Variables,
+    index: usize,
+    pub settings: Settings,
+    layout: OnceLock<Layout>,
+    /// Nanoseconds in unspecialised code since the last specialisation.
+    pub spent: Arc<AtomicU64>,
+}
+
+impl Source {
+    pub fn new(module: Arc<Module>, variables: Variables, index: usize, settings: Settings) -> Self {
+        Self { module, variables, index, settings, layout: OnceLock::new(), spent: Arc::default() }
+    }
+
+    pub fn signature(&self) -> &Kernel {
+        &self.module.kernels[self.index]
+    }
+
+    pub fn function(&self) -> &Function {
+        &self.module.functions[self.signature().function]
+    }
+
+    pub fn layout(&self) -> &Layout {
+        self.layout.get_or_init(|| Layout::sharing(&self.module, self.signature(), self.variables.layout(&self.module)))
+    }
+
+    pub fn sub_group_size(&self) -> Result<u16, Error> {
+        Ok(Compiler::sub_group_size(&self.module, self.signature(), self.settings.options)?)
+    }
+
+    pub fn compiler<'a>(&'a self, assumptions: &'a Assumptions, observer: Observer<'a>) -> Result<Compiler<'a>, Error> {
+        heap_has_room().then_some(()).ok_or(Error::OutOfMemory)?;
+        Ok(Compiler::new(&self.module, self.signature(), self.settings.options, assumptions, observer)?)
+    }
+
+    /// Shows a stage on standard error, if the settings ask for it.
+    pub fn dump(&self, stage: &str, text: &dyn Fn() -> String) {
+        if self.settings.dump.split(',').any(|wanted| [stage, "all", "1"].contains(&wanted.trim())) {
+            let heading = if stage == "plan" { String::new() } else { format!("{stage}\n") };
+            // A closed standard error is no reason to fail a launch.
+            let _ = writeln!(std::io::stderr(), "davit: {}: {heading}{}", self.signature().name, text());
+        }
+    }
+
+    /// With no plan, the key of a survey.
+    fn key(&self, assumptions: &Assumptions, plan: Option<Plan>) -> Vec<u8> {
+        let Options { target, vectorise } = self.settings.options;
+        format!("{} {:?} {vectorise} {assumptions:?} {plan:?}", self.index, target.identity()).into_bytes()
+    }
+
+    pub fn load(&self, assumptions: &Assumptions, plan: Option<Plan>) -> Option<Vec<u8>> {
+        self.settings.store.as_ref().filter(|_| self.settings.dump.is_empty())?.load(&self.key(assumptions, plan))
+    }
+
+    pub fn save(&self, assumptions: &Assumptions, plan: Option<Plan>, took: Duration, bytes: impl FnOnce() -> Vec<u8>) {
+        if let Some(store) = self.settings.store.as_ref().filter(|_| took >= WORTH_STORING) {
+            store.save(&self.key(assumptions, plan), &bytes());
+        }
+    }
+
+    pub fn install(&self, machine: &MachineCode, needs: Needs, is_specialised: bool) -> Result<Code, Error> {
+        let refusal = |error: std::io::Error| match error.kind() {
+            ErrorKind::OutOfMemory => Error::OutOfMemory,
+            _ => Error::NotExecutable(error.to_string()),
+        };
+        Ok(Code {
+            constants: self.variables.memory(&self.module, self.layout())?,
+            machine: Mapping::executable(&machine.bytes).map_err(refusal)?,
+            stack_bytes: machine.stack_bytes,
+            flushes_denormals: self.signature().flushes_denormals,
+            needs,
+            align: self.layout().align.max(needs.frame_align),
+            spent: (!is_specialised).then(|| self.spent.clone()),
+        })
+    }
+
+    /// The kernel as text, compiled for a large launch in one dimension whose buffers do not overlap.
+    pub fn listing(&self, form: Listing, target: Target) -> Result<String, Error> {
+        let (assumptions, assembly) =
+            (Assumptions { checks: Checks::USUAL, ..Assumptions::default() }, RefCell::default());
+        let show = |stage: &str, text: &dyn Fn() -> String| match stage {
+            "asm" => String::push_str(&mut assembly.borrow_mut(), &text()),
+            _ => self.dump(stage, text),
+        };
+        let options = Options { target, ..self.settings.options };
+        let compiler = Compiler::new(&self.module, self.signature(), options, &assumptions, Observer(&show))?;
+        if let Listing::Ir = form {
+            return Ok(compiler.optimised().to_string());
+        }
+        let local = self.signature().required_group_size;
+        let [x, y, z] = local.unwrap_or([256, 1, 1]);
+        let dimensions = if [y, z] == [1, 1] { 1 } else { 3 };
+        let range = NdRange { dimensions, offset: [0; 3], global: [x << 12, y, z], local };
+        compiler.machine_code(compiler.survey().plan(&range, 1).0, self.layout())?;
+        Ok(assembly.take())
+    }
+}

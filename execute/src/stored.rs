@@ -1,0 +1,74 @@
+//! The forms in which a [`crate::CodeStore`] keeps a kernel's survey and code. Only this build of Davit reads them.
+
+use davit_abi::Needs;
+use davit_compile::backend::MachineCode;
+use davit_compile::{Strategy, Survey};
+
+fn from_words(words: impl IntoIterator<Item = u64>) -> Vec<u8> {
+    words.into_iter().flat_map(u64::to_le_bytes).collect()
+}
+
+fn take_words<const N: usize>(bytes: &[u8]) -> Option<([u64; N], &[u8])> {
+    let (head, rest) = bytes.split_at_checked(8 * N)?;
+    Some((std::array::from_fn(|at| u64::from_le_bytes(head.as_chunks().0[at])), rest))
+}
+
+pub fn encode_survey(survey: &Survey, compile_nanos: u64) -> Vec<u8> {
+    let ways = [Some(survey.alone)].into_iter().chain(survey.along).map(Option::unwrap_or_default);
+    let words = |Strategy { cost, keeps_vectors, width, narrow_width, wants_columns }| {
+        [cost.to_bits().into(), keeps_vectors.into(), width.into(), narrow_width.into(), wants_columns.into()]
+    };
+    from_words(
+        [
+            survey.uses_local_size.into(),
+            survey.sees_groups.into(),
+            survey.wants_long_rows.into(),
+            survey.has_atomics.into(),
+            survey.sub_group_width.unwrap_or(0).into(),
+            compile_nanos,
+        ]
+        .into_iter()
+        .chain(ways.flat_map(words)),
+    )
+}
+
+pub fn decode_survey(bytes: &[u8]) -> Option<(Survey, u64)> {
+    let ([uses_local_size, sees_groups, wants_long_rows, has_atomics, sub_group_width, compile_nanos, ways @ ..], _) =
+        take_words::<26>(bytes)?;
+    let way = |at: usize| {
+        let [cost, keeps_vectors, width, narrow_width, wants_columns] = ways.as_chunks().0[at];
+        let (width, narrow_width) = (width as u16, narrow_width as u16);
+        (width > 0).then(|| Strategy {
+            cost: f32::from_bits(cost as u32),
+            keeps_vectors: keeps_vectors != 0,
+            width,
+            narrow_width,
+            wants_columns: wants_columns != 0,
+        })
+    };
+    Some((
+        Survey {
+            uses_local_size: uses_local_size != 0,
+            sees_groups: sees_groups != 0,
+            wants_long_rows: wants_long_rows != 0,
+            has_atomics: has_atomics != 0,
+            sub_group_width: (sub_group_width > 0).then_some(sub_group_width as u16),
+            alone: way(0)?,
+            along: [1, 2, 3].map(way),
+        },
+        compile_nanos,
+    ))
+}
+
+pub fn encode_code(code: &MachineCode, needs: Needs) -> Vec<u8> {
+    let Needs { shared_bytes, frame_bytes, frame_align, has_frame_per_chunk } = needs;
+    let mut bytes = from_words([code.stack_bytes, shared_bytes, frame_bytes, frame_align, has_frame_per_chunk.into()]);
+    bytes.extend(&code.bytes);
+    bytes
+}
+
+pub fn decode_code(bytes: &[u8]) -> Option<(MachineCode, Needs)> {
+    let ([stack_bytes, shared_bytes, frame_bytes, frame_align, per_chunk], code) = take_words(bytes)?;
+    let needs = Needs { shared_bytes, frame_bytes, frame_align, has_frame_per_chunk: per_chunk != 0 };
+    Some((MachineCode { bytes: code.to_vec(), stack_bytes }, needs))
+}

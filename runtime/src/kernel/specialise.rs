@@ -1,0 +1,50 @@
+//! Makes a hot kernel's faster code on a worker, while launches go on with the code that exists.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use davit_execute::Specialisation;
+
+use super::Entry;
+use crate::scheduler::{self, Cost, Work};
+use crate::{Context, Error, Result, host};
+
+pub(super) fn start(context: &Arc<Context>, entry: &Arc<Entry>, wanted: Box<Specialisation>) {
+    scheduler::start(context, Specialising { entry: entry.clone(), wanted });
+}
+
+struct Specialising {
+    entry: Arc<Entry>,
+    wanted: Box<Specialisation>,
+}
+
+impl Entry {
+    pub(super) fn specialise(&self, wanted: &Specialisation) {
+        let tell = |code| self.announce(code);
+        host::with_default_floats(|| match &self.checked {
+            Some(checked) => checked.specialise(wanted, &tell),
+            None => self.code.specialise(wanted, &tell),
+        });
+    }
+}
+
+impl Work for Specialising {
+    fn pieces(&self) -> u64 {
+        1
+    }
+
+    fn cost(&self) -> Cost {
+        Cost::Unknown
+    }
+
+    fn run(&self, _: Range<u64>) -> Result<()> {
+        // A child could not unlock what this locks in passing.
+        let _unforked = scheduler::put_off_forks();
+        // A failure costs only speed, and no queue is there to report it.
+        let _ = Error::catch(|| {
+            self.entry.specialise(&self.wanted);
+            Ok(())
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,101 @@
+//! Pages of the process's address space.
+
+use std::ffi::{c_int, c_void};
+use std::io;
+use std::ptr::NonNull;
+
+const WRITABLE: c_int = libc::PROT_READ | libc::PROT_WRITE;
+const EXECUTABLE: c_int = libc::PROT_READ | libc::PROT_EXEC;
+
+/// Whether the C heap can give more. Rust's allocator cannot tell, since the driver's has a reserve.
+pub fn heap_has_room() -> bool {
+    // SAFETY: it frees what it has just allocated.
+    unsafe {
+        // A page is more than the C library keeps in lists by size, which would hide that the heap is full.
+        let probe = std::hint::black_box(libc::malloc(page_bytes()));
+        libc::free(probe);
+        !probe.is_null()
+    }
+}
+
+/// Zeroed pages of our own.
+pub struct Mapping {
+    start: NonNull<u8>,
+    bytes: usize,
+}
+
+// SAFETY: a mapping is owned memory, and gives out only a raw pointer.
+unsafe impl Send for Mapping {}
+// SAFETY: as above.
+unsafe impl Sync for Mapping {}
+
+impl Mapping {
+    pub fn new(bytes: usize) -> io::Result<Self> {
+        Self::anonymous(bytes, WRITABLE, libc::MAP_PRIVATE)
+    }
+
+    fn anonymous(bytes: usize, access: c_int, sharing: c_int) -> io::Result<Self> {
+        let kind = sharing | libc::MAP_ANONYMOUS;
+        // SAFETY: the kernel chooses the address, so nothing that exists is replaced.
+        Self::adopt(unsafe { libc::mmap(std::ptr::null_mut(), bytes, access, kind, -1, 0) }, bytes)
+    }
+
+    /// Takes the result of a call that maps new pages.
+    fn adopt(start: *mut c_void, bytes: usize) -> io::Result<Self> {
+        let mapped = NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED);
+        Ok(Self { start: mapped.ok_or_else(io::Error::last_os_error)?, bytes })
+    }
+
+    /// Pages that hold `code`. No address is ever writable and executable at once.
+    pub fn executable(code: &[u8]) -> io::Result<Self> {
+        let mapping = Self::new(code.len())?;
+        // SAFETY: the mapping is new, writable and as long as `code`.
+        unsafe { mapping.start().copy_from_nonoverlapping(code.as_ptr(), code.len()) };
+        mapping.protect(EXECUTABLE).or_else(|_| Self::executable_from_the_start(code))
+    }
+
+    /// For a process whose pages may not become executable, as under `PR_SET_MDWE`. The code is written through a
+    /// second mapping, which is gone before the first is used, so a forked child that shares the pages only reads them.
+    fn executable_from_the_start(code: &[u8]) -> io::Result<Self> {
+        let mapping = Self::anonymous(code.len(), EXECUTABLE, libc::MAP_SHARED)?;
+        // SAFETY: with an old size of 0, it maps the same pages again at a new address.
+        let second = unsafe { libc::mremap(mapping.start().cast(), 0, code.len(), libc::MREMAP_MAYMOVE) };
+        let second = Self::adopt(second, code.len())?.protect(WRITABLE)?;
+        // SAFETY: it is writable and as long as `code`, and nothing runs it yet.
+        unsafe { second.start().copy_from_nonoverlapping(code.as_ptr(), code.len()) };
+        Ok(mapping)
+    }
+
+    fn protect(self, access: c_int) -> io::Result<Self> {
+        // SAFETY: the pages are ours alone.
+        let status = unsafe { libc::mprotect(self.start().cast(), self.bytes, access) };
+        if status == 0 { Ok(self) } else { Err(io::Error::last_os_error()) }
+    }
+
+    pub fn start(&self) -> *mut u8 {
+        self.start.as_ptr()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: these pages were mapped for it, and their owner is going.
+        unsafe { libc::munmap(self.start().cast(), self.bytes) };
+    }
+}
+
+pub fn page_bytes() -> usize {
+    // SAFETY: it takes no pointer.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+/// Whether anything is mapped at the page that starts at `address`.
+pub fn is_mapped(address: usize) -> bool {
+    let mut residence = 0;
+    // SAFETY: the call writes one byte for the one page, and fails if that is not mapped.
+    unsafe { libc::mincore(address as _, 1, &mut residence) == 0 }
+}

@@ -1,0 +1,102 @@
+//! The processors that code is made for, as data. Nothing here asks what the host is.
+
+#![forbid(unsafe_code)]
+
+mod cache;
+mod costs;
+mod set;
+pub mod x86;
+
+pub use cache::Cache;
+pub use costs::Costs;
+pub use set::{Member, Set};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Target {
+    pub backend: Backend,
+    /// What the back end may encode. Every other part asks for [`Operation`]s.
+    pub features: Set<x86::Feature>,
+    /// The size of the widest vector that is used.
+    pub vector_bytes: u32,
+    pub vector_registers: u32,
+    pub masks: Masks,
+    pub operations: Set<Operation>,
+    pub costs: &'static Costs,
+    /// The first level, for data.
+    pub cache: Cache,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Backend {
+    Cranelift,
+    /// Davit's own, for x86-64 with AVX2.
+    Wide,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Masks {
+    /// Lanes of all ones or all zeros, which only choose between values.
+    Lanes,
+    /// The same, and they also guard loads and stores of 32-bit and 64-bit lanes.
+    GuardingLanes,
+}
+
+/// What the back end has for vectors beyond SSE2's operations. The legaliser makes any that is missing from others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    /// To an integer, in each direction.
+    Round,
+    Fma,
+    /// `RoughRecip` and `RoughRsqrt`.
+    RoughReciprocal,
+    HalfConversion,
+    /// Between floats and integers of their size, unsigned and 64-bit ones included.
+    SameSizeConversion,
+    /// Of 64-bit lanes.
+    LongMultiply,
+    /// Minimum, maximum and arithmetic shift of 64-bit lanes.
+    LongCompareAndShift,
+    /// The high half of a product of 16-bit lanes.
+    ShortMultiplyHigh,
+    /// Signed 32-bit lanes to a 64-bit product.
+    SignedWideningMultiply,
+    /// Of 16-bit and 32-bit lanes.
+    UnsignedMinimum,
+    /// With a count for each 32-bit or 64-bit lane.
+    ShiftByLane,
+    Rotate,
+    /// Any bitwise function of three values.
+    TernaryLogic,
+    /// A choice by each lane's sign bit.
+    BlendBySign,
+    /// Any order of the bytes in a 16-byte block.
+    ByteShuffle,
+    /// Blends and permutations of 32-bit words.
+    WordShuffle,
+    /// Of an integer of any size into a lane.
+    InsertLane,
+    /// A load that fills every lane.
+    BroadcastLoad,
+    Prefetch,
+}
+
+impl Member for Operation {
+    fn index(self) -> u32 {
+        self as u32
+    }
+}
+
+impl Target {
+    pub fn has(self, operation: Operation) -> bool {
+        self.operations.contains(operation)
+    }
+
+    pub fn has_fma(self) -> bool {
+        self.has(Operation::Fma)
+    }
+
+    /// Tells apart targets whose code differs. All else follows from these two.
+    pub fn identity(self) -> impl std::fmt::Debug {
+        (self.backend, self.features)
+    }
+}
