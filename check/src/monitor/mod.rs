@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use davit_abi::hooks::{Actor, GLOBAL_FENCE, IMAGE_FLOATS, IMAGE_WRITE, LOCAL_FENCE, Port, VALUE_BYTES};
-use davit_ir::abi;
+use davit_ir::{ImageKind, abi};
 use davit_system::os::Kept;
 use rustc_hash::FxHashSet;
 
@@ -122,7 +122,7 @@ impl<'w> Monitor<'w> {
     }
 
     fn object_bytes(&self, object: usize) -> u64 {
-        super::report::object_bytes(self.watch, object)
+        crate::watch::report::object_bytes(self.watch, object)
     }
 
     fn arrive(&mut self, actor: Actor, path: u64, fences: u32) {

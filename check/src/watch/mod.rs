@@ -1,6 +1,6 @@
 //! What the threads of one checked launch share.
 
-mod report;
+pub(crate) mod report;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
