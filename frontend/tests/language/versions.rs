@@ -100,6 +100,7 @@ fn atomic_and_plain_pointers_convert_but_overloads_tell_them_apart() {
                   OVERLOAD int atomic_fetch_sub(volatile global atomic_int *, int);
                   kernel void k(global int *out) {
                       global atomic_int *counter = out;
+                      atomic_init(counter, ATOMIC_VAR_INIT(ATOMIC_FLAG_INIT));
                       atomic_fetch_add(out, 1), atomic_add(counter, 20), atomic_fetch_sub(counter, 10);
                       out[1] = kind(out), out[2] = kind(counter);
                   }";

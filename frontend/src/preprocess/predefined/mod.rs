@@ -14,7 +14,7 @@ pub fn definition(name: &str, language: Language) -> Option<String> {
     if matches!(name, "kernel_exec" | "__kernel_exec") {
         return Some(KERNEL_EXEC.into());
     }
-    if language.is_2_or_later() && name == "ATOMIC_VAR_INIT" {
+    if name == "ATOMIC_VAR_INIT" {
         return Some("(value) (value)".into());
     }
     let body = lookup(CONSTANTS, name).map(str::to_owned).or_else(|| clang::body(name));
@@ -43,8 +43,8 @@ fn number(name: &str, language: Language) -> Option<u32> {
         "__OPENCL_C_VERSION__" => Some(language.version.into()),
         "__FAST_RELAXED_MATH__" => language.fast_relaxed_math.then_some(1),
         "__FINITE_MATH_ONLY__" => Some(language.finite_math_only.into()),
-        "ATOMIC_FLAG_INIT" => language.is_2_or_later().then_some(0),
-        // Its types are missing from earlier versions.
+        "ATOMIC_FLAG_INIT" => Some(0),
+        // A source that tests for it may go on to use generic pointers.
         "cl_ext_float_atomics" => language.is_2_or_later().then_some(1),
         _ => {
             let features = FEATURES.iter().filter(|_| language.is_2_or_later());
