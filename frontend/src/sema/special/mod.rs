@@ -88,7 +88,7 @@ impl<'t> Checker<'t> {
     #[inline(never)]
     pub(super) fn special_form(&mut self, name: Name, arguments: &[Argument]) -> Checked<Node<'t>> {
         let (text, call) = (self.text(name.symbol), &mut Call { name, span: name.span, arguments, steps: Vec::new() });
-        if let Some(ty @ Type::Number(element, _)) = text.strip_prefix("as_").and_then(|ty| predefined::type_named(ty))
+        if let Some(ty @ Type::Number(element, _)) = text.strip_prefix("as_").and_then(predefined::type_named)
             && element != Element::Bool
         {
             let [value] = self.values(call)?;
