@@ -1,4 +1,4 @@
-//! The kernels in conformance/faults, each of which has a fault when `FAULT` is 1 and none when it is 0.
+//! The kernels in conformance/tests/faults, each of which has a fault when `FAULT` is 1 and none when it is 0.
 //!
 //! | Line | Meaning |
 //! |---|---|
@@ -8,10 +8,10 @@
 //! | `//! text` | Why Oclgrind reports the twin, which is correct code. |
 
 const FILES: [&str; 4] = [
-    include_str!("../faults/bounds.cl"),
-    include_str!("../faults/uninitialised.cl"),
-    include_str!("../faults/barriers.cl"),
-    include_str!("../faults/spaces.cl"),
+    include_str!("../tests/faults/bounds.cl"),
+    include_str!("../tests/faults/uninitialised.cl"),
+    include_str!("../tests/faults/barriers.cl"),
+    include_str!("../tests/faults/spaces.cl"),
 ];
 
 #[derive(Clone)]

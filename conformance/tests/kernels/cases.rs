@@ -1,4 +1,4 @@
-//! Runs conformance/cases, whose files are in the format of piglit's program tester.
+//! Runs conformance/tests/cases, whose files are in the format of piglit's program tester.
 
 use std::fs;
 use std::path::Path;
@@ -8,7 +8,7 @@ use davit_conformance::{Arg, Program, Range, everywhere};
 #[test]
 fn every_case_passes() {
     everywhere(|| {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("cases");
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
         let files: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
         assert!(!files.is_empty());
         for file in files {

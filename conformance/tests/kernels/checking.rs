@@ -1,4 +1,4 @@
-//! Checked mode, on the kernels in conformance/faults.
+//! Checked mode, on the kernels in conformance/tests/faults.
 
 use std::process::Command;
 

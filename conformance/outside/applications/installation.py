@@ -8,18 +8,19 @@ from importlib.metadata import version
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-WORKSPACE = HERE.parents[1] / "target/applications"
+CONFORMANCE = HERE.parents[1]
+WORKSPACE = CONFORMANCE.parent / "target/applications"
 LAYER = WORKSPACE / "tally.so"
 
 
 def pip(action: str, *arguments: str) -> None:
-    pins = ["--constraint", HERE / "constraints.txt", "--constraint", HERE.parent / "requirements.txt"]
+    pins = ["--constraint", HERE / "constraints.txt", "--constraint", CONFORMANCE / "requirements.txt"]
     command = [sys.executable, "-m", "pip", "-q", "--disable-pip-version-check", action, *pins, *arguments]
     subprocess.run(list(map(str, command)), check=True)
 
 
 def install(system: Iterable[str], python: Iterable[str]) -> None:
-    subprocess.run([HERE.parent / "install", *system], check=True)
+    subprocess.run([CONFORMANCE / "install", *system], check=True)
     if names := list(python):
         pip("install", *names)
     WORKSPACE.mkdir(exist_ok=True)

@@ -151,7 +151,7 @@ def named_library(text: str) -> tuple[str, Path]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("conformance/applications/run", description=__doc__)
+    parser = argparse.ArgumentParser("conformance/outside/applications/run", description=__doc__)
     parser.add_argument(
         "drivers", nargs="+", type=named_library, metavar="[NAME=]LIBRARY", help="the driver to test, then its peers"
     )

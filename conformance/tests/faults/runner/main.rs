@@ -1,4 +1,4 @@
-//! Runs the kernels in conformance/faults.
+//! Runs the kernels in conformance/tests/faults.
 
 mod launch;
 
