@@ -62,7 +62,8 @@ def own_crate() -> dict[str, Any]:
 
 def build() -> Contents:
     # Cargo says where its files are, which its configuration may have moved.
-    messages = map(json.loads, cargo("build", "--release", "--message-format=json-render-diagnostics").splitlines())
+    report = cargo("build", "--profile=packaging", "--message-format=json-render-diagnostics")
+    messages = map(json.loads, report.splitlines())
     built = {Path(file).name: file for message in messages for file in message.get("filenames", [])}
     return gather(built["davit"], built["libdavit.so"])
 
