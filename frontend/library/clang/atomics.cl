@@ -20,12 +20,12 @@ $T __after_xchg($T old, $T operand) {
     return operand;
 }
 
-// The IR has a type where N is 1, and an operation where I is. Any other compares and exchanges until nothing has come
+// The IR has an operation for integers of I bits or more. Any other compares and exchanges until nothing has come
 // between, in the loop that code generation knows never to wait for another work-item. A byte is changed within its
 // aligned pair.
-//@ T/N=char/0,uchar/0,short/0,ushort/0,int/1,uint/1,long/1,ulong/1,half/0,float/0,double/0 U=T.unsigned B=T.bits S=writable F/I=add/1,sub/1,and/1,or/1,xor/1,min/1,max/1,xchg/1,nand/0
+//@ T=numbers U=T.unsigned B=T.bits R=T.real S=writable F/I=add/32,sub/32,and/32,or/32,xor/32,min/32,max/32,xchg/16,nand/128
 $T __atomically_$F(volatile $S $T *to, $T operand) {
-#if $N && $I
+#if $B >= $I && !$R
     return __ir_atomic_$F(to, operand);
 #else
 #if $B == 8

@@ -1,35 +1,33 @@
 // C's functions of bytes and strings. Where C gives a pointer, these give its distance from their first argument, or -1
 // for null.
 
-// Structs are copied, not numbers, so that checked mode lets uninitialised bytes pass.
+// Each piece is read whole before it is written, and backwards they overwrite only what has been read. Checked mode lets
+// uninitialised bytes pass only in a struct.
+//@ D=writable S=spaces
+void __move_bytes($D uchar *to, const $S uchar *from, size_t size, bool is_backwards) {
+    typedef struct { uchar byte; } wrapped;
+    size_t done = 0;
+#ifndef __CHECKED
+    for (; size - done >= 16; done += 16) {
+        size_t at = is_backwards ? size - done - 16 : done;
+        __ir_store(to + at, __ir_load16(from + at));
+    }
+#endif
+    for (; done < size; done++) {
+        size_t at = is_backwards ? size - done - 1 : done;
+        *($D wrapped *)(to + at) = *(const $S wrapped *)(from + at);
+    }
+}
+
 //@ D=writable S=spaces
 size_t __memcpy($D uchar *to, const $S uchar *from, size_t size) {
-    typedef struct { uchar bytes[16]; } many;
-    typedef struct { uchar byte; } one;
-    size_t done = 0;
-    for (; size - done >= sizeof(many); done += sizeof(many))
-        *($D many *)(to + done) = *(const $S many *)(from + done);
-    for (; done < size; done++)
-        *($D one *)(to + done) = *(const $S one *)(from + done);
+    __move_bytes(to, from, size, false);
     return size;
 }
 
-// Each piece is read whole before it is written, and they go in the order that overwrites only what has been read.
 //@ D=writable S=spaces
 void __memmove($D uchar *to, const $S uchar *from, size_t size) {
-    typedef struct { uchar bytes[16]; } many;
-    typedef struct { uchar byte; } one;
-    bool is_backwards = (size_t)to - (size_t)from < size;
-    size_t done = 0;
-    for (; size - done >= sizeof(many); done += sizeof(many)) {
-        size_t at = is_backwards ? size - done - sizeof(many) : done;
-        many piece = *(const $S many *)(from + at);
-        *($D many *)(to + at) = piece;
-    }
-    for (; done < size; done++) {
-        size_t at = is_backwards ? size - done - 1 : done;
-        *($D one *)(to + at) = *(const $S one *)(from + at);
-    }
+    __move_bytes(to, from, size, (bool)((size_t)to - (size_t)from < size));
 }
 
 //@ D=writable

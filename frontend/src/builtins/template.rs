@@ -113,8 +113,10 @@ fn add_rows<'a>(item: &'a str, rows: &mut Vec<&'a str>) {
 }
 
 fn property_of<'a>(value: &'a str, property: &str) -> &'a str {
-    if property == "lanes" {
-        return if value.is_empty() { "1" } else { value };
+    match property {
+        "lanes" => return if value.is_empty() { "1" } else { value },
+        "real" => return if matches!(value, "half" | "float" | "double") { "1" } else { "0" },
+        _ => {}
     }
     let column = PROPERTIES.iter().position(|&name| name == property);
     let row = TYPES.iter().find(|(name, _)| *name == value);

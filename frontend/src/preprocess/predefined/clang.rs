@@ -13,19 +13,20 @@ pub fn body(name: &str) -> Option<String> {
     }
 }
 
-fn atomic(name: &str) -> Option<u8> {
-    let (family, name) = name.split_once("ATOMIC_").or_else(|| name.split_once("MEMORY_SCOPE_")).unwrap_or(("?", name));
-    let among = |words: &str| words.split(' ').position(|word| word == name).map(|position| position as u8);
-    match family {
-        "" => among("RELAXED CONSUME ACQUIRE RELEASE ACQ_REL SEQ_CST").or(among("SYSTEM DEVICE WRKGRP WVFRNT SINGLE")),
-        "OPENCL_" => among("WORK_ITEM WORK_GROUP DEVICE ALL_SVM_DEVICES SUB_GROUP"),
-        "GCC_" if name == "TEST_AND_SET_TRUEVAL" => Some(1),
-        "GCC_" | "CLANG_" => match name.strip_suffix("_LOCK_FREE")? {
-            "BOOL" | "CHAR" | "CHAR16_T" | "CHAR32_T" | "WCHAR_T" | "SHORT" | "INT" | "LONG" | "POINTER" => Some(2),
-            ty => (ty == "LLONG").then_some(1),
-        },
-        _ => matches!(name.strip_prefix("GCC_HAVE_SYNC_COMPARE_AND_SWAP_")?, "1" | "2" | "4" | "8").then_some(1),
+fn atomic(name: &str) -> Option<usize> {
+    let place = |start: &str, words: &str| words.split(' ').position(|word| name.strip_prefix(start) == Some(word));
+    if let Some(ty) = name.strip_prefix("GCC_ATOMIC_").or(name.strip_prefix("CLANG_ATOMIC_")) {
+        return match ty.strip_suffix("_LOCK_FREE") {
+            Some("BOOL" | "CHAR" | "CHAR16_T" | "CHAR32_T" | "WCHAR_T" | "SHORT" | "INT" | "LONG" | "POINTER") => {
+                Some(2)
+            }
+            _ => matches!(ty, "LLONG_LOCK_FREE" | "TEST_AND_SET_TRUEVAL").then_some(1),
+        };
     }
+    (place("ATOMIC_", "RELAXED CONSUME ACQUIRE RELEASE ACQ_REL SEQ_CST"))
+        .or_else(|| place("OPENCL_MEMORY_SCOPE_", "WORK_ITEM WORK_GROUP DEVICE ALL_SVM_DEVICES SUB_GROUP"))
+        .or_else(|| place("MEMORY_SCOPE_", "SYSTEM DEVICE WRKGRP WVFRNT SINGLE"))
+        .or_else(|| place("GCC_HAVE_SYNC_COMPARE_AND_SWAP_", "1 2 4 8").map(|_| 1))
 }
 
 fn bytes_of(ty: &str) -> Option<u8> {

@@ -9,6 +9,8 @@ use crate::sema::{Checked, Checker};
 
 /// The most bytes that are read to fold a call. C99 promises no longer string.
 const MOST_FOLDED: u64 = 4096;
+/// The most zeros that are kept in constant memory for one `memset`.
+const MOST_ZEROS: i128 = 4096;
 
 #[derive(Clone, Copy)]
 pub struct Form {
@@ -112,7 +114,8 @@ impl<'t> Checker<'t> {
     fn assignment_of_bytes(&mut self, call: &Call, function: &str, args: &[Node<'t>]) -> Checked<Option<Node<'t>>> {
         let (&[to, from, size], "__memcpy" | "__memset") = (args, function) else { return Ok(None) };
         let is_fill = function == "__memset";
-        let bytes = self.as_integer(size).filter(|_| !is_fill || self.as_integer(from) == Some(0));
+        let bytes =
+            self.as_integer(size).filter(|&bytes| !is_fill || bytes <= MOST_ZEROS && self.as_integer(from) == Some(0));
         let Some(bytes) = bytes else { return Ok(None) };
         let ty = self.array_of(Type::CHAR, Some(bytes as u64), call.span)?;
         let whole = |place: Place<'t>| Place { object: Qualified { ty, ..place.object }, most_align: 1, ..place };

@@ -44,6 +44,8 @@ kernel void k(global int *state) {
     CHECK(__builtin_smulll_overflow(big, 1 << 27, &result) && __builtin_mul_overflow(big, big, &result) && result == 0);
     CHECK(__builtin_add_overflow(big, one, &narrow) && narrow == 1 && !__builtin_sub_overflow(big, big + 1, &narrow));
     CHECK(!__builtin_mul_overflow(-1UL, -1UL * one, &carry128) && carry128 == 1 - ((unsigned long long)1 << 65));
+    CHECK(__builtin_umulll_overflow(-1ULL / 3 + one, 3, &carry128) && !__builtin_umulll_overflow(-1ULL / 3, 3, &carry128));
+    CHECK(__builtin_elementwise_min(big, -big) == -big && __builtin_align_up(big + one, 8) == big + 8);
 
 #if __has_builtin(__builtin_clzg)
     CHECK(__builtin_clzg((uchar)one) == 7 && __builtin_ctzg(one - 1u, 99) == 99 && __builtin_popcountg(-1UL) == 64);

@@ -17,8 +17,8 @@ const PROGRAMS: [(&str, &str); 6] = [
     ("vectors", include_str!("vectors.cl")),
 ];
 
-fn run_programs(options: &str) {
-    for (name, source) in PROGRAMS {
+fn run_programs(programs: &[(&str, &str)], options: &str) {
+    for &(name, source) in programs {
         let mut state = [0, 0, 1];
         Program::with_options(&[CHECKS, source].concat(), options).run("k", 1, args![&mut state]);
         assert_eq!(state, [0, source.matches("CHECK(").count() as i32, 1], "{name}: failed line, checks run, one");
@@ -27,17 +27,38 @@ fn run_programs(options: &str) {
 
 #[test]
 fn every_check_holds() {
-    at_every_level(|| run_programs(""));
+    at_every_level(|| run_programs(&PROGRAMS, ""));
 }
 
 #[test]
 fn every_check_holds_with_generic_pointers() {
-    run_programs("-cl-std=CL3.0");
+    run_programs(&PROGRAMS, "-cl-std=CL3.0");
+}
+
+#[test]
+fn checked_mode_sees_no_fault_in_correct_uses() {
+    let source = "typedef struct { char c; int i; } Padded;
+        kernel void k(global ushort *lock, global int *sum, int size) {
+            Padded own[3];
+            own[0].i = 1;
+            __builtin_memmove(own + 1, own, size);
+            while (__atomic_exchange_n(lock, 1, __ATOMIC_ACQUIRE)) {}
+            *sum += own[1].i;
+            __atomic_store_n(lock, 0, __ATOMIC_RELEASE);
+        }";
+    in_child(&[("DAVIT_CHECK", "1")], || {
+        // The atomics update bytes whose neighbours are uninitialised.
+        run_programs(&PROGRAMS[1..], "");
+        let mut sum = [0];
+        run(source, Range::new(64).local(16), args![&mut [0_u16], &mut sum, 16]);
+        assert_eq!(sum, [64]);
+    });
 }
 
 #[test]
 fn checked_arithmetic_is_exact_for_any_three_types() {
-    let operations: [(_, fn(Lane, Lane) -> _); 3] =
+    type Operation = fn(Lane, Lane) -> (Lane, bool);
+    let operations: [(_, Operation); 3] =
         [("add", Lane::overflowing_add), ("sub", Lane::overflowing_sub), ("mul", Lane::overflowing_mul)];
     let triples =
         (0..INTEGERS.len()).map(|it| [it; 3]).chain((0..16).map(|it| [it * 3 + 1, it * 5 + it / 8, 7 - it / 2]));
@@ -104,7 +125,8 @@ fn lanes_copy_and_fill_different_sizes() {
 #[test]
 fn a_trap_says_where_it_is_and_leaves_its_function() {
     let source = "typedef struct { int x, y; } Pair;
-        Pair twice(int i) { if (i == 2) __builtin_trap(); return (Pair){i, 2 * i}; }
+        __attribute__((overloadable)) float twice(float x);
+        __attribute__((overloadable)) Pair twice(int i) { if (i == 2) __builtin_trap(); return (Pair){i, 2 * i}; }
         kernel void k(global int *out) {
             int i = get_global_id(0);
             i != 3 ? (void)0 : __builtin_trap();
@@ -119,7 +141,7 @@ fn a_trap_says_where_it_is_and_leaves_its_function() {
     lines.sort_unstable();
     assert_eq!(
         lines,
-        ["<source>:2: work-item (2, 0, 0) reached a trap", "<source>:5: work-item (3, 0, 0) reached a trap"]
+        ["<source>:3: work-item (2, 0, 0) reached a trap", "<source>:6: work-item (3, 0, 0) reached a trap"]
     );
 }
 

@@ -16,6 +16,8 @@ kernel void k(global int *state) {
     CHECK(ALL(__builtin_elementwise_roundeven(y.xy) == (float2)(-2, 2)) && __builtin_elementwise_trunc(y.x) == -1);
     CHECK(ALL(__builtin_elementwise_ceil(y.xw) == (float2)(-1, 1)) && __builtin_elementwise_floor(y).y == 2);
     CHECK(ALL(__builtin_shufflevector(x, (int4)(3, 5, 0, 0)) == x.wyxx));
+    char __attribute__((ext_vector_type(128))) many = (char)ONE;
+    CHECK(__builtin_reduce_add(__builtin_shufflevector(many, many + many, 0, 127, 128, 255)) == 6);
 #if __has_builtin(__builtin_elementwise_maximum)
     CHECK(__builtin_isnan(__builtin_reduce_maximum(y)) && __builtin_reduce_minimum(y.xyw) == -1.5f);
     CHECK(__builtin_signbit(__builtin_elementwise_minimum(0.0f, -0.0f)) && __builtin_vectorelements(small) == 3);
