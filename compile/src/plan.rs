@@ -95,8 +95,6 @@ impl Survey {
         let mut size = [1; 3];
         match range.local {
             Some(local) if self.sees_groups => size = local,
-            // Other drivers give a group to one thread, so its sums of floats come out the same every time.
-            Some(local) if self.has_atomics && local == range.global => size = local,
             _ if self.sees_groups => size[axis] = row,
             _ => {
                 let pieces = if self.wants_long_rows { PIECES_PER_THREAD / 16 } else { PIECES_PER_THREAD };
@@ -106,6 +104,10 @@ impl Survey {
                     if way.wants_columns { (items / range.global[across]).max(MIN_COLUMN_WIDTH) } else { items };
                 size[axis] = length.min(items).next_multiple_of(width.into()).min(range.global[axis]);
                 size[across] = (items / size[axis]).clamp(1, range.global[across]);
+                // Atomics can tell whether a group's work-items ran on one thread, so a piece is then whole groups.
+                if let Some(local) = range.local.filter(|_| self.has_atomics) {
+                    size = [0, 1, 2].map(|at| ((size[at] / local[at]).max(1) * local[at]).min(range.global[at]));
+                }
             }
         }
         let plan = Plan {

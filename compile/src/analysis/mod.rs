@@ -8,5 +8,6 @@ pub mod cfg;
 pub mod extents;
 pub mod loops;
 pub mod patterns;
+pub mod recurrence;
 pub mod retry;
 pub mod values;

@@ -46,7 +46,7 @@ pub fn compile(functions: Vec<Function>, target: Target, observer: Observer) -> 
         if target.has(Operation::TernaryLogic) {
             ternary::join(&mut code);
         }
-        schedule::schedule(&mut code);
+        schedule::schedule(&mut code, target);
         observer.stage("legal", &|| code.to_string());
         let is_entry = objects.is_empty();
         let object = match target.backend {

@@ -7,11 +7,12 @@
 use std::collections::BinaryHeap;
 
 use cranelift_entity::SecondaryMap;
+use davit_target::Target;
 
 use super::legal::{Code, Exit, Label, Op, Reg};
 
-/// Of 16 vector registers, the rest are left for constants and for values from other runs.
-const PRESSURE_LIMIT: i32 = 12;
+/// So many vector registers are left for constants and for values from other runs.
+const SPARE_REGISTERS: i32 = 4;
 /// How far a node may move. Chains that are further apart lose more overlap than their spills would cost.
 const WINDOW: usize = 24;
 /// In a shorter stretch, the processor sees far enough ahead to make up for a poor order.
@@ -40,18 +41,26 @@ struct Scheduler<'c> {
     states: SecondaryMap<Reg, State>,
     label: Label,
     pressure: i32,
+    limit: i32,
     ready: Ready,
     /// From last to first.
     placed: Vec<Reg>,
 }
 
-pub fn schedule(code: &mut Code) {
+pub fn schedule(code: &mut Code, target: Target) {
     let mut states: SecondaryMap<Reg, State> = SecondaryMap::with_capacity(code.nodes.len());
     for (label, run) in &code.runs {
         run.params.iter().chain(&run.nodes).for_each(|&reg| states[reg].home = label);
     }
-    let mut scheduler =
-        Scheduler { code, states, label: Label::default(), pressure: 0, ready: Ready::default(), placed: Vec::new() };
+    let mut scheduler = Scheduler {
+        code,
+        states,
+        label: Label::default(),
+        pressure: 0,
+        limit: target.vector_registers as i32 - SPARE_REGISTERS,
+        ready: Ready::default(),
+        placed: Vec::new(),
+    };
     code.order.iter().rev().for_each(|&label| scheduler.run(label));
     let mut placed = scheduler.placed.into_iter().rev();
     for &label in &code.order {
@@ -78,12 +87,12 @@ impl Scheduler<'_> {
     /// the peak, and it puts each node just after the one that it waits for. The legaliser's order is then the better.
     fn best_order(&mut self, nodes: &[Reg]) {
         if nodes.len() < LONG_STRETCH {
-            self.stretch(nodes, PRESSURE_LIMIT);
+            self.stretch(nodes, self.limit);
             return;
         }
         let args = nodes.iter().flat_map(|&reg| &self.code.nodes[reg].args);
         let dead: Vec<Reg> = args.copied().filter(|&arg| !self.states[arg].is_live).collect();
-        let (pressure, placed) = (self.pressure, self.placed.len());
+        let (pressure, placed, limit) = (self.pressure, self.placed.len(), self.limit);
         let mut attempt = |limit| {
             dead.iter().for_each(|&reg| self.states[reg].is_live = false);
             self.placed.truncate(placed);
@@ -91,7 +100,7 @@ impl Scheduler<'_> {
             self.stretch(nodes, limit)
         };
         let peak = attempt(i32::MAX);
-        if peak > PRESSURE_LIMIT && attempt(PRESSURE_LIMIT) > peak {
+        if peak > limit && attempt(limit) > peak {
             attempt(i32::MAX);
         }
     }

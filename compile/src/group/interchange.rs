@@ -5,10 +5,11 @@
 //! loop itself then runs what is left.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use davit_ir::{Binary, Block, Builder, Compare, Edge, Function, Op, Query, Terminator, Type, Value, Values};
+use davit_ir::{Binary, Block, Builder, Cast, Compare, Edge, Function, Op, Query, Terminator, Type, Value, Values};
 
 use crate::analysis::loops::{Loop, Loops, jump_args};
-use crate::analysis::patterns::{is_lanewise, operands};
+use crate::analysis::patterns::is_lanewise;
+use crate::analysis::recurrence::{Recurrence, Recurrences, Round};
 use crate::analysis::values::homes;
 use crate::opt::copier::Copier;
 use crate::opt::loop_simplify;
@@ -122,28 +123,21 @@ fn uses_grid_size(function: &Function, value: Value, depth: u32) -> bool {
 
 impl GridLoop {
     fn of(function: &Function, loops: &Loops, homes: &SecondaryMap<Value, Option<Block>>, id: Loop) -> Option<Self> {
-        let (data, header) = (&loops.all[id], &function[loops.all[id].header]);
-        let Terminator::Branch(condition, _) = header.terminator else { return None };
-        let Op::Compare(Compare::SLt | Compare::ULt | Compare::SLe | Compare::ULe) = function[condition].op else {
-            return None;
-        };
-        let (tested, bound) = (function[condition].args[0], function[condition].args[1]);
-        let is_extended = matches!(function[tested].op, Op::Cast(davit_ir::Cast::SExt | davit_ir::Cast::ZExt));
-        let (counter, test) =
-            if is_extended { (function[tested].args[0], vec![tested, condition]) } else { (tested, vec![condition]) };
-        let position = header.params.iter().position(|&param| param == counter)?;
-        let (x, y) = operands(function, Binary::Add, jump_args(function, loops.latch(id))[position])?;
-        let (_, step) = [(x, y), (y, x)].into_iter().find(|pair| pair.0 == counter)?;
+        let (data, recurrences) = (&loops.all[id], Recurrences::new(function, loops, homes, id));
+        let exit = recurrences.exit_test(function, data.header, Round::This)?;
+        let (Recurrence { position, value: counter, start, .. }, step) = (exit.counter, exit.counter.step?);
+        let is_extension = |cast: Value| matches!(function[cast].op, Op::Cast(Cast::SExt | Cast::ZExt));
         let mut insts = data.blocks.iter().flat_map(|&block| &function[block].insts);
         let is_suitable = data.depth == 1
+            && matches!(exit.while_counter()?, Compare::SLt | Compare::ULt | Compare::SLe | Compare::ULe)
+            && exit.cast.is_none_or(is_extension)
             && matches!(function.ty(counter), Type::I32 | Type::I64)
             && loops.exits(function, id) == [(data.header, 1)]
-            && homes[step].is_none_or(|home| !loops.contains(id, home))
             && uses_grid_size(function, step, 4)
             && insts.clone().count() <= MAX_BODY
             && insts.all(|&inst| function[inst].op != Op::Barrier);
-        let start = jump_args(function, loops.preheader(id))[position];
-        is_suitable.then_some(Self { id, position, start, step, test, bound })
+        let test = exit.cast.into_iter().chain([exit.condition]).collect();
+        is_suitable.then_some(Self { id, position, start, step, test, bound: exit.bound })
     }
 
     fn prepend_rounds(&self, function: &mut Function, loops: &Loops) {

@@ -8,19 +8,16 @@ use super::{Setting, lay_out};
 use crate::analysis::values::size;
 use crate::opt::rewrite::rewrite;
 use crate::plan::Strategy;
+use crate::vector::locality::Locality;
 use crate::vector::structure::Structure;
-use crate::vector::{MAX_LANES, cost, guards};
+use crate::vector::{MAX_LANES, cost, guards, pressure};
 
-/// Rows are often a power of two apart, and the first-level cache holds only so many such lines.
-const MAX_STREAMS: u16 = 8;
 /// A chunk's private arrays should fit in the first-level cache, or at least in the second.
 const COMFORTABLE_FRAME_BYTES: u64 = 64 << 10;
 const MAX_FRAME_BYTES: u64 = 4 << 20;
 /// Longer code has enough to do at once without interleaving, and takes long enough to compile.
 const MAX_INTERLEAVED_SIZE: usize = 2500;
-/// How many vector registers the interleaved values may need on average.
-const REGISTER_BUDGET: f32 = 16.0;
-/// How much slower code gets for each register that it needs beyond that, up to twice as slow.
+/// How much slower code gets for each register that it needs beyond those that there are, up to twice as slow.
 const SPILL_PENALTY: f32 = 0.05;
 
 fn has_local_memory(module: &Module, kernel: &Kernel, function: &Function) -> bool {
@@ -82,10 +79,8 @@ pub fn run(forms: &[Function], vectorise: bool, setting: Setting) -> (Strategy, 
         let (strides, fallback) = (FxHashMap::default(), size(&function) as f32);
         let alone = match Vectorisable::new(function, kernel_params, &strides, setting) {
             Ok(mut kernel) => {
-                let (alone, original) = (
-                    cost::alone(&kernel.function, &kernel.structure, setting.target.vector_bytes),
-                    kernel.function.clone(),
-                );
+                let (alone, original) =
+                    (cost::alone(&kernel.function, &kernel.structure, setting.target), kernel.function.clone());
                 let mut penalty = 0.0f32;
                 for &axis in axes.iter().filter(|_| vectorise && item_bytes * u64::from(lanes) <= MAX_FRAME_BYTES) {
                     kernel.function.clone_from(&original);
@@ -98,8 +93,7 @@ pub fn run(forms: &[Function], vectorise: bool, setting: Setting) -> (Strategy, 
             Err(reason) => {
                 setting.observer.why(&|| format!("not vectorised: {reason}"));
                 let mut function = form.clone();
-                Structure::impose(&mut function)
-                    .map_or(fallback, |it| cost::alone(&function, &it, setting.target.vector_bytes))
+                Structure::impose(&mut function).map_or(fallback, |it| cost::alone(&function, &it, setting.target))
             }
         };
         if alone < best_alone.cost {
@@ -124,25 +118,25 @@ fn measure(
     let function = &kernel.function;
     let shapes = kernel.shapes(axis, Some(&kernel.speculation(lanes, true)));
     let source = kernel.source(&shapes);
-    let pressure = cost::pressure(&source, lanes, setting.target.vector_bytes);
+    let (pressure, budget) =
+        (pressure::average(&source, lanes, setting.target), setting.target.vector_registers as f32);
     let guessed = function.insts().filter(|&inst| shapes.is_guessed(inst));
     let period = guessed.filter_map(|inst| guards::period(function, inst)).min().unwrap_or(u64::MAX);
-    let walks_rows = cost::walks_rows(&source);
+    let locality = Locality::new(&source, setting.target.cache);
     let fits = |&copies: &u16| {
         let width = copies * lanes;
         width <= MAX_LANES
-            && u64::from(width) <= period
-            && (width <= MAX_STREAMS || !walks_rows)
-            && pressure * f32::from(copies) <= REGISTER_BUDGET
+            && u64::from(width) <= period.min(locality.most_lanes())
+            && pressure * f32::from(copies) <= budget
             && item_bytes * u64::from(width) <= COMFORTABLE_FRAME_BYTES
             && size(function) * usize::from(copies) <= 2 * MAX_INTERLEAVED_SIZE
     };
     let copies = [4, 2].into_iter().find(fits).unwrap_or(1);
-    let spills = 1.0 + (SPILL_PENALTY * (pressure - REGISTER_BUDGET)).clamp(0.0, 1.0);
-    let cost = spills * cost::together(&source, lanes, setting.target.vector_bytes) / f32::from(lanes);
+    let spills = 1.0 + (SPILL_PENALTY * (pressure - budget)).clamp(0.0, 1.0);
+    let cost = spills * cost::together(&source, lanes, setting.target) / f32::from(lanes);
     let across = u8::from(axis == 0);
     let is_across = |inst: Value| function[inst].op == Op::WorkItem(Query::GlobalId, across);
-    let wants_columns = function.insts().any(is_across) && cost::rows_read_alike(&source, &kernel.shapes(across, None));
+    let wants_columns = function.insts().any(is_across) && locality.is_reused(|| kernel.shapes(across, None));
     let way = Strategy { cost, keeps_vectors, width: copies * lanes, narrow_width: lanes, wants_columns };
-    (way, cost::striding_penalty(&source))
+    (way, setting.target.costs.miss * locality.misses_alone())
 }

@@ -1,7 +1,7 @@
 //! Runs short counted loops that read along a row several rounds at a time, so that their loads can be joined.
 
 use cranelift_entity::SecondaryMap;
-use davit_ir::{Binary, BlockData, Builder, Compare, Edge, Function, Op, Space, Terminator, Type, Value, Values};
+use davit_ir::{Binary, Block, BlockData, Builder, Compare, Edge, Function, Op, Space, Type, Value, Values};
 
 use super::Editor;
 use super::copier::Copier;
@@ -9,14 +9,17 @@ use super::loop_simplify;
 use super::ssa::{Variables, demote_escaping};
 use super::unroll::weight;
 use crate::analysis::loops::{Loop, Loops, jump_args};
-use crate::analysis::patterns::{is_lanewise, with_constant};
+use crate::analysis::patterns::is_lanewise;
+use crate::analysis::recurrence::{ExitTest, Recurrence, Recurrences, Round};
+use crate::analysis::values::homes;
 
 const MAX_BODY: usize = 40;
 const ROUNDS_AT_ONCE: u64 = 4;
 
 pub fn run(function: &mut Function) {
-    let loops = loop_simplify::run(function);
-    let counted: Vec<_> = loops.all.keys().filter_map(|id| Some((id, Counter::of(function, &loops, id)?))).collect();
+    let (loops, homes) = (loop_simplify::run(function), homes(function));
+    let counted: Vec<_> =
+        loops.all.keys().filter_map(|id| Some((id, Counter::of(function, &loops, &homes, id)?))).collect();
     let mut zones = SecondaryMap::new();
     for &(id, _) in &counted {
         loops.all[id].blocks.iter().for_each(|&block| zones[block] = Some(loops.preheader(id)));
@@ -62,30 +65,27 @@ struct Counter {
 }
 
 impl Counter {
-    fn of(function: &Function, loops: &Loops, id: Loop) -> Option<Self> {
+    fn of(function: &Function, loops: &Loops, homes: &SecondaryMap<Value, Option<Block>>, id: Loop) -> Option<Self> {
         let (&[header, latch], body) = (&loops.all[id].blocks[..], &function[loops.all[id].header]) else {
             return None;
         };
-        let Terminator::Branch(test, [Edge { to, .. }, _]) = body.terminator else { return None };
-        let Op::Compare(op @ (Compare::SLt | Compare::ULt | Compare::Ne)) = function[test].op else { return None };
-        let (next, bound) = (function[test].args[0], function[test].args[1]);
-        let (counter, 1) = with_constant(function, Binary::Add, next)? else { return None };
-        let position = function[header].params.iter().position(|&param| param == counter)?;
+        let test = Recurrences::new(function, loops, homes, id).exit_test(function, header, Round::Next)?;
+        let op @ (Compare::SLt | Compare::ULt | Compare::Ne) = test.while_counter()? else { return None };
+        let ExitTest { counter: Recurrence { position, value: counter, start, step, .. }, bound, .. } = test;
         let is_shared = |value: Value| is_computed_from(function, value, 4, &|leaf| function.params().contains(&leaf));
         let walks = |&inst: &Value| {
             matches!(function[inst].op, Op::Load(access) if access.space == Space::Global)
                 && is_sum_of(function, function[inst].args[0], counter, 6) == Some(true)
         };
-        let is_suitable = to == latch
+        let is_suitable = test.cast.is_none()
+            && function.as_constant(step?) == Some(1)
             && function[latch].insts.is_empty()
             && function[latch].params.is_empty()
-            && jump_args(function, latch)[position] == next
             && body.insts.iter().map(|&inst| weight(function, inst)).sum::<usize>() <= MAX_BODY
             && is_shared(bound)
-            && !body.insts.contains(&bound)
-            && is_shared(jump_args(function, loops.preheader(id))[position])
+            && is_shared(start)
             && body.insts.iter().any(walks);
-        is_suitable.then_some(Self { position, test, op, bound })
+        is_suitable.then_some(Self { position, test: test.condition, op, bound })
     }
 
     /// Whether the loop has that many rounds to go.

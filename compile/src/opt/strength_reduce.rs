@@ -2,15 +2,14 @@
 //!
 //! That is right only if the index does not wrap, which holds when the access is near and every round makes it.
 
-use cranelift_entity::SecondaryMap;
 use davit_ir::{Access, Binary, Block, Builder, Compare, Function, Op, Scalar, Terminator, Type, Value, Values};
 
 use super::Editor;
 use super::loop_simplify;
 use crate::analysis::address::{Indexed, indexed_address};
 use crate::analysis::alias::strip_offset;
-use crate::analysis::loops::{Loop, Loops, jump_args};
-use crate::analysis::patterns::operands;
+use crate::analysis::loops::Loops;
+use crate::analysis::recurrence::{Recurrence, Recurrences, Round};
 use crate::analysis::values::homes;
 
 /// More pointers than this would not stay in registers.
@@ -24,10 +23,8 @@ pub fn run(function: &mut Function) {
     let homes = homes(function);
     for id in loops.all.keys().filter(|&id| loops.all[id].is_innermost) {
         let (header, preheader, latch) = (loops.all[id].header, loops.preheader(id), loops.latch(id));
-        let params = function[header].params.clone();
-        let (starts, nexts) = (jump_args(function, preheader), jump_args(function, latch));
-        let view = View { loops: &loops, homes: &homes, id, params, starts, nexts };
-        let sure = loops.all[id].blocks.iter().filter(|&&block| loops.dominators.dominates(block, latch));
+        let view = View { loops: &loops, recurrences: Recurrences::new(function, &loops, &homes, id) };
+        let sure = loops.all[id].blocks.iter().filter(|&&block| view.recurrences.is_in_every_round(block));
         let accesses = sure.flat_map(|&block| function[block].insts.iter().copied());
         let accesses: Vec<Value> = accesses.filter(|&inst| view.is_candidate(function, inst)).collect();
         let mut stepped: Vec<(Value, Value)> = Vec::new();
@@ -65,16 +62,12 @@ struct Test {
 
 struct View<'a> {
     loops: &'a Loops,
-    homes: &'a SecondaryMap<Value, Option<Block>>,
-    id: Loop,
-    params: Values,
-    starts: Values,
-    nexts: Values,
+    recurrences: Recurrences<'a>,
 }
 
 impl View<'_> {
     fn is_invariant(&self, value: Value) -> bool {
-        self.homes[value].is_none_or(|home| !self.loops.contains(self.id, home))
+        self.recurrences.is_invariant(value)
     }
 
     fn is_candidate(&self, function: &Function, inst: Value) -> bool {
@@ -94,11 +87,9 @@ impl View<'_> {
     }
 
     /// The start and the step of a parameter that grows by the same amount in each round.
-    fn counter(&self, function: &Function, value: Value) -> Option<(Value, Value)> {
-        let position = self.params.iter().position(|&param| param == value)?;
-        let (x, y) = operands(function, Binary::Add, self.nexts[position])?;
-        let (_, step) = [(x, y), (y, x)].into_iter().find(|&(x, step)| x == value && self.is_invariant(step))?;
-        Some((self.starts[position], step))
+    fn counter(&self, value: Value) -> Option<(Value, Value)> {
+        let Recurrence { start, step, .. } = self.recurrences.find(value, Round::This)?;
+        Some((start, step?))
     }
 
     fn is_linear(&self, function: &Function, value: Value, depth: u32) -> bool {
@@ -106,7 +97,7 @@ impl View<'_> {
         let is_linear = |arg: usize| self.is_linear(function, inst.args[arg], depth - 1);
         let is_scaled = |arg: usize| is_linear(arg) && self.is_invariant(inst.args[1 - arg]);
         match inst.op {
-            _ if self.is_invariant(value) || self.counter(function, value).is_some() => true,
+            _ if self.is_invariant(value) || self.counter(value).is_some() => true,
             _ if depth == 0 => false,
             Op::Binary(Binary::Add | Binary::Sub) => is_linear(0) && is_linear(1),
             Op::Binary(Binary::Mul) => is_scaled(0) || is_scaled(1),
@@ -121,7 +112,7 @@ impl View<'_> {
         if self.is_invariant(value) {
             return value;
         }
-        if let Some((start, _)) = self.counter(editor.function, value) {
+        if let Some((start, _)) = self.counter(value) {
             return start;
         }
         let davit_ir::Inst { op, ty, args } = editor.function[value].clone();
@@ -135,7 +126,7 @@ impl View<'_> {
         if self.is_invariant(value) {
             return editor.constant(ty, 0);
         }
-        if let Some((_, step)) = self.counter(editor.function, value) {
+        if let Some((_, step)) = self.counter(value) {
             return step;
         }
         // A product has one factor that stays, even if neither changes.
@@ -156,21 +147,15 @@ impl View<'_> {
 
     /// The loop's `++counter < limit`, if it would go the same way in 64 bits.
     fn final_test(&self, function: &Function, pointers: &[Value], latch: Block) -> Option<Test> {
-        let block = self.deciding_block(function, latch);
-        let Terminator::Branch(test, [again, _]) = &function[block].terminator else { return None };
-        let (Op::Compare(op @ (Compare::SLt | Compare::ULt)), &[next, limit]) =
-            (function[*test].op, &function[*test].args[..])
-        else {
-            return None;
-        };
-        let counter = self.params[self.nexts.iter().position(|&it| it == next)?];
-        let (start, step) = self.counter(function, counter)?;
+        let test = self.recurrences.exit_test(function, self.deciding_block(function, latch), Round::Next)?;
+        let op @ (Compare::SLt | Compare::ULt) = test.while_counter()? else { return None };
+        let Recurrence { value: counter, start, step, .. } = test.counter;
         // Only the first round could start from the largest number, and no index is that large.
         let is_index = |&pointer: &Value| Indexed::of(function, pointer).is_some_and(|it| it.index == counter);
         let cannot_wrap = function.as_constant(start).is_some_and(|start| start < i32::MAX as u64)
             || op == Compare::SLt && pointers.iter().any(is_index);
-        let counts = function.ty(counter) == Type::I32 && function.as_constant(step) == Some(1);
-        (counts && cannot_wrap && again.to == latch && self.is_invariant(limit)).then_some(Test { op, start, limit })
+        let counts = function.ty(counter) == Type::I32 && function.as_constant(step?) == Some(1);
+        (counts && cannot_wrap && test.cast.is_none()).then_some(Test { op, start, limit: test.bound })
     }
 
     /// Gives a value that equals `pointer` in every round. Pointers that keep pace with the loop's `test` share its

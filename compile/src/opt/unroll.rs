@@ -1,8 +1,7 @@
 //! Unrolls loops whose trip count is known, and rotates the rest so that they test at the bottom.
 
 use cranelift_entity::SecondaryMap;
-use davit_ir::eval::certain_lane;
-use davit_ir::{Binary, Block, Function, Op, Space, Terminator, Value, Values};
+use davit_ir::{Block, Function, Op, Space, Terminator, Value, Values};
 use rustc_hash::FxHashMap;
 
 use super::Editor;
@@ -11,7 +10,8 @@ use super::loop_simplify;
 use super::ssa::{Variable, Variables, demote_escaping};
 use crate::analysis::alias::{Root, roots};
 use crate::analysis::loops::{Loop, Loops, jump_args};
-use crate::analysis::patterns::is_lanewise;
+use crate::analysis::recurrence::Recurrences;
+use crate::analysis::values::homes;
 
 /// The size to which any loop may be unrolled.
 const SMALL: usize = 640;
@@ -29,7 +29,7 @@ pub fn unroll(function: &mut Function, budget: &mut usize) -> bool {
     if loops.all.is_empty() {
         return false;
     }
-    let roots = roots(function, false);
+    let (roots, homes) = (roots(function, false), homes(function));
     let mut zones = SecondaryMap::<Block, Option<Block>>::new();
     let mut chosen = Vec::new();
     for (id, data) in &loops.all {
@@ -43,7 +43,8 @@ pub fn unroll(function: &mut Function, budget: &mut usize) -> bool {
             0
         };
         if data.blocks.iter().all(|&block| zones[block].is_none())
-            && let Some(trips) = trip_count(function, &loops, id, (limit.max(size).min(*budget) / size).min(MAX_TRIPS))
+            && let Some(trips) = Recurrences::new(function, &loops, &homes, id)
+                .trips(function, (limit.max(size).min(*budget) / size).min(MAX_TRIPS))
         {
             *budget = budget.saturating_sub(trips * size);
             data.blocks.iter().for_each(|&block| zones[block] = Some(loops.preheader(id)));
@@ -159,48 +160,4 @@ fn counts_through_array(
         matches!(roots[pointer], Root::Slot(slot) if function[slot].bytes <= MAX_ARRAY_BYTES)
             && uses(function, pointer, &counters, 10) == Some(true)
     })
-}
-
-/// How many times, at most, the loop goes round, if that is no more than `limit`.
-fn trip_count(function: &Function, loops: &Loops, id: Loop, limit: usize) -> Option<usize> {
-    let (params, latch) = (&function[loops.all[id].header].params, loops.latch(id));
-    let tests = loops.exits(function, id).into_iter().filter_map(|(from, position)| match function[from].terminator {
-        Terminator::Branch(condition, _) if loops.dominators.dominates(from, latch) => Some((condition, position == 0)),
-        _ => None,
-    });
-    let tests: Vec<_> = tests.collect();
-    let mut known = FxHashMap::default();
-    let (mut args, next) = (jump_args(function, loops.preheader(id)), jump_args(function, latch));
-    for trips in 0..=limit {
-        let values: Vec<_> = args.iter().map(|&arg| evaluate(function, &mut known, arg, 0)).collect();
-        values.iter().find(|value| value.is_some())?;
-        known.clear();
-        known.extend(params.iter().copied().zip(values));
-        if tests.iter().any(|&(condition, exit)| evaluate(function, &mut known, condition, 0) == Some(exit.into())) {
-            return Some(trips);
-        }
-        args.clone_from(&next);
-    }
-    None
-}
-
-fn evaluate(function: &Function, known: &mut FxHashMap<Value, Option<u64>>, value: Value, depth: u32) -> Option<u64> {
-    if let Some(&bits) = known.get(&value) {
-        return bits;
-    }
-    let inst = &function[value];
-    if inst.args.is_empty() || inst.ty.is_vector() || !is_lanewise(inst.op) || depth == 12 {
-        return function.as_constant(value).filter(|_| !inst.ty.is_vector());
-    }
-    let args: Vec<_> = inst.args.iter().map(|&arg| evaluate(function, known, arg, depth + 1)).collect();
-    let bits = match inst.op {
-        Op::Binary(Binary::And) if args.contains(&Some(0)) => Some(0),
-        Op::Binary(Binary::Or) if args.contains(&Some(inst.ty.scalar.ones())) => Some(inst.ty.scalar.ones()),
-        op => args
-            .into_iter()
-            .collect::<Option<Vec<_>>>()
-            .and_then(|args| certain_lane(op, function.ty(inst.args[0]).scalar, inst.ty.scalar, &args)),
-    };
-    known.insert(value, bits);
-    bits
 }

@@ -8,6 +8,7 @@ use davit_ir::{Block, Builder, Compare, Edge, Function, Op, Terminator, Value, V
 use super::Editor;
 use super::loop_simplify;
 use crate::analysis::loops::{Loop, Loops, jump_args};
+use crate::analysis::recurrence::{ExitTest, Recurrences, Round};
 use crate::analysis::values::homes;
 
 /// `is_wanted` is given a counter's value in the next round. Returns whether any loop changed.
@@ -16,7 +17,7 @@ pub fn run(function: &mut Function, is_wanted: impl Fn(&Function, Value) -> bool
     let found: Vec<_> = loops.all.keys().filter_map(|id| Rotated::of(function, &loops, &homes, id)).collect();
     let mut changed = false;
     for rotated in found {
-        changed |= is_wanted(function, rotated.next[rotated.position]) && rotated.undo(function);
+        changed |= is_wanted(function, rotated.test.counter.next) && rotated.undo(function);
     }
     changed
 }
@@ -26,22 +27,9 @@ struct Rotated {
     preheader: Block,
     header: Block,
     bottom: Block,
-    /// The header's arguments in later rounds, and which of them is the counter.
+    /// The header's arguments in later rounds.
     next: Values,
-    position: usize,
-    test: Test,
-}
-
-/// A comparison of the counter with a bound.
-struct Test {
-    compare: Compare,
-    /// The counter's operand, which may be a cast of it.
-    tested: Value,
-    is_cast: bool,
-    is_counter_first: bool,
-    bound: Value,
-    /// Which of the branch's two edges stays in the loop.
-    staying: usize,
+    test: ExitTest,
 }
 
 impl Rotated {
@@ -52,7 +40,7 @@ impl Rotated {
         else {
             return None;
         };
-        let (Terminator::Branch(_, entries), Terminator::Branch(condition, edges)) =
+        let (Terminator::Branch(_, entries), Terminator::Branch(_, edges)) =
             (&function[guard].terminator, &function[bottom].terminator)
         else {
             return None;
@@ -67,16 +55,9 @@ impl Rotated {
             && function[preheader].insts.iter().all(|&inst| function[inst].op.is_pure())
             && function[latch].params.is_empty()
             && function[latch].insts.is_empty();
-        let (Op::Compare(compare), true) = (function[*condition].op, is_plain) else { return None };
-        let (next, operands) = (jump_args(function, latch), &function[*condition].args);
-        let is_invariant = |value: Value| homes[value].is_none_or(|home| !loops.contains(id, home));
-        let is_counter_first = is_invariant(operands[1]);
-        let [tested, bound] = [!is_counter_first, is_counter_first].map(|second| operands[usize::from(second)]);
-        let is_cast = !next.contains(&tested) && matches!(function[tested].op, Op::Cast(_));
-        let counter = if is_cast { function[tested].args[0] } else { tested };
-        let position = next.iter().position(|&arg| arg == counter).filter(|_| is_invariant(bound))?;
-        let test = Test { compare, tested, is_cast, is_counter_first, bound, staying };
-        Some(Self { guard, preheader, header, bottom, next, position, test })
+        let test = is_plain
+            .then(|| Recurrences::new(function, loops, homes, id).exit_test(function, bottom, Round::Next))??;
+        Some(Self { guard, preheader, header, bottom, next: jump_args(function, latch), test })
     }
 
     /// Does nothing unless the guard asks of the first value what the bottom asks of the next.
@@ -84,7 +65,8 @@ impl Rotated {
         let Terminator::Branch(entering, entries) = function[self.guard].terminator.clone() else { return false };
         let (mut first, mut next) = (jump_args(function, self.preheader), self.next.clone());
         let mut editor = Editor::new(function, self.preheader);
-        let first_test = self.test.emit(&mut editor, first[self.position]);
+        let [x, y] = test_operands(&mut editor, &self.test, self.test.counter.start);
+        let first_test = editor.compare(self.test.compare, x, y);
         if !is_same(function, first_test, entering, 4) {
             return false;
         }
@@ -108,36 +90,28 @@ impl Rotated {
         function[self.bottom].terminator = Terminator::Jump(Edge::new(top, &next));
 
         let mut editor = Editor::new(function, top);
-        let goes_on = self.test.emit_upright(&mut editor, params[self.position]);
+        let goes_on = emit_upright(&mut editor, &self.test, params[self.test.counter.position]);
         let out = Edge { to: exit.to, args: results.into_iter().map(|at| params[at]).collect() };
         editor.branch(goes_on, Edge::new(self.header, &params[..carried]), out);
         true
     }
 }
 
-impl Test {
-    fn operands(&self, editor: &mut Editor, counter: Value) -> [Value; 2] {
-        let (op, ty) = (editor.function[self.tested].op, editor.ty(self.tested));
-        let tested = if self.is_cast { editor.emit(op, ty, &[counter]) } else { counter };
-        if self.is_counter_first { [tested, self.bound] } else { [self.bound, tested] }
-    }
+fn test_operands(editor: &mut Editor, test: &ExitTest, counter: Value) -> [Value; 2] {
+    let tested = test.cast.map_or(counter, |cast| editor.emit(editor.function[cast].op, editor.ty(cast), &[counter]));
+    if test.is_counter_first { [tested, test.bound] } else { [test.bound, tested] }
+}
 
-    fn emit(&self, editor: &mut Editor, counter: Value) -> Value {
-        let [x, y] = self.operands(editor, counter);
-        editor.compare(self.compare, x, y)
-    }
-
-    /// The test in a form that is true while the loop goes on.
-    fn emit_upright(&self, editor: &mut Editor, counter: Value) -> Value {
-        let [x, y] = self.operands(editor, counter);
-        match (self.staying, self.compare) {
-            (0, compare) => editor.compare(compare, x, y),
-            (_, Compare::SLt) => editor.compare(Compare::SLe, y, x),
-            (_, Compare::ULt) => editor.compare(Compare::ULe, y, x),
-            (_, compare) => {
-                let ends = editor.compare(compare, x, y);
-                editor.not(ends)
-            }
+/// The test in a form that is true while the loop goes on.
+fn emit_upright(editor: &mut Editor, test: &ExitTest, counter: Value) -> Value {
+    let [x, y] = test_operands(editor, test, counter);
+    match (test.staying, test.compare) {
+        (0, compare) => editor.compare(compare, x, y),
+        (_, Compare::SLt) => editor.compare(Compare::SLe, y, x),
+        (_, Compare::ULt) => editor.compare(Compare::ULe, y, x),
+        (_, compare) => {
+            let ends = editor.compare(compare, x, y);
+            editor.not(ends)
         }
     }
 }
