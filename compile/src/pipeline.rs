@@ -242,6 +242,7 @@ impl<'a> Compiler<'a> {
             *function = opt::copier::compacted(function);
             opt::long_lived::run(function);
             self.observer.function("group", function)?;
+            self.observer.stage("positions", &|| format!("{function:#}"));
         }
         let functions = functions.into_iter().map(|(_, function)| function).collect();
         let code = backend::compile(functions, self.options.target, self.observer)?;

@@ -14,9 +14,8 @@ $T $P_$F(volatile $S $T *to) {
 //@ P=atomic,atom S=global,local
 float $P_xchg(volatile $S float *to, float operand) = __ir_atomic_xchg;
 
-// C11's atomics. Memory is coherent among the device's threads and the host's, so a scope changes nothing. On x86
-// every load acquires and every store releases, and the compiler moves nothing across a volatile access. Whatever both
-// reads and writes is sequentially consistent. None is a bare intrinsic: checked mode reads orders from calls.
+// C11's atomics. Each takes its order and scope from its call, as README.md says. A store that may be sequentially
+// consistent is an exchange. None is a bare intrinsic: checked mode reads orders from calls.
 
 //@ T=int,uint,long,ulong,half,floats S=writable
 void atomic_init(volatile $S $T *to, $T value) {

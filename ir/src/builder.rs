@@ -1,6 +1,6 @@
 //! Shorthand for making instructions.
 
-use crate::{Access, Binary, Cast, Compare, Function, Op, Scalar, Slot, Type, Unary, Value, eval};
+use crate::{Access, Binary, Cast, Compare, Function, Op, Scalar, Slot, SourcePosition, Type, Unary, Value, eval};
 
 /// Anything that instructions can be appended to. The implementor decides where they go, and may simplify them.
 pub trait Builder {
@@ -10,6 +10,17 @@ pub trait Builder {
 
     /// Appends an instruction, or gives a value that equals it.
     fn emit(&mut self, op: Op, ty: Type, args: &[Value]) -> Value;
+
+    /// Gives a position to what `build` emits. One that is not known leaves the current position as it is.
+    fn at<T>(&mut self, position: SourcePosition, build: impl FnOnce(&mut Self) -> T) -> T
+    where
+        Self: Sized,
+    {
+        let outer = self.function_mut().enter_position(position);
+        let result = build(self);
+        self.function_mut().leave_position(outer);
+        result
+    }
 
     fn ty(&self, value: Value) -> Type {
         self.function().ty(value)

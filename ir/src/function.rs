@@ -3,29 +3,12 @@
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::annotations::Annotations;
-use crate::{Linkage, Op, Type};
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Value(u32);
-entity_impl!(Value, "v");
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Block(u32);
-entity_impl!(Block, "block");
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Slot(u32);
-entity_impl!(Slot, "slot");
-
-/// An interned list of numbers: a constant's lanes, or a shuffle's picks.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct List(u32);
-entity_impl!(List, "list");
+use crate::{Block, List, Op, Slot, SourcePosition, Type, Value};
 
 pub type Values = SmallVec<[Value; 4]>;
 
@@ -130,6 +113,18 @@ pub struct SlotData {
     pub align: u32,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linkage {
+    /// Unseen by other modules.
+    Internal,
+    /// The one definition of its name.
+    Exported,
+    /// A definition that others may repeat, as of an `inline` function.
+    Weak,
+    /// Defined in another module. An imported function has only its parameters.
+    Imported,
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Inlining {
     #[default]
@@ -161,6 +156,10 @@ pub struct Function {
     pub slots: PrimaryMap<Slot, SlotData>,
     /// Only where the front end was asked for them. No pass keeps them up to date.
     pub annotations: Option<Arc<Annotations>>,
+    /// One for each value. They are no part of an [`Inst`], so that equal instructions stay equal.
+    positions: PrimaryMap<Value, SourcePosition>,
+    /// What new instructions get.
+    current_position: SourcePosition,
     lists: PrimaryMap<List, Arc<[u64]>>,
     known_lists: FxHashMap<Arc<[u64]>, List>,
     constants: FxHashMap<(Op, Type), Value>,
@@ -181,6 +180,8 @@ impl Function {
             blocks: PrimaryMap::new(),
             slots: PrimaryMap::new(),
             annotations: None,
+            positions: PrimaryMap::new(),
+            current_position: SourcePosition::default(),
             lists: PrimaryMap::new(),
             known_lists: FxHashMap::default(),
             constants: FxHashMap::default(),
@@ -210,9 +211,39 @@ impl Function {
         param
     }
 
-    /// Makes an instruction, which the caller must place in a block.
+    /// Makes an instruction, which the caller must place in a block. It has the current position or, while there is
+    /// none, that of its last operand that has one.
     pub fn add_value(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        let inherited = args.iter().rev().filter_map(|&arg| self.positions.get(arg).copied());
+        let position = std::iter::once(self.current_position).chain(inherited).find(|it| it.is_known());
+        self.positions.push(position.unwrap_or_default());
         self.values.push(Inst { op, ty, args: Values::from_slice(args) })
+    }
+
+    pub fn position(&self, value: Value) -> SourcePosition {
+        self.positions[value]
+    }
+
+    pub fn set_position(&mut self, value: Value, position: SourcePosition) {
+        self.positions[value] = position;
+    }
+
+    pub fn positions_mut(&mut self) -> impl Iterator<Item = &mut SourcePosition> {
+        self.positions.values_mut()
+    }
+
+    /// Makes a position the current one, if it is known, and gives the one for [`Self::leave_position`] to put back.
+    #[must_use]
+    pub fn enter_position(&mut self, position: SourcePosition) -> SourcePosition {
+        let outer = self.current_position;
+        if position.is_known() {
+            self.current_position = position;
+        }
+        outer
+    }
+
+    pub fn leave_position(&mut self, outer: SourcePosition) {
+        self.current_position = outer;
     }
 
     pub fn add_slot(&mut self, bytes: u64, align: u32) -> Slot {
@@ -249,7 +280,10 @@ impl Function {
     }
 
     fn intern_constant(&mut self, op: Op, ty: Type) -> Value {
-        *self.constants.entry((op, ty)).or_insert_with(|| self.values.push(Inst { op, ty, args: Values::new() }))
+        *self.constants.entry((op, ty)).or_insert_with(|| {
+            self.positions.push(SourcePosition::default());
+            self.values.push(Inst { op, ty, args: Values::new() })
+        })
     }
 
     /// The bits of a constant whose lanes are all the same.

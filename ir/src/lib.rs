@@ -13,6 +13,10 @@
 //!   early, or on an inactive lane. Floating point is IEEE 754, rounded to nearest even, with denormals.
 //! - A pointer made by [`Op::PtrAdd`] points into the same object as its base, unless the offset was computed
 //!   from addresses.
+//! - Each atomic access and fence has the [`Ordering`] that the source gave it. Where that is not a constant, it has the
+//!   strongest.
+//! - Each instruction has the [`SourcePosition`] of the code that it stands for, if there is any. The built-in library's
+//!   has none until it is inlined, and then has the call's.
 //! - There is no recursion.
 
 #![forbid(unsafe_code)]
@@ -22,12 +26,15 @@ pub mod annotations;
 mod builder;
 mod cursor;
 mod dominators;
+mod entities;
 pub mod eval;
 mod function;
 pub mod interpret;
 mod link;
 mod module;
 mod op;
+mod ordering;
+mod position;
 mod text;
 mod types;
 mod verify;
@@ -35,15 +42,15 @@ mod verify;
 pub use builder::Builder;
 pub use cursor::Cursor;
 pub use dominators::Dominators;
+pub use entities::{Block, FileId, FunctionId, GlobalId, List, Slot, Value};
 pub use function::{
-    Block, BlockData, Edge, Function, Inlining, Inst, List, RequiredSubGroups, Slot, SlotData, Terminator, Value,
-    Values,
+    BlockData, Edge, Function, Inlining, Inst, Linkage, RequiredSubGroups, SlotData, Terminator, Values,
 };
 pub use link::{LinkError, link, link_library};
-pub use module::{
-    FunctionId, Global, GlobalId, ImageAccess, ImageKind, Kernel, Linkage, Module, Param, ParamKind, Relocation,
-};
+pub use module::{Global, ImageAccess, ImageKind, Kernel, Module, Param, ParamKind, Relocation};
 pub use op::{Access, Atomic, Binary, Cast, Compare, Op, Query, Space, SubGroup, Unary};
+pub use ordering::{MemoryOrder, MemoryScope, Ordering};
+pub use position::SourcePosition;
 pub use text::ParseError;
 pub use types::{Scalar, Type};
 pub use verify::{VerifyError, verify_function, verify_module};

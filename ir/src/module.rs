@@ -1,34 +1,16 @@
 //! A compiled program: functions, data, and what the host needs to know about its kernels.
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::PrimaryMap;
 
-use crate::{Function, Space};
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct FunctionId(u32);
-entity_impl!(FunctionId, "function");
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct GlobalId(u32);
-entity_impl!(GlobalId, "global");
+use crate::{FileId, Function, FunctionId, GlobalId, Linkage, Space};
 
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     pub functions: PrimaryMap<FunctionId, Function>,
     pub globals: PrimaryMap<GlobalId, Global>,
     pub kernels: Vec<Kernel>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Linkage {
-    /// Unseen by other modules.
-    Internal,
-    /// The one definition of its name.
-    Exported,
-    /// A definition that others may repeat, as of an `inline` function.
-    Weak,
-    /// Defined in another module. An imported function has only its parameters.
-    Imported,
+    /// The names of the source files that positions refer to.
+    pub files: PrimaryMap<FileId, String>,
 }
 
 /// Memory outside any function: `Constant` data, a `Global` variable that all the program's kernels share, or a `Local`

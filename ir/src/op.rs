@@ -1,6 +1,6 @@
 //! The operations. Each one's comment lists its operands in order.
 
-use crate::{FunctionId, GlobalId, List, Slot};
+use crate::{FunctionId, GlobalId, List, Ordering, Slot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -73,10 +73,10 @@ pub enum Op {
         space: Space,
     },
     /// `pointer, operand` (`pointer, expected, new` for `CompareExchange`), on an `i32` or `i64`. The exchanges also
-    /// take an `i16`. The result is the old value. It is sequentially consistent.
-    Atomic(Atomic, Space),
-    /// Orders this work-item's memory accesses as other work-groups see them.
-    Fence,
+    /// take an `i16`. The result is the old value.
+    Atomic(Atomic, Space, Ordering),
+    /// Orders this work-item's memory accesses as others see them.
+    Fence(Ordering),
     /// `pointer`, which may point anywhere: a hint that what is there will soon be read.
     Prefetch,
 
@@ -142,7 +142,7 @@ impl Op {
             | Self::Copy { .. }
             | Self::Zero { .. }
             | Self::Atomic(..)
-            | Self::Fence
+            | Self::Fence(_)
             | Self::Prefetch
             | Self::MaskedStore(_)
             | Self::Scatter { .. }
@@ -355,6 +355,8 @@ pub enum Space {
 pub struct Access {
     pub space: Space,
     pub volatile: bool,
+    /// Present if each lane is an atomic load or store. Such an access is volatile too.
+    pub atomic: Option<Ordering>,
     /// Set by code generation, where the address is an offset from within an object of less than 2 GiB. A 32-bit index
     /// that wrapped would then leave its object.
     pub near: bool,
@@ -362,7 +364,11 @@ pub struct Access {
 
 impl Access {
     pub const fn new(space: Space, volatile: bool) -> Self {
-        Self { space, volatile, near: false }
+        Self { space, volatile, atomic: None, near: false }
+    }
+
+    pub const fn atomic(space: Space, ordering: Ordering) -> Self {
+        Self { atomic: Some(ordering), ..Self::new(space, true) }
     }
 
     /// Whether it is marked `near`, or is to a space that has no large object.

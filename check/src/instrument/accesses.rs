@@ -18,7 +18,7 @@ impl Pass<'_, '_> {
         let shape = match op {
             Op::Load(access) => self.load_shape(inst, pointer, ty, access.space),
             Op::Store(access) => self.value_shape(pointer, editor.ty(args[1]), access.space),
-            Op::Atomic(_, space) => self.value_shape(pointer, ty, space),
+            Op::Atomic(_, space, _) => self.value_shape(pointer, ty, space),
             Op::Copy { bytes, to: space, .. } | Op::Zero { bytes, space } => self.shape(pointer, bytes, 1, space),
             _ => return None,
         };
@@ -32,7 +32,7 @@ impl Pass<'_, '_> {
                 self.context.stage(editor, args[1]);
                 self.ask(editor, Hook::Write, ty, pointer, actor, shape)
             }
-            Op::Atomic(atomic, _) => {
+            Op::Atomic(atomic, ..) => {
                 let blind = if atomic == Atomic::Exchange { Shape::BLIND } else { 0 };
                 args[0] = self.ask(editor, Hook::Atomic, Type::PTR, pointer, actor, Shape(shape.0 | blind));
                 editor.emit(op, ty, &args)

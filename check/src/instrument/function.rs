@@ -105,8 +105,8 @@ impl Pass<'_, '_> {
 
     fn replace(&mut self, editor: &mut Editor, inst: Value) -> Option<Value> {
         let davit_ir::Inst { op, args, .. } = editor.function[inst].clone();
-        if self.is_bare && matches!(op, Op::Fence | Op::Atomic(..) | Op::Load(Access { volatile: true, .. })) {
-            self.note_order(editor, None, op != Op::Fence);
+        if self.is_bare && matches!(op, Op::Fence(_) | Op::Atomic(..) | Op::Load(Access { volatile: true, .. })) {
+            self.note_order(editor, None, !matches!(op, Op::Fence(_)));
         }
         match op {
             Op::Load(_) if self.meaning(inst) == Some(Meaning::ImageField) => None,

@@ -71,7 +71,7 @@ struct Instrumenter<'m> {
 }
 
 pub fn run(source: &Module, kernel: &Kernel) -> Result<Instrumented, Error> {
-    let module = Module { globals: source.globals.clone(), ..Module::default() };
+    let module = Module { globals: source.globals.clone(), files: source.files.clone(), ..Module::default() };
     let mut this = Instrumenter {
         source,
         out: Instrumented { module, objects: Vec::new(), places: vec![None], has_barrier: false },

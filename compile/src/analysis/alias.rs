@@ -145,7 +145,7 @@ fn named(space: Space) -> impl Iterator<Item = Space> {
 
 /// The space of an atomic access to shared memory. An atomic load is a volatile one.
 fn atomic_space(op: Op) -> Option<Space> {
-    let (Op::Atomic(_, space) | Op::Load(Access { space, volatile: true, .. })) = op else { return None };
+    let (Op::Atomic(_, space, _) | Op::Load(Access { space, volatile: true, .. })) = op else { return None };
     Some(space).filter(|space| !matches!(space, Space::Private | Space::Constant))
 }
 
@@ -168,7 +168,7 @@ impl<'a> Aliases<'a> {
             // The host, or another kernel, may hand over shared virtual memory while this one runs.
             let op = function[inst].op;
             let acquires = atomic_space(op).is_some_and(|it| it != Space::Local && aliases.acquiring.contains(&inst));
-            let receives = acquires || op == Op::Fence;
+            let receives = acquires || matches!(op, Op::Fence(_));
             let received = receives.then_some(Place::anywhere(Space::Global));
             for place in aliases.own_writes(function, inst).into_iter().chain(received) {
                 let root = aliases.identity(&place).unwrap_or(Root::Opaque);
@@ -198,8 +198,8 @@ impl<'a> Aliases<'a> {
     pub fn changes(&self, function: &Function, inst: Value) -> Places {
         let shared = || [Space::Global, Space::Local].into_iter().map(Place::anywhere).collect();
         match function[inst].op {
-            Op::Atomic(_, Space::Generic) => smallvec::smallvec![Place::anywhere(Space::Generic)],
-            Op::Barrier | Op::SubGroup(SubGroup::Barrier) | Op::Fence | Op::Atomic(_, Space::Global) => shared(),
+            Op::Atomic(_, Space::Generic, _) => smallvec::smallvec![Place::anywhere(Space::Generic)],
+            Op::Barrier | Op::SubGroup(SubGroup::Barrier) | Op::Fence(_) | Op::Atomic(_, Space::Global, _) => shared(),
             Op::Atomic(..) | Op::Load(_) if self.acquiring.contains(&inst) => shared(),
             _ => self.own_writes(function, inst),
         }
@@ -211,7 +211,7 @@ impl<'a> Aliases<'a> {
             Op::Store(access) | Op::MaskedStore(access) => (access.space, Some(function.ty(args[1]).bytes())),
             Op::Scatter { access, .. } => (access.space, None),
             Op::Copy { bytes, to: space, .. } | Op::Zero { bytes, space } => (space, Some(bytes)),
-            Op::Atomic(_, space) => (space, Some(function.ty(inst).bytes())),
+            Op::Atomic(_, space, _) => (space, Some(function.ty(inst).bytes())),
             Op::Call(callee) => {
                 let Callee { writes_private: private, writes_shared: shared, .. } = self.facts.callees[callee];
                 let spaces = [(private, Space::Private), (shared, Space::Global), (shared, Space::Local)];

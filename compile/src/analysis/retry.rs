@@ -10,7 +10,7 @@ use super::values::{homes, incoming_values};
 /// Whether the function's only loop is such a one. It never waits for another work-item, unlike a lock's, whose
 /// expected value is not simply what it last saw. So lanes can call the function in turn.
 pub fn is_retry_loop(function: &Function) -> bool {
-    let is_exchange = |inst: Value| matches!(function[inst].op, Op::Atomic(Atomic::CompareExchange, _));
+    let is_exchange = |inst: Value| matches!(function[inst].op, Op::Atomic(Atomic::CompareExchange, ..));
     if !function.insts().any(is_exchange) {
         return false;
     }

@@ -444,7 +444,7 @@ impl Translator<'_> {
                 let (address, value) = (self.address(memory, args), self.get(args[2], accessed(memory, ty)));
                 self.at.ins().store(ACCESS, value, address, memory.offset)
             }
-            Op::Atomic(op) => {
+            Op::Atomic(op, _) => {
                 let (address, operand) = (self.get(args[0], Type::I64), self.get(args[1], ty));
                 let change = match op {
                     Atomic::Add => clif::AtomicRmwOp::Add,
@@ -456,7 +456,7 @@ impl Translator<'_> {
                 };
                 return Ok(Some(self.at.ins().atomic_rmw(clif_type(ty), ACCESS, change, address, operand)));
             }
-            Op::Fence => self.at.ins().fence(),
+            Op::Fence(_) => self.at.ins().fence(),
             Op::Call(callee) => {
                 let (signature, args) = self.arguments(args, ty);
                 let name = self.at.func.declare_imported_user_function(clif::UserExternalName::new(0, callee.as_u32()));

@@ -10,7 +10,7 @@
 use std::fmt;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
-use davit_ir::{Atomic, Binary, Compare, FunctionId, Scalar, Slot, SlotData, Type, Unary};
+use davit_ir::{Atomic, Binary, Compare, FunctionId, Ordering, Scalar, Slot, SlotData, Type, Unary};
 use smallvec::SmallVec;
 
 pub const BLOCK_BYTES: usize = 16;
@@ -38,6 +38,8 @@ pub struct Memory {
     /// This may be less than the register, of which it is then the first bytes. An integer is zero-extended.
     pub bytes: u8,
     pub volatile: bool,
+    /// As in the IR. x86 needs nothing for it, since each of its loads acquires and each of its stores releases.
+    pub atomic: Option<Ordering>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -119,8 +121,8 @@ pub enum Op {
     /// `base, index, value, mask`.
     MaskedStore(Memory),
     /// `Add` or one of the exchanges, with the operands and the type, even `i16`, that it has in the IR.
-    Atomic(Atomic),
-    Fence,
+    Atomic(Atomic, Ordering),
+    Fence(Ordering),
     Call(FunctionId),
     CallHost,
 }
@@ -134,7 +136,7 @@ impl Op {
     pub fn has_effect(self) -> bool {
         match self {
             Self::Load(memory) | Self::MaskedLoad(memory) => memory.volatile,
-            Self::Store(_) | Self::MaskedStore(_) | Self::Prefetch(_) | Self::Atomic(_) | Self::Fence => true,
+            Self::Store(_) | Self::MaskedStore(_) | Self::Prefetch(_) | Self::Atomic(..) | Self::Fence(_) => true,
             Self::Call(_) | Self::CallHost => true,
             _ => false,
         }

@@ -210,7 +210,8 @@ impl Cutter<'_> {
     /// Ends the turn of a work-item that waits for `region`: with `usual`, unless work-items are scattered.
     fn ask_for(&self, editor: &mut Editor, region: Value, usual: Terminator) {
         if self.is_scattered {
-            editor.emit(Op::Atomic(Atomic::UMax, Space::Private), NEXT_REGION, &[self.hidden.shared, region]);
+            let raise = Op::Atomic(Atomic::UMax, Space::Private, davit_ir::Ordering::default());
+            editor.emit(raise, NEXT_REGION, &[self.hidden.shared, region]);
         }
         editor.terminate(if self.is_scattered { Terminator::Return(None) } else { usual });
     }

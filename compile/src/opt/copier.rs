@@ -47,7 +47,8 @@ impl<'s> Copier<'s> {
             (op, _) => op,
         };
         let args: Values = inst.args.iter().map(|&arg| self.value(editor.function, arg)).collect();
-        let copy = editor.emit(op, inst.ty, &args);
+        let position = self.source.unwrap_or(editor.function).position(value);
+        let copy = editor.at(position, |editor| editor.emit(op, inst.ty, &args));
         self.values.insert(value, copy);
         copy
     }

@@ -57,7 +57,7 @@ impl<'f> Editor<'f> {
     /// Appends an instruction that is in no block, or gives its replacement.
     pub fn place(&mut self, value: Value) -> Value {
         let Inst { op, ty, args } = self.function[value].clone();
-        self.append(op, ty, &args, Some(value))
+        self.at(self.function.position(value), |editor| editor.append(op, ty, &args, Some(value)))
     }
 
     fn append(&mut self, op: Op, ty: Type, args: &[Value], existing: Option<Value>) -> Value {

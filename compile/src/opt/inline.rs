@@ -213,7 +213,8 @@ fn expand(function: &mut Function, functions: &Functions, is_chosen: impl Fn(Fun
                 Op::Call(callee) if is_call(op) => {
                     // The callee's blocks are visited again, so they hold nothing of the caller's.
                     start_block(&mut editor);
-                    let (result, blocks) = splice(&mut editor, &functions[&callee], &args);
+                    let call = editor.function.position(inst);
+                    let (result, blocks) = editor.at(call, |editor| splice(editor, &functions[&callee], &args));
                     start_block(&mut editor);
                     result.inspect(|&result| substitution.replace(inst, result));
                     pending.extend(blocks.into_iter().rev());
@@ -272,7 +273,7 @@ fn describe(function: &Function, callees: &SecondaryMap<FunctionId, Callee>) -> 
         Op::Store(davit_ir::Access { space, .. })
         | Op::Copy { to: space, .. }
         | Op::Zero { space, .. }
-        | Op::Atomic(_, space) => space == Space::Generic,
+        | Op::Atomic(_, space, _) => space == Space::Generic,
         op => matches!(op, Op::Call(callee) if callees[callee].writes_private),
     };
     let takes_pointer = function.params().iter().any(|&param| function.ty(param) == Type::PTR);

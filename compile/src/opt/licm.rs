@@ -149,7 +149,15 @@ impl Hoister<'_> {
             exits.into_iter().map(|(from, position)| split_edge(function, from, position)).collect();
         for cell @ (pointer, ty, space) in cells {
             let (variable, preheader, access) = (variables.declare(ty), self.loops.preheader(id), Access::from(space));
-            variables.write(preheader, variable, Cursor::new(function, preheader).load(ty, access, pointer));
+            let position_of = |is_store: bool| {
+                let is_model = |&inst: &Value| {
+                    function[inst].op.has_effect() == is_store && self.describe(function, inst).0 == cell
+                };
+                accesses.iter().copied().find(is_model).map(|inst| function.position(inst)).unwrap_or_default()
+            };
+            let (read_at, written_at) = (position_of(false), position_of(true));
+            let first = Cursor::new(function, preheader).at(read_at, |cursor| cursor.load(ty, access, pointer));
+            variables.write(preheader, variable, first);
             for &inst in &accesses {
                 let Some(block) = self.homes[inst].filter(|_| self.describe(function, inst).0 == cell) else {
                     continue;
@@ -162,7 +170,7 @@ impl Hoister<'_> {
             }
             for &exit in &exits {
                 let last = variables.read(function, exit, variable);
-                Cursor::new(function, exit).store(access, pointer, last);
+                Cursor::new(function, exit).at(written_at, |cursor| cursor.store(access, pointer, last));
             }
         }
         true

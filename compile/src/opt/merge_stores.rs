@@ -91,7 +91,7 @@ fn join(function: &mut Function, stores: &[(Block, Value)]) {
     let pointers: Vec<Value> = stores.iter().map(|&(_, store)| function[store].args[0]).collect();
     let (op, mut cursor) = (function[model].op, Cursor::new(function, middle));
     let pointer = rebuild(&mut cursor, &pointers);
-    cursor.emit(op, davit_ir::Type::VOID, &[pointer, content]);
+    cursor.at(cursor.function.position(model), |cursor| cursor.emit(op, davit_ir::Type::VOID, &[pointer, content]));
     cursor.terminate(onward);
     for &(block, store) in stores {
         let args: Values = function[block].terminator.uses().chain([function[store].args[1]]).collect();

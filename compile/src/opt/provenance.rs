@@ -68,7 +68,7 @@ fn from_addresses(function: &Function, is_kernel: bool, calls_expose: bool, trus
         }
         let place = match inst.op {
             Op::Store(access) => Some((access.space, roots[inst.args[0]])),
-            Op::Atomic(_, space) | Op::Copy { to: space, .. } => Some((space, roots[inst.args[0]])),
+            Op::Atomic(_, space, _) | Op::Copy { to: space, .. } => Some((space, roots[inst.args[0]])),
             Op::Call(_) => Some((Space::Generic, Root::Opaque)),
             _ => None,
         };
@@ -89,7 +89,7 @@ fn from_addresses(function: &Function, is_kernel: bool, calls_expose: bool, trus
 fn read_by(function: &Function, inst: Value) -> Option<(Space, Value)> {
     match (function[inst].op, &function[inst].args[..]) {
         (Op::Load(access), &[pointer]) => Some((access.space, pointer)),
-        (Op::Atomic(_, space), &[pointer, ..]) | (Op::Copy { from: space, .. }, &[_, pointer]) => {
+        (Op::Atomic(_, space, _), &[pointer, ..]) | (Op::Copy { from: space, .. }, &[_, pointer]) => {
             Some((space, pointer))
         }
         (Op::Call(_), _) => Some((Space::Generic, inst)),

@@ -1,6 +1,6 @@
 //! The walks that most passes are built on.
 
-use davit_ir::{Block, Dominators, Function, Value};
+use davit_ir::{Block, Builder, Dominators, Function, Value};
 
 use super::{Editor, Substitution};
 
@@ -24,6 +24,7 @@ pub fn dominator_walk(dominators: &Dominators) -> impl Iterator<Item = Visit> {
 
 /// Offers each reachable instruction, definitions first, to `replace`, which may emit any code in its place and give
 /// the value that stands for it. An instruction with no result is dropped by giving the instruction itself.
+/// The new code has the old one's position.
 pub fn rewrite(function: &mut Function, mut replace: impl FnMut(&mut Editor, Value) -> Option<Value>) {
     let order = function.reverse_postorder();
     let mut substitution = Substitution::default();
@@ -33,7 +34,7 @@ pub fn rewrite(function: &mut Function, mut replace: impl FnMut(&mut Editor, Val
         let terminator = std::mem::take(&mut editor.function[block].terminator);
         for inst in std::mem::take(&mut editor.function[block].insts) {
             substitution.apply_to(editor.function, inst);
-            match replace(&mut editor, inst) {
+            match editor.at(editor.function.position(inst), |editor| replace(editor, inst)) {
                 Some(new) => substitution.replace(inst, new),
                 None => {
                     let block = editor.block();

@@ -127,7 +127,7 @@ fn spaces_mut(op: &mut Op) -> impl Iterator<Item = &mut Space> {
         Op::Load(Access { space, .. })
         | Op::Store(Access { space, .. })
         | Op::Zero { space, .. }
-        | Op::Atomic(_, space) => [Some(space), None],
+        | Op::Atomic(_, space, _) => [Some(space), None],
         Op::Copy { to, from, .. } => [Some(to), Some(from)],
         _ => [None, None],
     };

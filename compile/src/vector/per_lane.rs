@@ -61,8 +61,8 @@ impl Spill {
 impl Lanes<'_, '_> {
     pub fn one_by_one(&mut self, value: Value, mask: Value) -> Option<Value> {
         let inst = &self.source[value];
-        if let Op::Atomic(op, space) = inst.op
-            && let Some(old) = self.combined_atomic(op, space, &inst.args, mask)
+        if let Op::Atomic(op, ..) = inst.op
+            && let Some(old) = self.combined_atomic(op, inst, mask)
         {
             return Some(old);
         }
@@ -78,7 +78,7 @@ impl Lanes<'_, '_> {
         };
         let (done, editor) = (self.editor.add_block(), &mut *self.editor);
         // An atomic operation on local memory is so cheap that finding its lane would cost more.
-        if matches!(inst.op, Op::Atomic(_, Space::Local)) {
+        if matches!(inst.op, Op::Atomic(_, Space::Local, _)) {
             let (all, some) = (editor.emit(Op::All, Type::BOOL, &[mask]), editor.add_block());
             editor.require(all, some);
             for lane in 0..self.width {
@@ -115,7 +115,8 @@ impl Lanes<'_, '_> {
     }
 
     /// Lanes that update one location combine their operands first, and do a single atomic operation.
-    fn combined_atomic(&mut self, op: Atomic, space: Space, args: &[Value], mask: Value) -> Option<Value> {
+    fn combined_atomic(&mut self, op: Atomic, inst: &davit_ir::Inst, mask: Value) -> Option<Value> {
+        let args = &inst.args;
         let apply = op.binary().filter(|_| self.shapes.is_uniform(args[0]))?;
         let combine = if op == Atomic::Sub { Binary::Add } else { apply };
         let (ty, width) = (self.source.ty(args[1]), u64::from(self.width));
@@ -139,7 +140,7 @@ impl Lanes<'_, '_> {
             total = self.editor.binary(combine, low, high);
         }
         let pointer = self.held(args[0]);
-        let old = self.editor.emit(Op::Atomic(op, space), ty, &[pointer, total]);
+        let old = self.editor.emit(inst.op, ty, &[pointer, total]);
         let (old, before) = (self.editor.splat(self.width, old), shifted(self.editor, running, 1));
         Some(self.editor.binary(apply, old, before))
     }

@@ -101,7 +101,9 @@ impl Widener<'_, '_> {
             self.enter(block);
         }
         for &inst in &source[block].insts {
+            let outer = self.lanes.editor.function.enter_position(source.position(inst));
             self.lanes.values[inst] = self.inst(inst, self.masks[block]).into();
+            self.lanes.editor.function.leave_position(outer);
         }
         for child in std::mem::take(&mut self.children[block]) {
             self.expect(child);

@@ -1,5 +1,5 @@
-// What GCC's and Clang's atomic built-ins do, at every width. Each is sequentially consistent, unless it is a load or a
-// store, and gives the old value.
+// What GCC's and Clang's atomic built-ins do, at every width. Each has the built-in's order and scope, and gives the
+// old value.
 
 // The value that an operation leaves.
 //@ T=integers F=add,sub,and,or,xor,min,max

@@ -4,7 +4,8 @@ use std::mem::offset_of;
 
 use davit_ir::abi::Image;
 use davit_ir::{
-    Access, Atomic, Binary, Builder, Cast, Compare, Op, Query, Scalar, Space, SubGroup, Type, Unary, Value, Values,
+    Access, Atomic, Binary, Builder, Cast, Compare, Op, Ordering, Query, Scalar, Space, SubGroup, Type, Unary, Value,
+    Values,
 };
 
 use super::{Base, Element, Ty};
@@ -25,6 +26,7 @@ enum Kind {
     Has(Op),
     Load(u8),
     Store,
+    Fence,
     /// An instruction without operands or result, or none at all.
     Effect(Option<Op>),
     WorkItem(Query),
@@ -114,7 +116,7 @@ const INTRINSICS: &[(&str, Kind)] = &[
     ("atomic_xchg", Kind::Atomic([Atomic::Exchange; 2])),
     ("atomic_cmpxchg", Kind::Atomic([Atomic::CompareExchange; 2])),
     ("barrier", Kind::Effect(Some(Op::Barrier))),
-    ("fence", Kind::Effect(Some(Op::Fence))),
+    ("fence", Kind::Fence),
     ("nothing", Kind::Effect(None)),
     ("global_id", Kind::WorkItem(Query::GlobalId)),
     ("local_id", Kind::WorkItem(Query::LocalId)),
@@ -178,7 +180,7 @@ impl Intrinsic {
             (Kind::Store, [pointer @ Ty::Pointer { .. }, x]) => {
                 (pointer.shape()?.0 == x.shape()?.0).then_some(Ty::VOID)
             }
-            (Kind::Effect(_), _) => Some(Ty::VOID),
+            (Kind::Effect(_) | Kind::Fence, _) => Some(Ty::VOID),
             (Kind::WorkItem(Query::Dimensions), []) => Some(UINT),
             (Kind::SubGroup(SubGroup::Shuffle), &[x, UINT]) => Some(x),
             (Kind::SubGroup(SubGroup::Ballot), [INT])
@@ -191,7 +193,7 @@ impl Intrinsic {
 
     /// Emits a call that [`Self::result`] accepts, and gives its value unless it is `void`. A `bool` argument may be
     /// an IR `bool` or an integer, an image is a pointer, and a sampler is an `i32`.
-    pub fn lower(self, builder: &mut impl Builder, types: &[Ty], args: &[Value]) -> Option<Value> {
+    pub fn lower(self, builder: &mut impl Builder, types: &[Ty], args: &[Value], ordering: Ordering) -> Option<Value> {
         let result = self.result(types).expect("the call has been checked").lowered();
         let element = types.first().and_then(|ty| ty.shape()).map_or(Element::Int, |(element, _)| element);
         Some(match self.0 {
@@ -205,7 +207,7 @@ impl Intrinsic {
             Kind::Atomic(ops) => {
                 let operands = args[1..].iter().map(|&operand| builder.bitcast(result.as_int(), operand));
                 let args: Values = std::iter::once(args[0]).chain(operands).collect();
-                let op = Op::Atomic(ops[usize::from(!element.is_signed())], access(types[0]).space);
+                let op = Op::Atomic(ops[usize::from(!element.is_signed())], access(types[0]).space, ordering);
                 let old = builder.emit(op, result.as_int(), &args);
                 builder.bitcast(result, old)
             }
@@ -223,6 +225,10 @@ impl Intrinsic {
             Kind::Load(_) => builder.load(result, access(types[0]), args[0]),
             Kind::Store => {
                 builder.store(access(types[0]), args[0], args[1]);
+                return None;
+            }
+            Kind::Fence => {
+                builder.emit(Op::Fence(ordering), Type::VOID, &[]);
                 return None;
             }
             Kind::Effect(op) => {

@@ -34,7 +34,7 @@ impl<'t> Lowerer<'_, '_, 't> {
         let mut args = self.values(call.args);
         self.note_vector_alignment(call, &mut args);
         let first = self.cursor.function[self.cursor.block].insts.len();
-        let result = call.intrinsic.lower(&mut self.cursor, call.types, &args);
+        let result = call.intrinsic.lower(&mut self.cursor, call.types, &args, call.ordering);
         self.note_intrinsic(call, &args, first);
         result.unwrap_or_else(|| self.nothing())
     }

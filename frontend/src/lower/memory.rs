@@ -79,6 +79,10 @@ impl<'t> Lowerer<'_, '_, 't> {
     }
 
     pub(super) fn aggregate(&mut self, node: Node<'t>) -> Object {
+        self.at(node.span, |this| this.aggregate_expression(node))
+    }
+
+    fn aggregate_expression(&mut self, node: Node<'t>) -> Object {
         match node.kind {
             Kind::Load(place) => self.object(place),
             Kind::Store(place, value) => {
@@ -101,6 +105,12 @@ impl<'t> Lowerer<'_, '_, 't> {
         (self.noted_address(place, address, u32::MAX), place.object.qualifiers.space())
     }
 
+    /// In the library's atomic functions, a volatile access is atomic. It takes its `part` of the function's ordering.
+    fn access(&self, place: &Place<'t>, part: fn(ir::Ordering) -> ir::Ordering) -> Access {
+        let access = place.object.qualifiers.access();
+        Access { atomic: self.ordering.filter(|_| access.volatile).map(part), ..access }
+    }
+
     /// A `bool` is a byte in memory.
     fn load(&mut self, ty: ir::Type, access: Access, address: Value) -> Value {
         if ty != ir::Type::BOOL {
@@ -118,7 +128,7 @@ impl<'t> Lowerer<'_, '_, 't> {
     }
 
     pub(super) fn read(&mut self, place: &Place<'t>, address: Value) -> Value {
-        let (ty, access) = (place.object.ty.lowered(), place.object.qualifiers.access());
+        let (ty, access) = (place.object.ty.lowered(), self.access(place, ir::Ordering::for_load));
         match place.lanes {
             Some(&[lane]) if access.space != Space::Private && u16::from(lane) < ty.lanes => {
                 let address = self.lane_address(place, address, lane);
@@ -145,7 +155,7 @@ impl<'t> Lowerer<'_, '_, 't> {
 
     /// Outside private memory, only the chosen lanes are touched: other work-items may be writing the rest.
     pub(super) fn write(&mut self, place: &Place<'t>, address: Value, value: Value) {
-        let (ty, access) = (place.object.ty.lowered(), place.object.qualifiers.access());
+        let (ty, access) = (place.object.ty.lowered(), self.access(place, ir::Ordering::for_store));
         let Some(picks) = place.lanes else {
             let address = self.noted_address(place, address, u32::MAX);
             return self.store(access, address, value);

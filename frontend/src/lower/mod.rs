@@ -7,6 +7,7 @@ mod annotate;
 mod calls;
 mod control;
 mod memory;
+mod positions;
 mod values;
 mod wide;
 
@@ -18,6 +19,7 @@ use crate::sema::tree::{Body, Function, FunctionId, Label, LocalId, Program};
 use crate::sema::types::Type;
 use crate::{Detail, Session};
 use annotate::Annotator;
+use positions::Positions;
 
 pub fn lower(program: Program, session: &Session) -> ir::Module {
     let Program { functions, mut globals, used } = program;
@@ -27,12 +29,13 @@ pub fn lower(program: Program, session: &Session) -> ir::Module {
         ids.functions[id] = Some(ir::FunctionId::new(index));
     }
     let mut module = ir::Module::default();
+    let mut positions = Positions::new(&session.sources);
     for &id in &used {
         if let Some(annotator) = &mut annotator {
             annotator.name_constant_copies(&functions[id], &mut globals);
             annotator.begin(&functions[id]);
         }
-        module.functions.push(lower_function(&functions[id], &mut ids, annotator.as_mut()));
+        module.functions.push(lower_function(&functions[id], &mut ids, &mut positions, annotator.as_mut()));
     }
     let kernels = used.iter().map(|&id| &functions[id]).enumerate();
     let kernels = kernels.filter(|(_, function)| function.kernel.is_some() && function.body.is_some());
@@ -42,9 +45,10 @@ pub fn lower(program: Program, session: &Session) -> ir::Module {
         // The host tells overloads apart by their parameters.
         let name =
             if namesakes[kernel.name] > 1 { linked_name(kernel) } else { kernel.label.unwrap_or(kernel.name).into() };
-        add_kernel(&mut module, name, kernel, ir::FunctionId::new(index));
+        add_kernel(&mut module, name, kernel, ir::FunctionId::new(index), positions.of(kernel.span));
     }
     add_globals(&mut module, globals, ids);
+    module.files = positions.files;
     module
 }
 
@@ -78,10 +82,17 @@ fn add_globals(module: &mut ir::Module, globals: cranelift_entity::PrimaryMap<Gl
     }
 }
 
-fn add_kernel(module: &mut ir::Module, name: String, function: &Function, mut entry: ir::FunctionId) {
+fn add_kernel(
+    module: &mut ir::Module,
+    name: String,
+    function: &Function,
+    mut entry: ir::FunctionId,
+    at: ir::SourcePosition,
+) {
     let Some(kernel) = &function.kernel else { return };
     if function.signature.params.iter().any(|param| param.is_aggregate()) {
         entry = module.functions.push(copying_entry(function, entry));
+        module.functions[entry].positions_mut().for_each(|position| *position = at);
     }
     module.functions[entry].required_sub_groups.size = kernel.required_sub_group_size;
     module.kernels.push(ir::Kernel {
@@ -130,7 +141,12 @@ fn linked_name(function: &Function) -> String {
     if function.overload.is_some() { name + ".builtin" } else { name }
 }
 
-fn lower_function(function: &Function, ids: &mut Ids, annotator: Option<&mut Annotator>) -> ir::Function {
+fn lower_function<'s>(
+    function: &Function,
+    ids: &mut Ids,
+    positions: &mut Positions<'s>,
+    annotator: Option<&mut Annotator<'s>>,
+) -> ir::Function {
     let signature = function.signature;
     let mut lowered = ir::Function::new(linked_name(function), &param_types(function), result_type(signature.result));
     let Some(body) = &function.body else {
@@ -144,17 +160,21 @@ fn lower_function(function: &Function, ids: &mut Ids, annotator: Option<&mut Ann
         cursor: Cursor::new(&mut lowered, ir::Function::ENTRY),
         body,
         result: signature.result,
+        ordering: function.ordering,
         ids,
+        positions,
         annotator,
         slots: SecondaryMap::new(),
         blocks: SecondaryMap::new(),
         is_terminated: false,
     };
-    for ((local, &ty), param) in body.locals.keys().zip(signature.params).zip(params) {
-        lowerer.receive(local, ty, param);
-    }
-    lowerer.statements(&body.statements);
-    lowerer.fall_off_end();
+    lowerer.at(function.span, |lowerer| {
+        for ((local, &ty), param) in body.locals.keys().zip(signature.params).zip(params) {
+            lowerer.receive(local, ty, param);
+        }
+        lowerer.statements(&body.statements);
+        lowerer.fall_off_end();
+    });
     lowerer.finish_annotations();
     lowered
 }
@@ -163,7 +183,9 @@ struct Lowerer<'l, 's, 't> {
     cursor: Cursor<'l>,
     body: &'l Body<'t>,
     result: Type<'t>,
+    ordering: Option<ir::Ordering>,
     ids: &'l mut Ids,
+    positions: &'l mut Positions<'s>,
     annotator: Option<&'l mut Annotator<'s>>,
     slots: SecondaryMap<LocalId, Option<Slot>>,
     blocks: SecondaryMap<Label, Option<Block>>,

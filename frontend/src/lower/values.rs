@@ -51,6 +51,13 @@ impl<'l, 't> Lowerer<'l, '_, 't> {
 
     /// The value of anything but an aggregate, or the address of an aggregate that a call returns.
     pub(super) fn value(&mut self, node: Node<'t>) -> Value {
+        match node.kind {
+            Kind::Const(_) | Kind::Local(_) => self.expression(node),
+            _ => self.at(node.span, |this| this.expression(node)),
+        }
+    }
+
+    fn expression(&mut self, node: Node<'t>) -> Value {
         let ty = node.ty.lowered();
         match node.kind {
             Kind::Const(_) if ty.is_void() => self.nothing(),

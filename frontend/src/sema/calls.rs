@@ -63,7 +63,7 @@ impl<'t> Checker<'t> {
         let spans: SmallVec<[Span; 8]> =
             std::iter::once(name.span).chain(arguments.iter().map(|argument| argument.span())).collect();
         match builtin {
-            Some(Builtin::Intrinsic(intrinsic)) => self.intrinsic(intrinsic, None, &args, name.span),
+            Some(Builtin::Intrinsic(intrinsic)) => self.intrinsic(intrinsic, None, &args, self.ordering, name.span),
             Some(Builtin::Function(overloads)) => self.call_best(name, &declared, Some(overloads), &args, &spans),
             _ => self.call_best(name, &declared, None, &args, &spans),
         }
@@ -285,14 +285,15 @@ impl<'t> Checker<'t> {
     }
 
     pub(super) fn call_overload(&mut self, instance: Instance, args: &[Node<'t>], spans: &[Span]) -> Checked<Node<'t>> {
-        if self.known_library_function(instance).is_none()
+        let ordering = self.ordering_of_call(instance.overload.name(), args);
+        if self.known_library_function(instance, ordering).is_none()
             && let Body::Intrinsic(intrinsic) = instance.overload.body()
         {
             let signature = self.signature_of(instance);
             let args = self.passed(args, signature.params, spans)?;
-            return self.intrinsic(intrinsic, Some(signature.result), &args, spans[0]);
+            return self.intrinsic(intrinsic, Some(signature.result), &args, ordering, spans[0]);
         }
-        let id = self.library_function(instance);
+        let id = self.library_function(instance, ordering);
         self.call_function(id, args, spans)
     }
 
@@ -301,6 +302,7 @@ impl<'t> Checker<'t> {
         intrinsic: Intrinsic,
         result: Option<Type<'t>>,
         args: &[Node<'t>],
+        ordering: Option<davit_ir::Ordering>,
         span: Span,
     ) -> Checked<Node<'t>> {
         let types = self.arena.alloc_slice_fill_iter(args.iter().map(intrinsic_type));
@@ -310,7 +312,13 @@ impl<'t> Checker<'t> {
         let natural = self.library_type(natural, false);
         let call = self.node(
             natural,
-            Kind::Intrinsic(self.arena.alloc(IntrinsicCall { intrinsic, types, args: self.slice(args), span })),
+            Kind::Intrinsic(self.arena.alloc(IntrinsicCall {
+                intrinsic,
+                types,
+                args: self.slice(args),
+                ordering: ordering.unwrap_or_default(),
+                span,
+            })),
         );
         Ok(self.converted(call, result.unwrap_or(natural)))
     }

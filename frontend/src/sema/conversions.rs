@@ -28,7 +28,7 @@ impl<'t> Checker<'t> {
                 (place.address, place.object.qualifiers) = (address, Qualifiers::in_space(Space::Constant));
             }
         }
-        let value = self.node(place.ty(), Kind::Load(self.arena.alloc(place)));
+        let value: Node = self.arena.alloc(Expr::new(place.ty(), Kind::Load(self.arena.alloc(place)), span));
         Ok(matches!(place.address.kind, Kind::Global(_)).then(|| self.folded(value)).flatten().unwrap_or(value))
     }
 

@@ -120,6 +120,7 @@ impl<'t> Checker<'t> {
         initializer: Option<Given<'_, 't>>,
     ) -> Checked<()> {
         let Qualified { ty, qualifiers } = &mut declared.ty;
+        self.span = name.span;
         let is_lasting = self.scopes.is_file_scope() || storage.is_some();
         if *ty == Type::Sampler && is_lasting && qualifiers.is_const {
             qualifiers.space.get_or_insert(Space::Constant);

@@ -28,6 +28,7 @@ impl<'t> Function<'t> {
             alias: None,
             kernel: None,
             overload: None,
+            ordering: None,
             body: None,
         }
     }

@@ -1,6 +1,6 @@
 //! Checks the parts of the built-in library that a program uses, out of sight of the program's own names.
 
-use davit_ir::{Linkage, Space};
+use davit_ir::{Linkage, Ordering, Space};
 use rustc_hash::FxHashMap;
 
 use super::scope::{Binding, Scopes};
@@ -40,7 +40,7 @@ impl From<Overload> for Instance {
 
 #[derive(Default)]
 pub struct Compiled<'t> {
-    functions: FxHashMap<Instance, FunctionId>,
+    functions: FxHashMap<(Instance, Option<Ordering>), FunctionId>,
     tables: FxHashMap<Symbol, Binding<'t>>,
 }
 
@@ -76,19 +76,24 @@ impl<'t> Checker<'t> {
     }
 
     /// The function that stands for an overload. Its body comes later, if it is needed.
-    pub(super) fn library_function(&mut self, instance: Instance) -> FunctionId {
-        if let Some(id) = self.known_library_function(instance) {
+    pub(super) fn library_function(&mut self, instance: Instance, ordering: Option<Ordering>) -> FunctionId {
+        if let Some(id) = self.known_library_function(instance, ordering) {
             return id;
         }
         let overload = instance.overload;
         let function = Function::new(overload.name(), Span::NONE, self.signature_of(instance), Linkage::Internal);
-        let id = self.program.functions.push(Function { overload: Some(overload), is_overloadable: true, ..function });
-        self.library.functions.insert(instance, id);
+        let id = self.program.functions.push(Function {
+            overload: Some(overload),
+            ordering,
+            is_overloadable: true,
+            ..function
+        });
+        self.library.functions.insert((instance, ordering), id);
         id
     }
 
-    pub(super) fn known_library_function(&self, instance: Instance) -> Option<FunctionId> {
-        self.library.functions.get(&instance).copied()
+    pub(super) fn known_library_function(&self, instance: Instance, ordering: Option<Ordering>) -> Option<FunctionId> {
+        self.library.functions.get(&(instance, ordering)).copied()
     }
 
     /// Defines a used function that has no body, if the library can.
@@ -100,6 +105,7 @@ impl<'t> Checker<'t> {
                     let words = text.split_inclusive(|letter| !in_word(letter));
                     text = words.map(|word| if word == "private " { "__generic " } else { word }).collect();
                 }
+                let outer = std::mem::replace(&mut self.ordering, self.program.functions[id].ordering);
                 self.library_text(text, |this, item| {
                     if let ast::Item::Function(definition) = item
                         && let Ok((_, declared)) = this.function_head(definition)
@@ -107,6 +113,7 @@ impl<'t> Checker<'t> {
                         _ = this.function_body(id, &declared, definition.body);
                     }
                 });
+                self.ordering = outer;
             }
             _ => _ = self.forward_to_builtin(id),
         }

@@ -21,6 +21,7 @@ mod lasting;
 mod library;
 mod literals;
 mod operators;
+mod orderings;
 mod predefined;
 mod reachability;
 mod records;
@@ -35,7 +36,7 @@ mod vectors;
 mod wide;
 
 use bumpalo::Bump;
-use davit_ir::GlobalId;
+use davit_ir::{GlobalId, Ordering};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::attributes::is_attribute;
@@ -60,6 +61,8 @@ pub fn check<'t>(session: &'t mut Session, tokens: &[Token], arena: &'t Bump) ->
         scopes: Scopes::default(),
         frame: None,
         caller: Caller::Program,
+        ordering: None,
+        span: Span::NONE,
         library: library::Compiled::default(),
         functions: FxHashMap::default(),
         externals: FxHashMap::default(),
@@ -95,6 +98,10 @@ struct Checker<'t> {
     frame: Option<Frame<'t>>,
     /// Whose text is being checked.
     caller: Caller,
+    /// That of the atomic function or form that is being checked, which its parts all have.
+    ordering: Option<Ordering>,
+    /// The innermost expression, declarator or statement that is being checked.
+    span: Span,
     library: library::Compiled<'t>,
     /// The program's functions and program-scope variables, in whatever scope they were declared.
     functions: FxHashMap<Symbol, Vec<FunctionId>>,
@@ -190,7 +197,9 @@ impl<'t> Checker<'t> {
             return Err(Reported);
         }
         self.depth += 1;
+        let outer = std::mem::replace(&mut self.span, span);
         let result = step(self);
+        self.span = outer;
         self.depth -= 1;
         result
     }
@@ -203,7 +212,7 @@ impl<'t> Checker<'t> {
     }
 
     fn node(&self, ty: Type<'t>, kind: Kind<'t>) -> Node<'t> {
-        self.arena.alloc(Expr::new(ty, kind))
+        self.arena.alloc(Expr::new(ty, kind, self.span))
     }
 
     /// A value, cut to size, in every lane of an integer type.

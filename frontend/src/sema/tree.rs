@@ -46,6 +46,8 @@ pub struct Function<'t> {
     pub kernel: Option<Kernel>,
     /// The built-in that it is, whose body is checked once it is known to be used.
     pub overload: Option<Overload>,
+    /// For an atomic function or a fence of the library: what its atomic operations, fences and volatile accesses have.
+    pub ordering: Option<ir::Ordering>,
     pub body: Option<Body<'t>>,
 }
 
@@ -92,6 +94,7 @@ pub struct Expr<'t> {
     pub ty: Type<'t>,
     /// Roughly how many instructions it takes, or `u8::MAX` if it must not run unless the program says so.
     pub cost: u8,
+    pub span: Span,
 }
 
 #[derive(Clone, Copy)]
@@ -184,6 +187,7 @@ pub struct IntrinsicCall<'t> {
     pub intrinsic: Intrinsic,
     pub types: &'t [Ty],
     pub args: &'t [Node<'t>],
+    pub ordering: ir::Ordering,
     pub span: Span,
 }
 
@@ -204,7 +208,7 @@ impl Part<'_> {
 }
 
 impl<'t> Expr<'t> {
-    pub fn new(ty: Type<'t>, kind: Kind<'t>) -> Self {
+    pub fn new(ty: Type<'t>, kind: Kind<'t>, span: Span) -> Self {
         let sum =
             |own: u8, operands: &[Node]| operands.iter().fold(own, |cost, operand| cost.saturating_add(operand.cost));
         let cost = match kind {
@@ -224,7 +228,7 @@ impl<'t> Expr<'t> {
             Kind::Concat(parts) => sum(1, parts),
             _ => u8::MAX,
         };
-        Self { kind, ty, cost }
+        Self { kind, ty, cost, span }
     }
 }
 

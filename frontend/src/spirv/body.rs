@@ -71,7 +71,10 @@ impl Builder for Body<'_, '_> {
     }
 
     fn emit(&mut self, op: ir::Op, ty: ir::Type, args: &[Value]) -> Value {
-        ir::Cursor::new(&mut self.function, self.block).emit(op, ty, args)
+        let value = ir::Cursor::new(&mut self.function, self.block).emit(op, ty, args);
+        let position = self.source_position().unwrap_or_default();
+        self.function.set_position(value, position);
+        value
     }
 }
 
@@ -199,6 +202,14 @@ impl<'u, 'm> Body<'u, 'm> {
             }
         }
         unsupported()
+    }
+
+    fn source_position(&mut self) -> Option<ir::SourcePosition> {
+        let [file, line, column] = self.line?;
+        let Translator { strings, files, module, .. } = &mut *self.unit;
+        let name = strings.get(&file)?;
+        let file = *files.entry(file).or_insert_with(|| module.files.push(name.clone()));
+        Some(ir::SourcePosition { file, line, column })
     }
 
     /// With no debug information, the line of an instruction is its offset in bytes.

@@ -34,6 +34,8 @@ pub struct Translator<'m> {
     pub functions: FxHashMap<Id, Signature>,
     pub names: FxHashMap<Id, String>,
     pub strings: FxHashMap<Id, String>,
+    /// The strings that an `OpLine` has used.
+    pub files: FxHashMap<Id, ir::FileId>,
     /// For each extended instruction set, whether it is `OpenCL.std`. The others are ignored.
     pub sets: FxHashMap<Id, bool>,
     pub entry_points: Vec<(Id, String)>,

@@ -82,7 +82,7 @@ impl Body<'_, '_> {
         Ok(vector)
     }
 
-    fn scope(&self, id: Id) -> Option<Scope> {
+    pub fn scope(&self, id: Id) -> Option<Scope> {
         Scope::from_u32(self.unit.integer(id).ok()?.try_into().ok()?)
     }
 
@@ -98,11 +98,18 @@ impl Body<'_, '_> {
         let (statement, ids) = match (op, operands) {
             (Op::ControlBarrier, &[execution, memory, _]) => {
                 let is_narrow = matches!(self.scope(memory), Some(Scope::Workgroup | Scope::Subgroup));
-                let scope = if is_narrow { "" } else { ", memory_scope_device" };
+                let scope =
+                    if is_narrow { String::new() } else { format!(", memory_scope_{}", self.memory_scope(memory).1) };
                 (format!("{}_barrier({FENCES}{scope})", self.group_name(execution)?), &operands[2..])
             }
-            (Op::MemoryBarrier, &[_, _]) => {
-                (format!("atomic_work_item_fence({FENCES}, memory_order_seq_cst, memory_scope_device)"), &operands[1..])
+            (Op::MemoryBarrier, &[memory, semantics]) => {
+                // Some producers give `mem_fence` no order, and still mean it to be a fence.
+                let order = Some(self.order(semantics)).filter(|&order| order != "relaxed").unwrap_or("seq_cst");
+                let (_, scope) = self.memory_scope(memory);
+                (
+                    format!("atomic_work_item_fence({FENCES}, memory_order_{order}, memory_scope_{scope})"),
+                    &operands[1..],
+                )
             }
             // Events hold nothing.
             (Op::GroupWaitEvents, [_, _, _]) => ("wait_group_events(0, (__private event_t *)0)".into(), &[][..]),

@@ -30,7 +30,15 @@ impl Wrappers {
             let output = crate::compile_as(source.as_bytes(), &[], &options.map_err(|it| it.to_string())?, detail);
             let wrong =
                 || format!("an instruction has operands that its built-in function does not take\n{}", output.log);
-            modules.push(output.unit.ok_or_else(wrong)?.module);
+            let mut wrappers = output.unit.ok_or_else(wrong)?.module;
+            // Like the library, a wrapper takes the position of its call.
+            wrappers.files.clear();
+            wrappers
+                .functions
+                .values_mut()
+                .flat_map(ir::Function::positions_mut)
+                .for_each(|at| *at = Default::default());
+            modules.push(wrappers);
         }
         let mut module = ir::link_library(modules).map_err(|error| error.to_string())?;
         for function in module.functions.values_mut() {

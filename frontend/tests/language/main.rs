@@ -4,7 +4,10 @@ mod diagnostics;
 mod kernels;
 mod limits;
 mod lowering;
+mod orderings;
+mod positions;
 mod reachability;
+mod stages;
 mod versions;
 
 use davit_frontend::{OptionSet, Options, Output, compile};

@@ -50,7 +50,7 @@ impl Interpreter<'_> {
             Op::WorkItem(query, dimension) => out.push(self.grid.query(query, dimension.into(), self.group, id)),
             Op::HasFma => out.push(self.fuse.into()),
             Op::IsIn(space) => out.extend(args.lanes(0).iter().map(|&at| u64::from(self.memory.space_of(at) == space))),
-            Op::Fence | Op::Prefetch => {}
+            Op::Fence(_) | Op::Prefetch => {}
             Op::CallHost => {
                 let mut operands = Vec::new();
                 frame.get_all(&inst.args, &mut operands);
@@ -78,7 +78,7 @@ impl Interpreter<'_> {
                 memory.write(to, address, source.len())?.copy_from_slice(&source);
             }
             Op::Zero { bytes, space } => memory.write(space, address, bytes as usize)?.fill(0),
-            Op::Atomic(op, space) => {
+            Op::Atomic(op, space, _) => {
                 let old = memory.load_lane(space, address, ty.scalar)?;
                 let new = match op.binary() {
                     Some(op) => eval::binary(op, ty.scalar, old, args.scalar(1)),

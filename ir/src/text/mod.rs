@@ -23,9 +23,14 @@
 //!
 //! - An operation's own numbers and spaces follow it after dots, as in `extract.2`, `shuffle.0.4.1.5`, `slot_addr.0`,
 //!   `copy.global.private.16`, `atomic.add.local` and `gather.global.4`.
+//! - An atomic operation or a fence ends in its order and scope, as in `fence.acquire.work_group`, unless they are
+//!   `seq_cst.device`. A load or a store that has them is atomic. A compare-and-exchange's order on failure comes between
+//!   the two, unless it is the reading part of the first.
 //! - A constant stands where it is used. Without a `:type` it has the result's type, and `true` and `false` are `bool`.
 //! - Values and blocks may have any names. `{}` prints the reachable blocks in reverse postorder and numbers everything
 //!   afresh, so that equal functions print alike; `{:#}` keeps the function's own numbers.
+//! - `{:#}` also ends an instruction with its position, as `!file:line:column`, and starts a module with a line
+//!   `file "name"` for each file. They are numbered from 0.
 //! - Outside a module, a symbol is its index, as in `@3`. In one, a repeated name gets a suffix, as in `@name#3`.
 //! - A kernel with no list of parameters takes global pointers and values. `//` starts a comment.
 

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use crate::{
-    Access, Atomic, Binary, Cast, Compare, ImageAccess, ImageKind, Linkage, Op, Query, Scalar, Space, SubGroup, Type,
-    Unary,
+    Access, Atomic, Binary, Cast, Compare, ImageAccess, ImageKind, Linkage, MemoryOrder, MemoryScope, Op, Ordering,
+    Query, Scalar, Space, SubGroup, Type, Unary,
 };
 
 pub(super) trait Named: Sized {
@@ -59,6 +59,8 @@ names! {
         Add "add", Sub "sub", And "and", Or "or", Xor "xor", SMin "smin", SMax "smax", UMin "umin", UMax "umax",
         Exchange "exchange", CompareExchange "compare_exchange"
     }
+    MemoryOrder { Relaxed "relaxed", Acquire "acquire", Release "release", AcqRel "acq_rel", SeqCst "seq_cst" }
+    MemoryScope { WorkItem "work_item", SubGroup "sub_group", WorkGroup "work_group", Device "device", System "system" }
     Query {
         GlobalId "global_id", LocalId "local_id", GroupId "group_id", GlobalSize "global_size", LocalSize "local_size",
         GroupCount "group_count", GlobalOffset "global_offset", Dimensions "dimensions",
@@ -84,7 +86,6 @@ pub(super) const PLAIN_OPS: &[(Op, &str)] = &[
     (Op::Any, "any"),
     (Op::All, "all"),
     (Op::MaskBits, "mask_bits"),
-    (Op::Fence, "fence"),
     (Op::Prefetch, "prefetch"),
     (Op::CallHost, "call_host"),
     (Op::Print, "print"),
@@ -103,7 +104,22 @@ impl fmt::Display for Type {
 
 impl fmt::Display for Access {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let marks = [(self.volatile, ".volatile"), (self.near, ".near")];
-        write!(out, "{}{}", self.space.name(), marks.map(|(is_set, mark)| if is_set { mark } else { "" }).concat())
+        out.write_str(self.space.name())?;
+        match self.atomic {
+            Some(ordering) => write!(out, ".{ordering}")?,
+            None if self.volatile => out.write_str(".volatile")?,
+            None => {}
+        }
+        out.write_str(if self.near { ".near" } else { "" })
+    }
+}
+
+impl fmt::Display for Ordering {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}.", self.order.name())?;
+        if self.failure != self.order.for_load() {
+            write!(out, "{}.", self.failure.name())?;
+        }
+        out.write_str(self.scope.name())
     }
 }

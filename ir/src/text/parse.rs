@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use super::names::{Named, PLAIN_OPS};
 use super::tokens::{ParseError, Parsed, Tokens, unquote_text};
 use crate::{
-    Access, Block, Edge, Function, FunctionId, Global, Inlining, Inst, Kernel, Linkage, Module, Op, Param, ParamKind,
-    Relocation, Scalar, Slot, Space, Terminator, Type, Value, Values,
+    Access, Block, Edge, FileId, Function, FunctionId, Global, Inlining, Inst, Kernel, Linkage, Module, Op, Ordering,
+    Param, ParamKind, Relocation, Scalar, Slot, SourcePosition, Space, Terminator, Type, Value, Values,
 };
 
 impl FromStr for Module {
@@ -26,6 +26,7 @@ impl FromStr for Module {
                 "function" => _ = module.functions.push(function(&mut tokens, &symbols, linkage)?),
                 "global" => _ = module.globals.push(global(&mut tokens, &symbols, linkage)?),
                 "kernel" => module.kernels.push(kernel(&mut tokens, &symbols, &module)?),
+                "file" => _ = module.files.push(tokens.string()?),
                 "" => return Ok(module),
                 other => return tokens.error(format!("expected a function, global or kernel, found {other:?}")),
             }
@@ -254,7 +255,17 @@ impl Body<'_, '_> {
             };
             self.function[value] = self.inst(self.function.ty(value))?;
             self.function[block].insts.push(value);
+            if self.tokens.eat("!") {
+                let position = self.position()?;
+                self.function.set_position(value, position);
+            }
         }
+    }
+
+    fn position(&mut self) -> Parsed<SourcePosition> {
+        let file = FileId::from_bits(self.tokens.number()?);
+        let mut next = || self.tokens.expect(":").and_then(|()| self.tokens.number());
+        Ok(SourcePosition { file, line: next()?, column: next()? })
     }
 
     /// An optional list in parentheses.
@@ -376,6 +387,7 @@ fn lane(ty: Scalar, word: &str) -> Option<u64> {
 fn op(words: &[&str], function: &mut Function) -> Option<Op> {
     let space = Space::from_name;
     Some(match *words {
+        ["fence", ref rest @ ..] => Op::Fence(ordering(rest)?),
         [word] => (PLAIN_OPS.iter().find(|(_, name)| *name == word).map(|&(op, _)| op))
             .or_else(|| Named::from_name(word).map(Op::Unary))
             .or_else(|| Named::from_name(word).map(Op::Binary))
@@ -393,7 +405,7 @@ fn op(words: &[&str], function: &mut Function) -> Option<Op> {
         ["store", ref rest @ ..] => Op::Store(access(rest)?),
         ["copy", to, from, bytes] => Op::Copy { bytes: bytes.parse().ok()?, to: space(to)?, from: space(from)? },
         ["zero", to, bytes] => Op::Zero { bytes: bytes.parse().ok()?, space: space(to)? },
-        ["atomic", op, on] => Op::Atomic(Named::from_name(op)?, space(on)?),
+        ["atomic", op, on, ref rest @ ..] => Op::Atomic(Named::from_name(op)?, space(on)?, ordering(rest)?),
         ["masked_load", ref rest @ ..] => Op::MaskedLoad(access(rest)?),
         ["masked_store", ref rest @ ..] => Op::MaskedStore(access(rest)?),
         ["gather", ref rest @ .., scale] => Op::Gather { access: access(rest)?, scale: scale.parse().ok()? },
@@ -409,6 +421,16 @@ fn access(words: &[&str]) -> Option<Access> {
     match *words {
         [space] | [space, "volatile"] => Some(Access::new(Space::from_name(space)?, words.len() == 2)),
         [ref rest @ .., "near"] => Some(Access { near: true, ..access(rest)? }),
+        [space, ref rest @ ..] => Some(Access::atomic(Space::from_name(space)?, ordering(rest)?)),
+        [] => None,
+    }
+}
+
+fn ordering(words: &[&str]) -> Option<Ordering> {
+    match *words {
+        [] => Some(Ordering::default()),
+        [order, scope] => Some(Ordering::new(Named::from_name(order)?, Named::from_name(scope)?)),
+        [order, failure, scope] => Some(Ordering { failure: Named::from_name(failure)?, ..ordering(&[order, scope])? }),
         _ => None,
     }
 }

@@ -8,8 +8,8 @@ use rustc_hash::FxHashSet;
 use super::names::{Named, PLAIN_OPS};
 use super::tokens::is_word_byte;
 use crate::{
-    Block, Edge, Function, Global, Inlining, Kernel, Linkage, Module, Op, Param, ParamKind, Scalar, Terminator, Type,
-    Value,
+    Block, Edge, Function, Global, Inlining, Kernel, Linkage, Module, Op, Ordering, Param, ParamKind, Scalar,
+    SourcePosition, Terminator, Type, Value,
 };
 
 impl Display for Function {
@@ -24,6 +24,9 @@ impl Display for Module {
             functions: distinct_symbols(self.functions.values().map(|function| &*function.name)),
             globals: distinct_symbols(self.globals.values().map(|global| &*global.name)),
         };
+        if out.alternate() {
+            self.files.values().try_for_each(|name| writeln!(out, "file {}", quoted(name.as_bytes())))?;
+        }
         for (global, name) in self.globals.values().zip(&symbols.globals) {
             write_global(out, global, name, &symbols)?;
         }
@@ -73,6 +76,16 @@ fn word_if(condition: bool, word: &str) -> &str {
 
 fn linkage(linkage: Linkage) -> impl Display {
     from_fn(move |out| if linkage == Linkage::Internal { Ok(()) } else { write!(out, "{} ", linkage.name()) })
+}
+
+fn ordering(ordering: Ordering) -> impl Display {
+    from_fn(move |out| if ordering == Ordering::default() { Ok(()) } else { write!(out, ".{ordering}") })
+}
+
+fn position(at: SourcePosition) -> impl Display {
+    from_fn(
+        move |out| if at.is_known() { write!(out, " !{}:{}:{}", at.file.index(), at.line, at.column) } else { Ok(()) },
+    )
 }
 
 fn lane(ty: Scalar, bits: u64) -> impl Display {
@@ -187,7 +200,10 @@ impl<'a> Printer<'a> {
             }
             writeln!(out, "{}:", word_if(data.cold, " cold"))?;
         }
-        data.insts.iter().try_for_each(|&value| writeln!(out, "    {}", self.inst(value)))?;
+        for &value in &data.insts {
+            let shown = if out.alternate() { self.function.position(value) } else { SourcePosition::default() };
+            writeln!(out, "    {}{}", self.inst(value), position(shown))?;
+        }
         writeln!(out, "    {}", self.terminator(&data.terminator))
     }
 
@@ -237,7 +253,8 @@ impl<'a> Printer<'a> {
             Op::Store(access) => write!(out, "store.{access}"),
             Op::Copy { bytes, to, from } => write!(out, "copy.{}.{}.{bytes}", to.name(), from.name()),
             Op::Zero { bytes, space } => write!(out, "zero.{}.{bytes}", space.name()),
-            Op::Atomic(op, space) => write!(out, "atomic.{}.{}", op.name(), space.name()),
+            Op::Atomic(op, space, how) => write!(out, "atomic.{}.{}{}", op.name(), space.name(), ordering(how)),
+            Op::Fence(how) => write!(out, "fence{}", ordering(how)),
             Op::MaskedLoad(access) => write!(out, "masked_load.{access}"),
             Op::MaskedStore(access) => write!(out, "masked_store.{access}"),
             Op::Gather { access, scale } => write!(out, "gather.{access}.{scale}"),

@@ -90,7 +90,7 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn at_line_end(&self) -> bool {
-        matches!(self.peek(), "\n" | "" | "}")
+        matches!(self.peek(), "\n" | "" | "}" | "!")
     }
 
     pub fn skip_blank_lines(&mut self) {

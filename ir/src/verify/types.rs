@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Checked, require, type_list};
-use crate::{Atomic, Binary, Cast, Function, Inst, Op, Scalar, Space, SubGroup, Type, Unary};
+use crate::{Access, Atomic, Binary, Cast, Function, Inst, Op, Ordering, Scalar, Space, SubGroup, Type, Unary};
 
 pub(super) fn check(function: &Function, inst: &Inst) -> Checked {
     let args: SmallVec<[Type; 4]> = function.types(&inst.args).collect();
@@ -74,11 +74,14 @@ fn memory(_: &Function, op: Op, ty: Type, args: &[Type]) -> Option<bool> {
     let are_records = |data: Type, indices: Type, mask: Type| {
         is_data(data) && is_word(indices.scalar) && mask == mask_of(indices) && data.lanes.is_multiple_of(mask.lanes)
     };
+    let fits = |access: Access, allowed: fn(Ordering) -> Ordering| {
+        access.atomic.is_none_or(|ordering| access.volatile && ordering == allowed(ordering))
+    };
     Some(match (op, args.strip_prefix(&[Type::PTR])?) {
-        (Op::Load(_), []) => is_data(ty),
-        (Op::Store(_), &[value]) => ty.is_void() && is_data(value),
+        (Op::Load(access), []) => is_data(ty) && fits(access, Ordering::for_load),
+        (Op::Store(access), &[value]) => ty.is_void() && is_data(value) && fits(access, Ordering::for_store),
         (Op::Copy { .. }, [Type::PTR]) | (Op::Zero { .. }, []) => ty.is_void(),
-        (Op::Atomic(op, _), operands) => {
+        (Op::Atomic(op, ..), operands) => {
             let count = 1 + usize::from(op == Atomic::CompareExchange);
             let is_narrow_exchange = ty == Scalar::I16.into() && op.binary().is_none();
             ([Type::I32, Type::I64].contains(&ty) || is_narrow_exchange) && operands == &[ty; 2][..count]
@@ -97,7 +100,9 @@ fn other(function: &Function, op: Op, ty: Type, args: &[Type]) -> Option<bool> {
         (Op::SlotAddr(slot), []) => ty == Type::PTR && function.slots.is_valid(slot),
         (Op::GlobalAddr(_), []) => ty == Type::PTR,
         (Op::HasFma, []) => ty == Type::BOOL,
-        (Op::Fence | Op::Barrier | Op::SubGroup(SubGroup::Barrier), []) | (Op::Prefetch, [Type::PTR]) => ty.is_void(),
+        (Op::Fence(_) | Op::Barrier | Op::SubGroup(SubGroup::Barrier), []) | (Op::Prefetch, [Type::PTR]) => {
+            ty.is_void()
+        }
         (Op::IsIn(Space::Private | Space::Local | Space::Global), &[x]) => x.scalar == Scalar::Ptr && ty == mask_of(x),
         (Op::SubGroup(SubGroup::Width | SubGroup::Id | SubGroup::Lane), [])
         | (Op::SubGroup(SubGroup::Ballot), [Type::BOOL]) => ty == Type::I32,

@@ -29,6 +29,11 @@ block1(v5: f32):
     copy.local.private.16 v12, v11
     zero.private.16 v11
     v13: i32 = atomic.compare_exchange.local v12, v2, -1
+    v14: i32 = atomic.compare_exchange.global.acq_rel.relaxed.system v0, v2, -1
+    v15: i32 = load.global.acquire.work_group.near v0
+    store.local.relaxed.sub_group v12, v15
+    fence
+    fence.release.work_item
     barrier
     switch v1, 0: block1(v8), 18446744073709551615: block2, block2
 block2 cold:
@@ -69,6 +74,28 @@ block2:
 }
 ";
     assert_eq!(text.parse::<Function>().unwrap().to_string(), expected);
+}
+
+#[test]
+fn an_atomic_is_sequentially_consistent_on_the_device_unless_it_says_otherwise() {
+    let function = |suffix: &str| {
+        let text =
+            format!("function @f(p: ptr) {{\nx: i32 = atomic.add.global{suffix} p, 1\nfence{suffix}\nreturn\n}}");
+        text.parse::<Function>().unwrap().values
+    };
+    assert_eq!(function(""), function(".seq_cst.device"));
+    assert_ne!(function(""), function(".seq_cst.system"));
+}
+
+#[test]
+fn positions_are_printed_on_request_and_follow_their_files_through_linking() {
+    let text = |name: &str, file: u32| {
+        format!("function @{name}(v0: i32) -> i32 {{\n    v1: i32 = abs v0 !{file}:12:5\n    return v1\n}}\n")
+    };
+    let [first, second] = ["a", "b"].map(|name| crate::module(&format!("file \"{name}.cl\"\n{}", text(name, 0))));
+    assert_eq!(first.to_string(), text("a", 0).replace(" !0:12:5", ""));
+    let linked = davit_ir::link(vec![first, second]).unwrap();
+    assert_eq!(format!("{linked:#}"), format!("file \"a.cl\"\nfile \"b.cl\"\n{}\n{}", text("a", 0), text("b", 1)));
 }
 
 #[test]

@@ -11,7 +11,7 @@ use super::emit::{Emitter, promote};
 use super::lanes::Data;
 use super::masked::{Mask, Records};
 use super::masks::is_mask;
-use super::memory::Address;
+use super::memory::{Address, PLAIN};
 use crate::Error;
 use crate::backend::legal::{self, Reg, Regs};
 
@@ -38,13 +38,13 @@ impl Legaliser<'_> {
             Op::MaskedLoad(access) => self.masked_load(ty, access, args),
             Op::Gather { access, scale } => self.gather(ty, access, scale, args),
             Op::SlotAddr(slot) => Data::one(self.out.push(legal::Op::SlotAddr(slot), ty, &[])),
-            Op::Atomic(op, space) => {
+            Op::Atomic(op, space, ordering) => {
                 let args = self.scalars(args);
-                Data::one(self.out.atomic(op, space, ty, &args))
+                Data::one(self.out.atomic(op, space, ordering, ty, &args))
             }
             Op::Call(callee) => self.call(legal::Op::Call(callee), ty, args),
             Op::CallHost => self.call(legal::Op::CallHost, ty, args),
-            Op::Fence => self.call(legal::Op::Fence, ty, args),
+            Op::Fence(ordering) => self.call(legal::Op::Fence(ordering), ty, args),
             _ => return self.write(inst),
         };
         self.define(value, data);
@@ -59,7 +59,7 @@ impl Legaliser<'_> {
             Op::Scatter { access, scale } => self.scatter(access, scale, args),
             Op::Prefetch if self.out.target.has(Operation::Prefetch) => {
                 let pointer = self.scalar(args[0]);
-                let at = self.out.address(pointer, false);
+                let at = self.out.address(pointer, PLAIN);
                 self.out.access(legal::Op::Prefetch, Type::I32, 1, at, &[]);
             }
             Op::Prefetch => {}
@@ -207,13 +207,13 @@ impl Legaliser<'_> {
 
     fn load(&mut self, ty: Type, access: Access, pointer: Value) -> Data {
         let pointer = self.scalar(pointer);
-        let at = self.out.address(pointer, access.volatile);
+        let at = self.out.address(pointer, access);
         self.out.load(ty, at)
     }
 
     fn store(&mut self, access: Access, args: &[Value]) {
         let (pointer, ty, data) = (self.scalar(args[0]), self.ty(args[1]), self.data(args[1]));
-        let at = self.out.address(pointer, access.volatile);
+        let at = self.out.address(pointer, access);
         self.out.store(ty, at, &data);
     }
 
@@ -228,7 +228,7 @@ impl Legaliser<'_> {
     fn guard(&mut self, pointer: Reg, active: Value, ty: Type, access: Access) -> Address {
         let (active, scratch) = (self.scalar(active), self.out.scratch(ty.bytes() as usize));
         let pointer = self.out.select(Type::I64, active, pointer, scratch);
-        self.out.address(pointer, access.volatile)
+        self.out.address(pointer, access)
     }
 
     fn masked_load(&mut self, ty: Type, access: Access, args: &[Value]) -> Data {
@@ -238,7 +238,7 @@ impl Legaliser<'_> {
             return self.out.load(ty, at);
         }
         match self.mask(args[1], self.out.has_masked_moves(ty.scalar).then_some(ty.scalar)) {
-            Some(mask) => self.out.masked_load(ty, pointer, access.volatile, &mask),
+            Some(mask) => self.out.masked_load(ty, pointer, access, &mask),
             None => self.load(ty, access, args[0]),
         }
     }
@@ -250,14 +250,14 @@ impl Legaliser<'_> {
             return self.out.store(ty, at, &Data::Regs(value));
         }
         match self.mask(args[2], self.out.has_masked_moves(ty.scalar).then_some(ty.scalar)) {
-            Some(mask) => self.out.masked_store(ty, pointer, access.volatile, &value, &mask),
+            Some(mask) => self.out.masked_store(ty, pointer, access, &value, &mask),
             None => self.store(access, args),
         }
     }
 
     fn records(&mut self, access: Access, scale: u32, args: &[Value]) -> Records {
         let (base, index_ty, indices) = (self.scalar(args[0]), self.ty(args[1]), self.regs(args[1]));
-        Records { base, index_ty, indices, scale, volatile: access.volatile }
+        Records { base, index_ty, indices, scale, access }
     }
 
     fn only_record(&mut self, records: &Records) -> Reg {

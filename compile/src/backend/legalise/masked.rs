@@ -3,13 +3,13 @@
 
 use davit_ir::Binary::{AShr, Add, And, Sub};
 use davit_ir::Scalar::{I8, I16, I32, I64};
-use davit_ir::{Compare, Scalar, Type, Unary};
+use davit_ir::{Access, Compare, Scalar, Type, Unary};
 use davit_target::Masks;
 use smallvec::smallvec;
 
 use super::emit::{Emitter, carrier};
 use super::lanes::Data;
-use super::memory::Address;
+use super::memory::{Address, PLAIN};
 use crate::backend::legal::{Op, Reg, Regs};
 
 /// A mask, with its type as integers.
@@ -24,7 +24,7 @@ pub struct Records {
     pub index_ty: Type,
     pub indices: Regs,
     pub scale: u32,
-    pub volatile: bool,
+    pub access: Access,
 }
 
 impl Emitter {
@@ -55,10 +55,9 @@ impl Emitter {
         }
     }
 
-    fn copy_active_lanes(&mut self, lane: Scalar, mask: &Mask, to: (Reg, bool), from: (Reg, bool)) {
+    fn copy_active_lanes(&mut self, lane: Scalar, mask: &Mask, to: (Reg, Access), from: (Reg, Access)) {
         self.for_active_lanes(mask, |this, index| {
-            let [to, from] =
-                [to, from].map(|(base, volatile)| this.element(base, index, lane.bytes().into(), volatile));
+            let [to, from] = [to, from].map(|(base, access)| this.element(base, index, lane.bytes().into(), access));
             this.copy_inline(lane.bytes() as usize, to, Some(from));
         });
     }
@@ -75,11 +74,11 @@ impl Emitter {
         regs
     }
 
-    pub fn masked_load(&mut self, ty: Type, pointer: Reg, volatile: bool, mask: &Mask) -> Data {
+    pub fn masked_load(&mut self, ty: Type, pointer: Reg, access: Access, mask: &Mask) -> Data {
         let part = self.layout(ty).0;
         let size = part.bytes() as usize;
         if self.has_masked_moves(ty.scalar) {
-            let (at, masks) = (self.address(pointer, volatile), self.trim(mask));
+            let (at, masks) = (self.address(pointer, access), self.trim(mask));
             let load = |(index, &mask)| self.access(Op::MaskedLoad, part, size, at.plus(index * size), &[mask]);
             return Data::Regs(masks.iter().enumerate().map(load).collect());
         }
@@ -91,18 +90,18 @@ impl Emitter {
             |_| smallvec![pointer],
             |this| {
                 let scratch = this.scratch(ty.bytes() as usize);
-                this.copy_active_lanes(ty.scalar, mask, (scratch, false), (pointer, volatile));
+                this.copy_active_lanes(ty.scalar, mask, (scratch, PLAIN), (pointer, access));
                 smallvec![scratch]
             },
         );
-        let at = self.address(source, volatile);
+        let at = self.address(source, access);
         self.load(ty, at)
     }
 
-    pub fn masked_store(&mut self, ty: Type, pointer: Reg, volatile: bool, value: &[Reg], mask: &Mask) {
+    pub fn masked_store(&mut self, ty: Type, pointer: Reg, access: Access, value: &[Reg], mask: &Mask) {
         let part = self.layout(ty).0;
         let size = part.bytes() as usize;
-        let (at, is_all, join) = (self.address(pointer, volatile), self.all(mask.ty, &mask.regs), self.add_sibling());
+        let (at, is_all, join) = (self.address(pointer, access), self.all(mask.ty, &mask.regs), self.add_sibling());
         let whole = |this: &mut Self| {
             this.store(ty, at, &Data::Regs(value.into()));
             Regs::new()
@@ -115,7 +114,7 @@ impl Emitter {
                 }
             } else {
                 let scratch = this.spill(&[(part, value)]);
-                this.copy_active_lanes(ty.scalar, mask, (pointer, volatile), (scratch, false));
+                this.copy_active_lanes(ty.scalar, mask, (pointer, access), (scratch, PLAIN));
             }
             Regs::new()
         });
@@ -125,7 +124,7 @@ impl Emitter {
     fn spill(&mut self, vectors: &[(Type, &[Reg])]) -> Reg {
         let size = |&(part, regs): &(Type, &[Reg])| part.bytes() as usize * regs.len();
         let scratch = self.scratch(vectors.iter().map(size).sum());
-        vectors.iter().fold(self.address(scratch, false), |at, vector| {
+        vectors.iter().fold(self.address(scratch, PLAIN), |at, vector| {
             self.store_regs(vector.0, at, vector.1);
             at.plus(size(vector))
         });
@@ -133,7 +132,7 @@ impl Emitter {
     }
 
     fn spilled_lane(&mut self, part: Type, scratch: Reg, lane: Reg) -> Reg {
-        let at = self.element(scratch, lane, part.scalar.bytes().into(), false);
+        let at = self.element(scratch, lane, part.scalar.bytes().into(), PLAIN);
         self.load_scalar(part.scalar, at)
     }
 
@@ -151,7 +150,7 @@ impl Emitter {
 
     fn record(&mut self, records: &Records, base: Reg, indices: Reg, at: usize) -> Address {
         let index = self.index(records.index_ty.scalar, indices, at);
-        self.element(base, index, records.scale.into(), records.volatile)
+        self.element(base, index, records.scale.into(), records.access)
     }
 
     /// Points inactive lanes at an active one's record, or at scratch memory if there is none, so that all can load.
@@ -215,9 +214,9 @@ impl Emitter {
         self.for_active_lanes(mask, |this, lane| {
             let index = this.spilled_lane(part, scratch, lane);
             let index = this.extend(part.scalar, true, I64, index);
-            let to = this.element(records.base, index, records.scale.into(), records.volatile);
+            let to = this.element(records.base, index, records.scale.into(), records.access);
             let from =
-                this.element(scratch, lane, size as u64, false).plus(part.bytes() as usize * records.indices.len());
+                this.element(scratch, lane, size as u64, PLAIN).plus(part.bytes() as usize * records.indices.len());
             this.copy_inline(size, to, Some(from));
         });
     }

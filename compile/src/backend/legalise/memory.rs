@@ -2,7 +2,7 @@
 
 use davit_ir::Binary::{Add, Mul, Shl, Sub};
 use davit_ir::Scalar::{I8, I64};
-use davit_ir::{Atomic, Compare, Scalar, SlotData, Space, Type};
+use davit_ir::{Access, Atomic, Compare, Ordering, Scalar, SlotData, Space, Type};
 
 use super::emit::{Emitter, carrier, int, promote};
 use super::lanes::{Byte, Data, bytes_of};
@@ -12,6 +12,8 @@ use crate::backend::legal::{BLOCK_BYTES, Memory, Op, Reg, vector};
 const MAX_OFFSET: u64 = 1 << 29;
 /// The most registers that a copy moves without a loop.
 const UNROLLED_COPY: usize = 16;
+/// An access that is neither volatile nor atomic.
+pub const PLAIN: Access = Access::new(Space::Generic, false);
 
 #[derive(Clone, Copy)]
 pub struct Address {
@@ -19,7 +21,7 @@ pub struct Address {
     index: Reg,
     shift: u8,
     offset: i32,
-    volatile: bool,
+    access: Access,
 }
 
 impl Address {
@@ -48,10 +50,10 @@ impl Emitter {
         reg
     }
 
-    pub fn address(&mut self, pointer: Reg, volatile: bool) -> Address {
+    pub fn address(&mut self, pointer: Reg, access: Access) -> Address {
         let mut offset = 0;
         let base = self.peel(pointer, 0, &mut offset);
-        let plain = Address { base, index: self.constant(Type::I64, 0), shift: 0, offset, volatile };
+        let plain = Address { base, index: self.constant(Type::I64, 0), shift: 0, offset, access };
         // A sum from another run may have been hoisted to save a register.
         let Some((base, index)) = self.as_binary(base, Add, I64).filter(|_| self.is_local(base)) else { return plain };
         let [base, mut index] = [base, index].map(|reg| self.peel(reg, 0, &mut offset));
@@ -62,14 +64,14 @@ impl Emitter {
             shift = count as u8;
             index = self.peel(unscaled, shift, &mut offset);
         }
-        Address { base, index, shift, offset, volatile }
+        Address { base, index, shift, offset, access }
     }
 
     /// The address `base + index * scale`.
-    pub fn element(&mut self, base: Reg, index: Reg, scale: u64, volatile: bool) -> Address {
+    pub fn element(&mut self, base: Reg, index: Reg, scale: u64, access: Access) -> Address {
         let bytes = self.binary(Mul, Type::I64, index, scale);
         let pointer = self.binary(Add, Type::I64, base, bytes);
-        self.address(pointer, volatile)
+        self.address(pointer, access)
     }
 
     /// Private memory of at least this size, which the next use of this method overwrites.
@@ -81,7 +83,8 @@ impl Emitter {
     }
 
     pub fn access(&mut self, op: fn(Memory) -> Op, ty: Type, bytes: usize, at: Address, rest: &[Reg]) -> Reg {
-        let memory = Memory { offset: at.offset, shift: at.shift, bytes: bytes as u8, volatile: at.volatile };
+        let Access { volatile, atomic, .. } = at.access;
+        let memory = Memory { offset: at.offset, shift: at.shift, bytes: bytes as u8, volatile, atomic };
         let mut args = [at.base, at.index, at.base, at.base];
         args[2..2 + rest.len()].copy_from_slice(rest);
         self.push(op(memory), ty, &args[..2 + rest.len()])
@@ -104,7 +107,7 @@ impl Emitter {
             index: node.args[1],
             shift: memory.shift,
             offset: memory.offset,
-            volatile: false,
+            access: PLAIN,
         };
         let is_within = offset + bytes <= memory.bytes.into();
         (is_within && self.is_fresh(x)).then(|| self.access(Op::Load, ty, bytes, at.plus(offset), &[]))
@@ -182,7 +185,7 @@ impl Emitter {
         let looped = if bytes > UNROLLED_COPY * register { bytes / step * step } else { 0 };
         let copy_at = |this: &mut Self, offset: Reg, bytes: usize| {
             let (to, from) =
-                (this.element(to, offset, 1, false), from.map(|from| this.element(from, offset, 1, false)));
+                (this.element(to, offset, 1, PLAIN), from.map(|from| this.element(from, offset, 1, PLAIN)));
             this.copy_inline(bytes, to, from);
         };
         let [zero, end] = [0, looped as u64].map(|offset| self.constant(Type::I64, offset));
@@ -196,9 +199,9 @@ impl Emitter {
         copy_at(self, end, bytes - looped);
     }
 
-    pub fn atomic(&mut self, op: Atomic, space: Space, ty: Type, args: &[Reg]) -> Reg {
+    pub fn atomic(&mut self, op: Atomic, space: Space, ordering: Ordering, ty: Type, args: &[Reg]) -> Reg {
         let (pointer, operand) = (args[0], args[1]);
-        let at = self.address(pointer, false);
+        let at = self.address(pointer, PLAIN);
         // One thread runs a whole work-group.
         if matches!(space, Space::Private | Space::Local) {
             let old = self.load_scalar(ty.scalar, at);
@@ -214,16 +217,16 @@ impl Emitter {
             return old;
         }
         match op.binary() {
-            None | Some(Add) => self.push(Op::Atomic(op), ty, args),
+            None | Some(Add) => self.push(Op::Atomic(op, ordering), ty, args),
             Some(Sub) => {
                 let negated = self.binary(Sub, ty, 0, operand);
-                self.push(Op::Atomic(Atomic::Add), ty, &[pointer, negated])
+                self.push(Op::Atomic(Atomic::Add, ordering), ty, &[pointer, negated])
             }
             Some(op) => {
                 let guess = self.load_scalar(ty.scalar, at);
                 self.repeat_while(ty, guess, |this, guess| {
                     let new = this.binary(op, ty, guess, operand);
-                    let old = this.push(Op::Atomic(Atomic::CompareExchange), ty, &[pointer, guess, new]);
+                    let old = this.push(Op::Atomic(Atomic::CompareExchange, ordering), ty, &[pointer, guess, new]);
                     (old, this.compare(Compare::Ne, ty, old, guess))
                 })
             }

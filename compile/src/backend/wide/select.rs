@@ -438,7 +438,7 @@ impl<'c> Selector<'c> {
         match node.op {
             Op::Load(memory) => return Some(self.select_load(node, memory)),
             Op::MaskedLoad(memory) => return Some(self.masked_load(node, memory)),
-            Op::Atomic(op) => return Some(self.atomic(op, node)),
+            Op::Atomic(op, _) => return Some(self.atomic(op, node)),
             Op::Store(memory) => {
                 let address = self.address(node, memory);
                 self.store(args[2], memory.bytes.into(), address);
@@ -452,7 +452,7 @@ impl<'c> Selector<'c> {
                 let ((opcode, number), place) = (opcodes::PREFETCHT0, Arg::Memory(self.address(node, memory)));
                 self.emit(opcode, [Arg::Number(number), UNUSED, place], Immediate::None);
             }
-            Op::Fence => {
+            Op::Fence(_) => {
                 self.emit(opcodes::MFENCE.0, [Arg::Number(opcodes::MFENCE.1), UNUSED, UNUSED], Immediate::None)
             }
             _ => {

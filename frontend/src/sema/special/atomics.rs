@@ -1,9 +1,10 @@
 //! The `__atomic_`, `__scoped_atomic_`, `__sync_`, `__c11_atomic_` and `__opencl_atomic_` families.
 
-use davit_ir::{Binary, Compare, Space};
+use davit_ir::{Binary, Compare, MemoryOrder, MemoryScope, Ordering, Space};
 
 use super::{Call, among, unsigned, word};
 use crate::Detail;
+use crate::sema::orderings::{CLANG_SCOPES, OPENCL_SCOPES};
 use crate::sema::tree::{Node, Place};
 use crate::sema::types::{Qualified, Type};
 use crate::sema::{Checked, Checker};
@@ -141,6 +142,12 @@ impl<'t> Checker<'t> {
         }
         self.require_count(call, form.operands() + form.orders_and_scopes())?;
         let mut args = self.arguments(call.arguments)?;
+        let orders = 1 + usize::from(form.action == Action::CompareExchange);
+        let scopes = if form.family == Family::Scoped { CLANG_SCOPES } else { OPENCL_SCOPES };
+        let ordering = match form.action {
+            Action::Init => Ordering::new(MemoryOrder::Relaxed, MemoryScope::System),
+            _ => self.ordering_in(&args[form.operands()..], orders, scopes, MemoryScope::System),
+        };
         for (index, arg) in args.iter_mut().enumerate() {
             let value = if index < form.operands() { *arg } else { self.assigned(arg, Type::UINT, call.span)? };
             *arg = if value.ty.is_aggregate() {
@@ -149,6 +156,13 @@ impl<'t> Checker<'t> {
                 self.kept(call, value)?
             };
         }
+        let outer = self.ordering.replace(ordering);
+        let result = self.atomic_action(form, call, &args);
+        self.ordering = outer;
+        result
+    }
+
+    fn atomic_action(&mut self, form: Form, call: &mut Call<'_, 't>, args: &[Node<'t>]) -> Checked<Node<'t>> {
         let default = if form.action == Action::Init { RELAXED } else { SEQUENTIAL };
         let order = args.get(form.operands()).copied().unwrap_or(self.constant(Type::UINT, default));
         match form.action {
@@ -171,7 +185,7 @@ impl<'t> Checker<'t> {
         let place = self.atomic_object(form, call, args[0])?;
         match form.action {
             Action::Update { op, gives_old } => self.atomic_fetch(form, call, place, (op, args[1]), gives_old),
-            _ => self.atomic_move(form, call, place, &args, order),
+            _ => self.atomic_move(form, call, place, args, order),
         }
     }
 

@@ -1,0 +1,48 @@
+//! Turns spans into the IR's source positions.
+
+use std::rc::Rc;
+
+use cranelift_entity::PrimaryMap;
+use davit_ir::{FileId, SourcePosition};
+use rustc_hash::FxHashMap;
+
+use super::Lowerer;
+use crate::source::{SourceMap, Span};
+
+pub struct Positions<'s> {
+    sources: &'s SourceMap,
+    pub files: PrimaryMap<FileId, String>,
+    by_name: FxHashMap<&'s str, FileId>,
+    /// Nearly every span is in the same file as the one before.
+    latest: Option<(&'s Rc<str>, FileId)>,
+}
+
+impl<'s> Positions<'s> {
+    pub fn new(sources: &'s SourceMap) -> Self {
+        Self { sources, files: PrimaryMap::new(), by_name: FxHashMap::default(), latest: None }
+    }
+
+    /// The library's text has none. What a macro made is at the macro's call.
+    pub fn of(&mut self, span: Span) -> SourcePosition {
+        if span.is_davits() {
+            return SourcePosition::default();
+        }
+        let Some(at) = self.sources.position(span) else { return SourcePosition::default() };
+        let file = match self.latest {
+            Some((name, file)) if Rc::ptr_eq(name, at.name) => file,
+            _ => *self.by_name.entry(at.name).or_insert_with(|| self.files.push(at.name.to_string())),
+        };
+        self.latest = Some((at.name, file));
+        SourcePosition { file, line: at.line, column: at.column() as u32 }
+    }
+}
+
+impl Lowerer<'_, '_, '_> {
+    /// Gives a span's position to what `lower` emits.
+    pub(super) fn at<T>(&mut self, span: Span, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.cursor.function.enter_position(self.positions.of(span));
+        let result = lower(self);
+        self.cursor.function.leave_position(outer);
+        result
+    }
+}
