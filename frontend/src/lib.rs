@@ -4,6 +4,9 @@
 
 mod builtins;
 mod diagnostic;
+mod element;
+mod escapes;
+mod lexeme;
 mod limits;
 mod lower;
 mod migration;
@@ -13,6 +16,7 @@ mod preprocess;
 mod sema;
 mod source;
 pub mod spirv;
+mod symbol;
 mod syntax;
 mod token;
 
@@ -24,7 +28,8 @@ use davit_ir::Module;
 use diagnostic::Diagnostics;
 pub use options::{Capability, EXTENSIONS, FEATURES, LANGUAGE_VERSIONS, Language, OptionError, OptionSet, Options};
 use source::SourceMap;
-use token::{Symbols, Token};
+use symbol::Symbols;
+use token::Token;
 
 /// A file that `#include` finds by name, before it looks on disk.
 #[derive(Clone, Copy, Debug)]
@@ -97,6 +102,9 @@ struct Session {
     symbols: Symbols,
     sources: SourceMap,
     diagnostics: Diagnostics,
+    /// Semantic analysis answers `__has_builtin` and `__has_attribute` for the preprocessor, which knows nothing of it.
+    is_builtin: fn(&str) -> bool,
+    is_attribute: fn(&str) -> bool,
 }
 
 impl Session {
@@ -107,6 +115,8 @@ impl Session {
             symbols: Symbols::default(),
             sources: SourceMap::default(),
             diagnostics: Diagnostics::new(options.warnings),
+            is_builtin: sema::is_builtin,
+            is_attribute: sema::is_attribute,
         }
     }
 

@@ -2,7 +2,8 @@
 
 use davit_ir::Module;
 
-use crate::token::{NEVER_KEYWORD, Punct, Symbols, Token, TokenKind};
+use crate::symbol::Symbols;
+use crate::token::{NEVER_KEYWORD, Punct, Token, TokenKind};
 use crate::{Language, Session};
 
 /// They were ordinary names.

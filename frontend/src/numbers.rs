@@ -2,7 +2,7 @@
 
 use davit_ir::{Binary, Builder, Cast, Compare, Scalar, Value, eval};
 
-use crate::builtins::Element;
+use crate::element::Element;
 
 /// The bits of a `double`'s fraction that a `float` lacks.
 const BEYOND_FLOAT: u64 = (1 << 29) - 1;

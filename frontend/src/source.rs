@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::iter::repeat_n;
 use std::rc::Rc;
 
-use crate::token::Symbol;
+use crate::symbol::Symbol;
 
 /// The place of one token. Every byte of every file read has a number, and so has every token of every expansion.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

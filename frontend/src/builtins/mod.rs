@@ -13,7 +13,9 @@ mod types;
 
 pub use index::{Overload, Overloads};
 pub use intrinsic::Intrinsic;
-pub use types::{Base, Element, Ty};
+pub use types::{Base, Ty};
+
+use crate::element::Element;
 
 /// Who is asking. Names that start with two underscores are the library's alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

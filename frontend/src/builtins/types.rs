@@ -2,51 +2,9 @@
 
 use std::fmt;
 
-use davit_ir::{ImageAccess, ImageKind, Scalar, Space, Type};
+use davit_ir::{ImageAccess, ImageKind, Space, Type};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Element {
-    Bool,
-    Char,
-    UChar,
-    Short,
-    UShort,
-    Int,
-    UInt,
-    /// `ptrdiff_t` too.
-    Long,
-    /// `size_t` too.
-    ULong,
-    /// 128 bits, which in the IR are two lanes of [`Self::scalar`]. There are no vectors of these two.
-    LongLong,
-    ULongLong,
-    /// Its bits, in the IR.
-    Half,
-    Float,
-    Double,
-}
-
-impl Element {
-    pub fn scalar(self) -> Scalar {
-        match self {
-            Self::Bool => Scalar::Bool,
-            Self::Char | Self::UChar => Scalar::I8,
-            Self::Short | Self::UShort | Self::Half => Scalar::I16,
-            Self::Int | Self::UInt => Scalar::I32,
-            Self::Long | Self::ULong | Self::LongLong | Self::ULongLong => Scalar::I64,
-            Self::Float => Scalar::F32,
-            Self::Double => Scalar::F64,
-        }
-    }
-
-    pub fn is_signed(self) -> bool {
-        matches!(self, Self::Char | Self::Short | Self::Int | Self::Long | Self::LongLong)
-    }
-
-    pub fn is_wide(self) -> bool {
-        matches!(self, Self::LongLong | Self::ULongLong)
-    }
-}
+use crate::element::Element;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Base {

@@ -1,9 +1,9 @@
 //! The build log, laid out as Clang's is, since people and their editors already read that.
 
 use super::{Diagnostics, Message, Severity};
-use crate::preprocess::token_length;
+use crate::lexeme::token_length;
 use crate::source::{Position, SourceMap, Span};
-use crate::token::Symbols;
+use crate::symbol::Symbols;
 
 /// Macros named at each end of a long chain of expansions.
 const CHAIN_ENDS: usize = 3;

@@ -83,3 +83,22 @@ pub const FEATURES: &[Capability] = &[
 
 /// The versions of OpenCL C that are supported in full. `-cl-std` also takes 2.0, which lacks pipes and blocks.
 pub const LANGUAGE_VERSIONS: &[(u32, u32, u32)] = &[(1, 0, 0), (1, 1, 0), (1, 2, 0), (3, 0, 0), (3, 1, 0)];
+
+/// The words of the two parts of OpenCL C 2.0 that Davit lacks.
+const ABSENT: [(&str, &str); 2] = [
+    (
+        "pipe reserve_id_t CLK_NULL_RESERVE_ID read_pipe write_pipe reserve_read_pipe reserve_write_pipe \
+         get_pipe_num_packets get_pipe_max_packets",
+        "this device does not support pipes",
+    ),
+    (
+        "^ queue_t ndrange_t clk_event_t enqueue_kernel enqueue_marker get_default_queue ndrange_1D ndrange_2D \
+         ndrange_3D create_user_event",
+        "this device does not support blocks or device-side enqueue",
+    ),
+];
+
+/// Why a word of the language means nothing here.
+pub fn absence(word: &str) -> Option<&'static str> {
+    ABSENT.iter().find(|(words, _)| words.split(' ').any(|absent| absent == word)).map(|entry| entry.1)
+}

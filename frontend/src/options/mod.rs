@@ -7,7 +7,7 @@ mod words;
 
 use std::path::PathBuf;
 
-pub use features::{Capability, EXTENSIONS, FEATURES, LANGUAGE_VERSIONS};
+pub use features::{Capability, EXTENSIONS, FEATURES, LANGUAGE_VERSIONS, absence};
 
 /// The call that the options were given to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

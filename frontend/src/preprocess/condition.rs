@@ -2,7 +2,8 @@
 
 use super::{Preprocessor, Result, expression, fault};
 use crate::source::Span;
-use crate::token::{Punct, Symbol, Token, TokenKind};
+use crate::symbol::Symbol;
+use crate::token::{Punct, Token, TokenKind};
 
 /// An `#if` whose `#endif` has not been reached.
 pub struct Conditional {

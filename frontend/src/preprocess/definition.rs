@@ -8,7 +8,8 @@ use super::lexer::flag;
 use super::queries::Query;
 use super::{Preprocessor, Result, fault, predefined};
 use crate::source::{Definition, DefinitionId, Origin, Span};
-use crate::token::{Punct, Symbol, Token, TokenKind};
+use crate::symbol::Symbol;
+use crate::token::{Punct, Token, TokenKind};
 
 /// Holds every identifier seen so far, so that each is sought among the predefined macros only once.
 pub type Macros = FxHashMap<Symbol, Entry>;

@@ -1,7 +1,8 @@
 //! Lines that start with `#`.
 
 use super::{Preprocessor, Result, fault};
-use crate::token::{Token, TokenKind, unescape};
+use crate::escapes::unescape;
+use crate::token::{Token, TokenKind};
 
 impl Preprocessor<'_> {
     /// Carries out the directive whose `#` has just been read.

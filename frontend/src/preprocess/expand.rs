@@ -8,12 +8,13 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::definition::{Macro, Meaning, Parameters};
-use super::lexeme::Lexeme;
 use super::lexer::flag;
 use super::{Preprocessor, Result, fault};
+use crate::lexeme::Lexeme;
 use crate::limits;
 use crate::source::Span;
-use crate::token::{Punct, Symbol, Token, TokenKind};
+use crate::symbol::Symbol;
+use crate::token::{Punct, Token, TokenKind};
 
 #[derive(Default)]
 pub struct Expander {

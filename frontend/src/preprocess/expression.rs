@@ -1,9 +1,11 @@
 //! The value of an `#if` line, once its macros are expanded.
 
 use super::{Result, fault};
+use crate::escapes::{unescape, unescape_wide};
 use crate::limits;
 use crate::source::Span;
-use crate::token::{Punct, Symbols, Token, TokenKind, unescape, unescape_wide};
+use crate::symbol::Symbols;
+use crate::token::{Punct, Token, TokenKind};
 
 pub fn evaluate(tokens: &[Token], symbols: &Symbols, directive: Span) -> Result<bool> {
     let end = tokens.last().map_or(directive, |token| token.span);

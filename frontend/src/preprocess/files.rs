@@ -9,7 +9,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
 use super::splice::Spliced;
-use crate::token::Symbol;
+use crate::symbol::Symbol;
 use crate::{Header, limits};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

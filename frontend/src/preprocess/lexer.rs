@@ -1,8 +1,8 @@
 //! Reads one text as tokens that know their place, and the white space before them.
 
-use super::lexeme::{self, Lexeme};
 use super::splice::Spliced;
 use crate::Session;
+use crate::lexeme::{self, Lexeme};
 use crate::source::Span;
 use crate::token::{Token, TokenKind};
 

@@ -7,7 +7,6 @@ mod expand;
 mod expression;
 mod files;
 mod include;
-mod lexeme;
 mod lexer;
 mod pragma;
 mod predefined;
@@ -25,13 +24,13 @@ use condition::Conditional;
 use definition::Macros;
 use expand::Expander;
 use files::{FileId, Files};
-pub use lexeme::token_length;
 use lexer::{Lexer, flag};
 use pragma::Pragmas;
 use splice::Spliced;
 
 use crate::source::{Origin, Span};
-use crate::token::{Punct, Symbol, Token, TokenKind};
+use crate::symbol::Symbol;
+use crate::token::{Punct, Token, TokenKind};
 use crate::{Header, Options, Session, limits};
 
 /// The name of the text that the host gave.

@@ -7,7 +7,8 @@ use super::lexer::flag;
 use super::{Fault, Preprocessor, Result, fault};
 use crate::options::EXTENSIONS;
 use crate::source::Origin;
-use crate::token::{Pragma, Punct, Symbol, Token, TokenKind};
+use crate::symbol::Symbol;
+use crate::token::{Pragma, Punct, Token, TokenKind};
 
 /// The most words in any known pragma that is matched as a whole.
 const LONGEST: usize = 9;

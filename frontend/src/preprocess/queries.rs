@@ -130,8 +130,8 @@ impl Preprocessor<'_> {
         };
         let bare = word.strip_prefix("__").and_then(|rest| rest.strip_suffix("__")).unwrap_or(word);
         Ok(match query {
-            Query::HasBuiltin => crate::sema::is_builtin(word) || Location::named(word).is_some(),
-            Query::HasAttribute => crate::sema::is_attribute(word),
+            Query::HasBuiltin => (self.session.is_builtin)(word) || Location::named(word).is_some(),
+            Query::HasAttribute => (self.session.is_attribute)(word),
             _ => FEATURES.contains(&bare),
         })
     }

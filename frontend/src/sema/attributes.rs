@@ -6,8 +6,8 @@ use super::types::{Element, Qualified, Type, listed};
 use super::{Checked, Checker};
 use crate::limits;
 use crate::source::Span;
+use crate::symbol::Symbol;
 use crate::syntax::ast::{self, Argument, ExprKind, SpecifierKind};
-use crate::token::Symbol;
 
 #[derive(Clone, Default)]
 pub struct Attributes {

@@ -2,9 +2,10 @@
 
 use davit_ir::{self as ir, GlobalId, Linkage, Space};
 
-use super::declarators::{Declared, Specified};
+use super::declarators::Declared;
 use super::initializers::Given;
 use super::scope::Binding;
+use super::specifiers::Specified;
 use super::tree::{Kind, Local, LocalId, Node, Part, Place, Stmt};
 use super::types::{Qualified, Type};
 use super::{Checked, Checker};
@@ -82,7 +83,7 @@ impl<'t> Checker<'t> {
         }
         if is_typedef {
             if let Type::Record(record) = declared.ty.ty {
-                record.typedef_name.set(record.typedef_name.get().or(Some(self.lasting_text(name.symbol))));
+                record.typedef_name.set(record.typedef_name.get().or(Some(self.arena_text(name.symbol))));
                 record.is_transparent.update(|it| it || record.is_union && declared.attributes.is_transparent);
             }
             declared.ty.qualifiers.align = declared.attributes.align.or(declared.ty.qualifiers.align);
@@ -121,12 +122,12 @@ impl<'t> Checker<'t> {
     ) -> Checked<()> {
         let Qualified { ty, qualifiers } = &mut declared.ty;
         self.span = name.span;
-        let is_lasting = self.scopes.is_file_scope() || storage.is_some();
-        if *ty == Type::Sampler && is_lasting && qualifiers.is_const {
+        let has_static_storage = self.scopes.is_file_scope() || storage.is_some();
+        if *ty == Type::Sampler && has_static_storage && qualifiers.is_const {
             qualifiers.space.get_or_insert(Space::Constant);
         }
         let has_globals = self.session.language.is_2_or_later();
-        if is_lasting && has_globals {
+        if has_static_storage && has_globals {
             qualifiers.space.get_or_insert(Space::Global);
         }
         let may_be_incomplete = match initializer {
@@ -137,18 +138,18 @@ impl<'t> Checker<'t> {
         let problem = match (ty.innermost(), qualifiers.space()) {
             _ if ty.size().is_none() && !may_be_incomplete => format!("a variable has the incomplete type '{ty}'"),
             (Type::Image(..), _) => "only a parameter can be an image".into(),
-            (_, Space::Constant) => return self.lasting_variable(declared, name, storage, initializer),
-            (Type::Sampler | Type::Event, Space::Global) if is_lasting => {
+            (_, Space::Constant) => return self.static_variable(declared, name, storage, initializer),
+            (Type::Sampler | Type::Event, Space::Global) if has_static_storage => {
                 format!("a variable in the global address space cannot have type '{ty}'")
             }
-            (_, Space::Global) if is_lasting && has_globals => {
-                return self.lasting_variable(declared, name, storage, initializer);
+            (_, Space::Global) if has_static_storage && has_globals => {
+                return self.static_variable(declared, name, storage, initializer);
             }
-            _ if is_lasting && has_globals => {
+            _ if has_static_storage && has_globals => {
                 "a program scope, static or extern variable must be in the global or constant address space".into()
             }
             _ if self.scopes.is_file_scope() => "a program scope variable must be in the constant address space".into(),
-            _ if is_lasting => "a static or extern variable must be in the constant address space".into(),
+            _ if has_static_storage => "a static or extern variable must be in the constant address space".into(),
             (_, Space::Private) => return self.private_variable(declared, name, initializer),
             (_, Space::Global) => "a function scope variable cannot be in the global address space".into(),
             (_, Space::Generic) => "a variable cannot be in the generic address space".into(),
@@ -157,12 +158,8 @@ impl<'t> Checker<'t> {
             }
             (_, Space::Local) if initializer.is_some() => "a 'local' variable cannot have an initialiser".into(),
             (_, Space::Local) => {
-                let global = self.internal_global(
-                    self.lasting_text(name.symbol),
-                    Space::Local,
-                    declared.ty.ty,
-                    declared.align(),
-                );
+                let global =
+                    self.internal_global(self.arena_text(name.symbol), Space::Local, declared.ty.ty, declared.align());
                 return self.bind_object(name, Kind::Global(global), declared.ty);
             }
         };

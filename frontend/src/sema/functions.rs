@@ -3,8 +3,9 @@
 use davit_ir::{Inlining, Linkage};
 use rustc_hash::FxHashMap;
 
-use super::declarators::{Declared, Specified};
+use super::declarators::Declared;
 use super::scope::Binding;
+use super::specifiers::Specified;
 use super::statements::Frame;
 use super::tree::{Function, FunctionId, Kind, Node, Place, Stmt};
 use super::types::{Element, Signature, Type};
@@ -56,7 +57,7 @@ impl<'t> Checker<'t> {
         self.bind_new(name, Binding::Function)?;
         let id = self.find_function(name, signature, declared.attributes.is_overloadable)?;
         let [label, alias] =
-            [declared.attributes.label, declared.attributes.alias].map(|it| Some(self.lasting_text(it?)));
+            [declared.attributes.label, declared.attributes.alias].map(|it| Some(self.arena_text(it?)));
         let function = &mut self.program.functions[id];
         (function.label, function.alias) = (label.or(function.label), alias.or(function.alias));
         function.is_overloadable |= declared.attributes.is_overloadable;
@@ -98,7 +99,7 @@ impl<'t> Checker<'t> {
                 self.fail(name.span, format!("a function cannot have more than {} overloads", limits::OVERLOADS))
             }
             None => {
-                let function = Function::new(self.lasting_text(name.symbol), name.span, signature, Linkage::Exported);
+                let function = Function::new(self.arena_text(name.symbol), name.span, signature, Linkage::Exported);
                 let id = self.program.functions.push(function);
                 self.functions.entry(name.symbol).or_default().push(id);
                 Ok(id)

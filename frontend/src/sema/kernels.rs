@@ -3,7 +3,8 @@
 use davit_ir::{self as ir, Linkage, ParamKind, Space};
 
 use super::attributes::add_kernel_text;
-use super::declarators::{Declared, basic_type};
+use super::declarators::Declared;
+use super::specifiers::basic_type;
 use super::tree::FunctionId;
 use super::types::{Element, Qualifiers, Type};
 use super::{Checked, Checker};

@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 use super::tree::{Label, Stmt};
 use super::{Checked, Checker};
 use crate::source::Span;
+use crate::symbol::Symbol;
 use crate::syntax::ast::Name;
-use crate::token::Symbol;
 
 /// Those of one function.
 #[derive(Default)]

@@ -9,8 +9,8 @@ use super::types::{Qualified, Qualifiers, Signature, Type};
 use super::{Checked, Checker};
 use crate::builtins::{self, Base, Builtin, Caller, Overload, Ty};
 use crate::source::Span;
+use crate::symbol::Symbol;
 use crate::syntax::ast;
-use crate::token::Symbol;
 use crate::{Detail, builtins::Body, preprocess};
 
 /// How the names of built-ins start that a minimal OpenCL 3.0 device lacks.

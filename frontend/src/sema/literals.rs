@@ -5,10 +5,10 @@ use davit_ir::Space;
 use super::tree::{Node, Place};
 use super::types::{Element, Type};
 use super::{Checked, Checker};
+use crate::escapes::{unescape, unescape_wide};
 use crate::numbers::half_from_double;
 use crate::source::Span;
 use crate::syntax::ast::Name;
-use crate::token::{unescape, unescape_wide};
 
 impl<'t> Checker<'t> {
     pub(super) fn number(&mut self, literal: Name) -> Checked<Node<'t>> {

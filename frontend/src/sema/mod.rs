@@ -17,18 +17,21 @@ mod functions;
 mod initializers;
 mod kernels;
 mod labels;
-mod lasting;
 mod library;
 mod literals;
 mod operators;
 mod orderings;
+mod overloads;
 mod predefined;
 mod reachability;
 mod records;
 mod scope;
 mod spaces;
 mod special;
+mod specifiers;
 mod statements;
+mod static_data;
+mod static_storage;
 mod switches;
 pub mod tree;
 pub mod types;
@@ -40,16 +43,17 @@ use davit_ir::{GlobalId, Ordering};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::attributes::is_attribute;
-pub use self::predefined::absence;
 use self::scope::{Binding, Scopes};
 pub use self::special::is_builtin;
 use self::statements::Frame;
 use self::tree::{Expr, FunctionId, Kind, Node, Program};
 use self::types::{Qualified, Type};
 use crate::builtins::Caller;
+use crate::options::absence;
 use crate::source::Span;
+use crate::symbol::Symbol;
 use crate::syntax::{self, Parser, ast};
-use crate::token::{Symbol, Token};
+use crate::token::Token;
 use crate::{Session, limits};
 
 /// Checks a whole program, and hands the session on with it. The result is only good if no error was reported.
@@ -151,7 +155,7 @@ impl<'t> Checker<'t> {
         self.session.symbols.text(symbol)
     }
 
-    fn lasting_text(&self, symbol: Symbol) -> &'t str {
+    fn arena_text(&self, symbol: Symbol) -> &'t str {
         self.arena.alloc_str(self.text(symbol))
     }
 
@@ -178,7 +182,7 @@ impl<'t> Checker<'t> {
             return Reported;
         }
         let text = self.text(name.symbol);
-        let reason = predefined::absence(text).map(|reason| format!(": {reason}")).unwrap_or_default();
+        let reason = absence(text).map(|reason| format!(": {reason}")).unwrap_or_default();
         self.error(name.span, format!("{problem} '{text}'{reason}"))
     }
 

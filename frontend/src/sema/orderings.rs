@@ -7,7 +7,7 @@ use davit_ir::MemoryScope::{self, Device, SubGroup, System, WorkGroup, WorkItem}
 use davit_ir::Ordering;
 
 use super::Checker;
-use super::tree::{Kind, Node};
+use super::tree::Node;
 
 /// By the numbers of `memory_order` and `__ATOMIC_*`. The second is C11's `consume`.
 const ORDERS: [MemoryOrder; 6] = [Relaxed, Acquire, Acquire, Release, AcqRel, SeqCst];
@@ -69,7 +69,6 @@ impl<'t> Checker<'t> {
 
     /// The entry that a constant stands for.
     fn chosen<T: Copy>(&self, arg: Node<'t>, entries: &[T]) -> Option<T> {
-        let Kind::Const(number) = self.folded(arg).filter(|_| arg.ty.is_integer())?.kind else { return None };
-        entries.get(usize::try_from(number).ok()?).copied()
+        entries.get(usize::try_from(self.as_integer(arg)?).ok()?).copied()
     }
 }

@@ -34,25 +34,6 @@ const MEMORY_ENUMERATORS: [(&str, u64); 11] = [
     ("scope_sub_group", 4),
 ];
 
-/// The words of the two parts of OpenCL C 2.0 that Davit lacks.
-const ABSENT: [(&str, &str); 2] = [
-    (
-        "pipe reserve_id_t CLK_NULL_RESERVE_ID read_pipe write_pipe reserve_read_pipe reserve_write_pipe \
-         get_pipe_num_packets get_pipe_max_packets",
-        "this device does not support pipes",
-    ),
-    (
-        "^ queue_t ndrange_t clk_event_t enqueue_kernel enqueue_marker get_default_queue ndrange_1D ndrange_2D \
-         ndrange_3D create_user_event",
-        "this device does not support blocks or device-side enqueue",
-    ),
-];
-
-/// Why a word of the language means nothing here.
-pub fn absence(word: &str) -> Option<&'static str> {
-    ABSENT.iter().find(|(words, _)| words.split(' ').any(|absent| absent == word)).map(|entry| entry.1)
-}
-
 /// Any predefined type. The atomic ones are in every version of the language, as they are in PoCL.
 pub fn qualified_type_named<'t>(name: &str) -> Option<Qualified<'t>> {
     let Some(plain) = name.strip_prefix("atomic_") else { return type_named(name).map(Qualified::from) };

@@ -68,7 +68,7 @@ impl<'t> Checker<'t> {
                 None => {}
             }
         }
-        let tag = syntax.tag.map(|tag| self.lasting_text(tag.symbol));
+        let tag = syntax.tag.map(|tag| self.arena_text(tag.symbol));
         let record = self.arena.alloc(Record {
             is_union,
             tag,

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::tree::{Label, Place};
 use super::types::{Element, Qualified, Record};
 use crate::source::Span;
-use crate::token::Symbol;
+use crate::symbol::Symbol;
 
 #[derive(Clone, Copy)]
 pub enum Binding<'t> {

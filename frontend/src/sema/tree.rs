@@ -6,7 +6,7 @@ use davit_ir::{self as ir, GlobalId};
 use super::types::{Qualified, Signature, Type};
 use crate::builtins::{Intrinsic, Overload, Ty};
 use crate::source::Span;
-use crate::token::Symbol;
+use crate::symbol::Symbol;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct FunctionId(u32);

@@ -6,8 +6,8 @@ use std::fmt;
 use davit_ir::{self as ir, ImageAccess, ImageKind, Space};
 
 use crate::builtins::Base;
-pub use crate::builtins::Element;
-use crate::token::Symbol;
+pub use crate::element::Element;
+use crate::symbol::Symbol;
 
 /// An enumeration is the integer type that holds it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -309,55 +309,6 @@ impl<'t> Type<'t> {
             Self::Event => ir::Type::I64,
             Self::Pointer(_) | Self::Array(_) | Self::Record(_) | Self::Function(_) | Self::Image(..) => ir::Type::PTR,
         }
-    }
-}
-
-impl Element {
-    pub fn bytes(self) -> u64 {
-        if self.is_wide() { 16 } else { self.scalar().bytes().max(1).into() }
-    }
-
-    pub fn is_float(self) -> bool {
-        matches!(self, Self::Half | Self::Float | Self::Double)
-    }
-
-    /// The integer promotions.
-    pub fn promoted(self) -> Self {
-        if self.rank() < Self::Int.rank() { Self::Int } else { self }
-    }
-
-    /// Of two promoted operands, the usual arithmetic conversions choose the greater.
-    pub fn rank(self) -> u8 {
-        self as u8
-    }
-
-    /// The unsigned form of a signed integer. Any other type stays itself.
-    pub fn without_sign(self) -> Self {
-        match self {
-            Self::Char => Self::UChar,
-            Self::Short => Self::UShort,
-            Self::Int => Self::UInt,
-            Self::Long => Self::ULong,
-            Self::LongLong => Self::ULongLong,
-            other => other,
-        }
-    }
-
-    /// The signed integer of the same size, which comparing vectors gives.
-    pub fn mask(self) -> Self {
-        [Self::Char, Self::Short, Self::Int, Self::Long, Self::LongLong][self.bytes().ilog2() as usize]
-    }
-
-    /// The number that the bits of an integer of one word stand for.
-    pub fn value(self, bits: u64) -> i128 {
-        if self.is_signed() { self.scalar().signed(bits).into() } else { bits.into() }
-    }
-
-    pub fn holds(self, value: i128) -> bool {
-        if self.is_wide() {
-            return self.is_signed() || value >= 0;
-        }
-        self.value(value as u64 & self.scalar().ones()) == value
     }
 }
 

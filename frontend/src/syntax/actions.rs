@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::ast::*;
 use crate::source::Span;
-use crate::token::Symbol;
+use crate::symbol::Symbol;
 
 pub struct Actions<'a> {
     arena: &'a Bump,

@@ -3,7 +3,7 @@
 use davit_ir::{ImageAccess, Space};
 
 use crate::source::Span;
-use crate::token::Symbol;
+use crate::symbol::Symbol;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Name {

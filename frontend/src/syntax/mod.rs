@@ -20,8 +20,10 @@ use lalrpop_util::ParseError;
 use self::actions::Actions;
 use self::terminals::{Terminal, Terminals};
 use crate::diagnostic::Diagnostics;
+use crate::options::absence;
 use crate::source::Span;
-use crate::token::{Punct, Symbol, Symbols, Token, TokenKind};
+use crate::symbol::{Symbol, Symbols};
+use crate::token::{Punct, Token, TokenKind};
 
 /// What the parser needs to know about names.
 pub struct Context<'c> {
@@ -129,7 +131,7 @@ impl<'t> Parser<'t> {
             EXPECTATIONS.iter().find(|(terminal, _)| expects(terminal)).map_or("a declaration", |entry| entry.1);
         // `pipe` is not a keyword here, so the error may come two tokens after it.
         let near = self.tokens.iter().skip(at.saturating_sub(2)).take(3).map(|token| symbols.text(token.symbol));
-        let absent = near.filter(|&word| word != "^" || text == "^").find_map(crate::sema::absence);
+        let absent = near.filter(|&word| word != "^" || text == "^").find_map(absence);
         match found {
             Some(_) if let Some(reason) = absent.filter(|_| version >= 200) => (token.span, reason.into()),
             None if expects("}") => (token.span, "expected '}' at the end of the file".into()),

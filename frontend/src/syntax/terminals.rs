@@ -9,7 +9,8 @@ use super::keywords::{keyword, punctuator};
 use super::{Context, Position};
 use crate::limits;
 use crate::source::Span;
-use crate::token::{NEVER_KEYWORD, Pragma, Punct, Symbol, Token, TokenKind};
+use crate::symbol::Symbol;
+use crate::token::{NEVER_KEYWORD, Pragma, Punct, Token, TokenKind};
 
 #[rustfmt::skip]
 #[derive(Clone, Copy, Debug)]

@@ -1,5 +1,6 @@
 use super::*;
-use crate::token::{Punct, TokenKind, unescape};
+use crate::escapes::unescape;
+use crate::token::{Punct, TokenKind};
 
 #[test]
 fn tokens_are_as_long_as_they_can_be() {

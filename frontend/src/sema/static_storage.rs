@@ -1,4 +1,4 @@
-//! Variables in global or constant memory, which last as long as the program.
+//! Variables of static storage duration, which are in global or constant memory.
 
 use davit_ir::{GlobalId, Linkage, Space};
 
@@ -11,7 +11,7 @@ use super::{Checked, Checker};
 use crate::syntax::ast::{Modifier, Name};
 
 impl<'t> Checker<'t> {
-    pub(super) fn lasting_variable(
+    pub(super) fn static_variable(
         &mut self,
         mut declared: Declared<'t>,
         name: Name,
@@ -70,7 +70,7 @@ impl<'t> Checker<'t> {
     ) -> Checked<GlobalId> {
         let (ty, space) = (declared.ty.ty, declared.ty.qualifiers.space());
         let Some(&(global, earlier, span)) = self.externals.get(&name.symbol).filter(|_| is_external) else {
-            let global = self.internal_global(self.lasting_text(name.symbol), space, ty, declared.align());
+            let global = self.internal_global(self.arena_text(name.symbol), space, ty, declared.align());
             self.program.globals[global].linkage = Linkage::Imported;
             return Ok(global);
         };
