@@ -1,5 +1,6 @@
 //! Finds and reads included files, among the embedded headers and on disk.
 
+use std::ffi::CStr;
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
@@ -149,12 +150,19 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
     Ok(text)
 }
 
-/// The text without its byte-order mark, which would count towards the first line's columns. One in a wide encoding
+/// The text without its byte-order mark, which would count towards the first line's columns. A part in a wide encoding
 /// could be neither read nor quoted, so a line that says why takes its place.
 pub fn without_mark(text: &[u8]) -> Rc<[u8]> {
-    match wide_encoding(text) {
-        Some(name) => format!("#error this text is encoded as {name}; save it as UTF-8").as_bytes().into(),
-        None => text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).into(),
+    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    // Hosts put lines of their own before a file's, which then starts on the line of the first zero.
+    let narrow = CStr::from_bytes_until_nul(text).map_or(text, CStr::to_bytes);
+    let line = narrow.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+    match [0, line].into_iter().find_map(|start| Some((start, wide_encoding(&text[start..])?))) {
+        Some((start, name)) => {
+            let error = format!("#error this text is encoded as {name}; save it as UTF-8");
+            [&text[..start], error.as_bytes()].concat().into()
+        }
+        None => text.into(),
     }
 }
 
@@ -162,11 +170,11 @@ pub fn without_mark(text: &[u8]) -> Rc<[u8]> {
 fn wide_encoding(text: &[u8]) -> Option<&'static str> {
     match text {
         // A host that passes a C string passes only what comes before the first zero.
-        [0xff, 0xfe] => Some("UTF-16LE or UTF-32LE"),
-        [0xff, 0xfe, 0, 0, ..] | [1..=127, 0, 0, 0, 1..=127, 0, 0, 0, ..] => Some("UTF-32LE"),
-        [0, 0, 0xfe, 0xff, ..] | [0, 0, 0, 1..=127, 0, 0, 0, 1..=127, ..] => Some("UTF-32BE"),
-        [0xff, 0xfe, ..] | [1..=127, 0, 1..=127, 0, ..] => Some("UTF-16LE"),
-        [0xfe, 0xff, ..] | [0, 1..=127, 0, 1..=127, ..] => Some("UTF-16BE"),
+        [0xff, 0xfe] => Some("UTF-16 or UTF-32"),
+        [0xff, 0xfe, 0, 0, ..] | [1..=127, 0, 0, 0, 1..=127, 0, 0, 0, ..] => Some("UTF-32"),
+        [0, 0, 0xfe, 0xff, ..] | [0, 0, 0, 1..=127, 0, 0, 0, 1..=127, ..] => Some("UTF-32"),
+        [0xff, 0xfe, ..] | [1..=127, 0, 1..=127, 0, ..] => Some("UTF-16"),
+        [0xfe, 0xff, ..] | [0, 1..=127, 0, 1..=127, ..] => Some("UTF-16"),
         _ => None,
     }
 }

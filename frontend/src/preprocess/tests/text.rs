@@ -27,16 +27,19 @@ fn a_wide_encoding_is_named() {
     for text in ["\u{feff}int x;", "int x;"] {
         let (units, points) = (text.encode_utf16(), text.chars().map(u32::from));
         let encoded: [(_, Vec<u8>); 4] = [
-            ("UTF-16LE", units.clone().flat_map(u16::to_le_bytes).collect()),
-            ("UTF-16BE", units.flat_map(u16::to_be_bytes).collect()),
-            ("UTF-32LE", points.clone().flat_map(u32::to_le_bytes).collect()),
-            ("UTF-32BE", points.flat_map(u32::to_be_bytes).collect()),
+            ("UTF-16", units.clone().flat_map(u16::to_le_bytes).collect()),
+            ("UTF-16", units.flat_map(u16::to_be_bytes).collect()),
+            ("UTF-32", points.clone().flat_map(u32::to_le_bytes).collect()),
+            ("UTF-32", points.flat_map(u32::to_be_bytes).collect()),
         ];
         for (encoding, bytes) in encoded {
             let header = tempfile::NamedTempFile::new().unwrap();
             std::fs::write(&header, &bytes).unwrap();
             let path = header.path().to_str().unwrap();
-            for (source, file) in [(bytes, "<source>"), (format!("#include \"{path}\"").into(), path)] {
+            let prefixed = [b"#define A 1\n#line 1 \"k.cl\"\n", &bytes[..]].concat();
+            for (source, file) in
+                [(bytes, "<source>"), (prefixed, "k.cl"), (format!("#include \"{path}\"").into(), path)]
+            {
                 let log = Run::new(source, &[], "").log();
                 assert!(log.contains(&format!("{file}:1:2: error: this text is encoded as {encoding};")), "{log}");
                 assert!(log.ends_with("1 error generated.\n"), "{log}");
