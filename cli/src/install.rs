@@ -1,16 +1,17 @@
 //! `davit install` and `davit uninstall`, and the `.icd` files that name a driver to a loader.
 
-use std::ffi::OsStr;
-use std::fs::{self, File, Permissions};
+use std::fs;
 use std::io::{self, ErrorKind, Read, Write, stdout};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+
+use davit_system::os;
 
 use crate::{Outcome, library};
 
 pub const SYSTEM_VENDORS: &str = "/etc/OpenCL/vendors";
 pub const ICD_FILE: &str = "davit.icd";
+/// No loader takes a longer path.
+const ICD_BYTES: u64 = 4 << 10;
 
 #[derive(clap::Args)]
 pub struct Vendors {
@@ -23,8 +24,7 @@ impl Vendors {
     pub fn install(&self) -> Outcome<()> {
         let (library, file) = (library::find()?, self.vendors.join(ICD_FILE));
         if self.registered()?.as_ref() != Some(&library) {
-            // SAFETY: this call has no preconditions. It lets every user read the folders that are made.
-            unsafe { libc::umask(0o022) };
+            os::let_everyone_read_new_files();
             write_icd(&self.vendors, &library).map_err(|error| self.refusal("install", &error))?;
         }
         let (file, library) = (file.display(), library.display());
@@ -74,24 +74,23 @@ fn quoted(path: &Path) -> String {
 
 /// A damaged line ending leaves it Davit's, so that it can be mended.
 pub fn is_davit(library: &Path) -> bool {
-    let name = library.as_os_str().as_bytes().trim_ascii_end();
-    !name.contains(&b'\n') && Path::new(OsStr::from_bytes(name)).ends_with(library::NAME)
+    let name = library.as_os_str().as_encoded_bytes().trim_ascii_end();
+    !name.contains(&b'\n') && os::path_from_bytes(name).ends_with(library::NAME)
 }
 
 /// As a loader does, this drops one newline and nothing else.
 pub fn read_icd(file: &Path) -> io::Result<PathBuf> {
     let mut text = Vec::new();
-    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(file)?;
-    file.take(libc::PATH_MAX as u64).read_to_end(&mut text)?;
-    Ok(OsStr::from_bytes(text.strip_suffix(b"\n").unwrap_or(&text)).into())
+    os::open_without_waiting(file)?.take(ICD_BYTES).read_to_end(&mut text)?;
+    Ok(os::path_from_bytes(text.strip_suffix(b"\n").unwrap_or(&text)).into())
 }
 
 /// A loader sees all of the file or none of it.
 pub fn write_icd(folder: &Path, library: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(&[library.as_os_str().as_bytes(), b"\n"].concat())?;
-    draft.as_file().set_permissions(Permissions::from_mode(0o644))?;
+    draft.write_all(&[library.as_os_str().as_encoded_bytes(), b"\n"].concat())?;
+    os::let_everyone_read(draft.as_file())?;
     draft.persist(folder.join(ICD_FILE))?;
     Ok(())
 }

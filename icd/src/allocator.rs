@@ -4,8 +4,9 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::{Cell, UnsafeCell};
 use std::hint::black_box;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
+
+use davit_system::os::{ThreadFlag, heap_has_room};
 
 use crate::prelude::*;
 
@@ -38,24 +39,18 @@ pub fn check_reserve() -> Result<()> {
 }
 
 /// The C library allocates a thread's variables at their first use, and aborts if it cannot. So that use is here,
-/// after a look at the heap. Whether a thread has been here is kept under a key, which can be read without allocating.
+/// after a look at the heap.
 pub fn admit_thread() -> Result<()> {
     thread_local!(static ANY_VARIABLE: Cell<bool> = const { Cell::new(false) });
-    static ADMITTED: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
-        let mut key = 0;
-        // SAFETY: the key has no destructor.
-        (unsafe { libc::pthread_key_create(&mut key, None) } == 0).then_some(key)
-    });
+    static ADMITTED: ThreadFlag = ThreadFlag::new();
 
-    // SAFETY: the key is never deleted.
-    if ADMITTED.is_some_and(|key| unsafe { !libc::pthread_getspecific(key).is_null() }) {
+    if ADMITTED.is_set() {
         return Ok(());
     }
     check_memory()?;
     // Through a pointer, so that the compiler cannot find the variable before the check.
     black_box::<fn() -> bool>(|| ANY_VARIABLE.with(|variable| black_box(variable).get()))();
-    // SAFETY: as above, and the value is never read through. If it is not stored, the thread is looked at again.
-    ADMITTED.map(|key| unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) });
+    ADMITTED.set();
     Ok(())
 }
 

@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 
 use davit_execute::{Options, Settings};
 use davit_system::cpu::host_target;
+use davit_system::os::Affinity;
 use davit_target::x86::Isa;
 use opencl_sys::{CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU};
 
 use crate::Tally;
-use crate::host::Affinity;
 
 const MAX_THREADS: usize = 1024;
 

@@ -3,11 +3,12 @@
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
+use davit_system::os;
 use opencl_sys::*;
 use smallvec::SmallVec;
 
 use crate::scheduler::{self, Links};
-use crate::{Context, Error, Header, Info, Queue, Result, host};
+use crate::{Context, Error, Header, Info, Queue, Result};
 
 #[repr(C)]
 pub struct Event {
@@ -43,7 +44,7 @@ impl Event {
     }
 
     pub fn user(context: &Arc<Context>) -> Arc<Self> {
-        Self::new(context, None, CL_COMMAND_USER, host::now())
+        Self::new(context, None, CL_COMMAND_USER, os::now())
     }
 
     pub(crate) fn is_user(&self) -> bool {

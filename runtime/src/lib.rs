@@ -8,11 +8,11 @@ mod error;
 #[macro_use]
 mod object;
 
+mod budget;
 mod context;
 mod device;
 mod environment;
 mod event;
-mod host;
 mod info;
 mod kernel;
 mod memory;
@@ -28,8 +28,6 @@ pub use context::Context;
 #[doc(hidden)]
 pub use davit_execute::Listing;
 pub use davit_execute::NdRange;
-#[doc(hidden)]
-pub use davit_system::os::heap_has_room;
 pub use device::Device;
 pub use error::{Error, Result, report};
 pub use event::Event;

@@ -1,20 +1,15 @@
 //! `printf` in kernels. The C library converts each number, and its `stdout` keeps the order with the host's output.
 
-use std::ffi::{CStr, CString, c_char, c_int};
+use std::ffi::{CStr, CString, c_char};
+use std::slice;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::{ptr, slice};
 
 use davit_execute::Printer;
 use davit_ir::abi::PrintArgument;
-
-use crate::host;
+use davit_system::os::{self, Printable};
 
 /// The most that a field width or a precision may be.
 const MAX_FIELD: usize = 1 << 16;
-
-unsafe extern "C" {
-    static stdout: *mut libc::FILE;
-}
 
 /// One launch's output, which is flushed when this is dropped.
 #[derive(Default)]
@@ -27,19 +22,16 @@ impl Printer for Output {
         // SAFETY: the caller promises a C string and `count` records, and the kernel vouches for their strings.
         let (format, arguments) = unsafe { (CStr::from_ptr(format.cast()), read_arguments(arguments, count)) };
         let mut text = Vec::new();
-        let is_valid = host::with_default_x87(|| in_c_locale(|| render(format.to_bytes(), &arguments, &mut text)));
+        let is_valid = os::with_standard_formats(|| render(format.to_bytes(), &arguments, &mut text));
         self.is_used.store(true, Ordering::Relaxed);
-        // SAFETY: `text` has this many bytes, and the stream takes its own lock.
-        let written = unsafe { libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout) };
-        if is_valid && written == text.len() { 0 } else { -1 }
+        if os::write_stdout(&text) && is_valid { 0 } else { -1 }
     }
 }
 
 impl Drop for Output {
     fn drop(&mut self) {
         if *self.is_used.get_mut() {
-            // SAFETY: `stdout` is the C library's own stream.
-            unsafe { libc::fflush(stdout) };
+            os::flush_stdout();
         }
     }
 }
@@ -69,21 +61,6 @@ unsafe fn read_arguments(mut next: *const u8, count: u32) -> Vec<Vec<Lane>> {
         lanes.iter().map(|&bytes| lane(u64::from_ne_bytes(bytes))).collect()
     };
     (0..count).map(read).collect()
-}
-
-/// The host's locale might otherwise make the decimal point a comma, which also separates lanes.
-fn in_c_locale<T>(work: impl FnOnce() -> T) -> T {
-    // SAFETY: the locale is this thread's alone, and is freed only after the old one is back.
-    unsafe {
-        let locale = libc::newlocale(libc::LC_ALL_MASK, c"C".as_ptr(), ptr::null_mut());
-        let old = libc::uselocale(locale);
-        let result = work();
-        libc::uselocale(old);
-        if !locale.is_null() {
-            libc::freelocale(locale);
-        }
-        result
-    }
 }
 
 /// Divides a format into pieces as they were written, each with what it is.
@@ -193,26 +170,22 @@ impl<'a> Conversion<'a> {
             Lane::Pointer(address) if !b"ps".contains(&self.specifier) => Lane::Integer(address as u64),
             lane => lane,
         };
-        let length: &[u8] = if is_integer { b"l" } else { b"" };
-        let format = CString::new([b"%", self.style, length, &[self.specifier]].concat()).ok()?;
-        let (format, unused) = (format.as_ptr(), 64 - self.bits);
-        // SAFETY: `format` is one conversion, and each arm passes the type that it asks for.
-        let print = |to: *mut c_char, room| unsafe {
-            Some(match (self.specifier, lane) {
-                (b'd' | b'i', Lane::Integer(x)) => libc::snprintf(to, room, format, (x << unused) as i64 >> unused),
-                (_, Lane::Integer(x)) if is_integer => libc::snprintf(to, room, format, x << unused >> unused),
-                (b'c', Lane::Integer(x)) => libc::snprintf(to, room, format, x as c_int),
-                (b'p', Lane::Integer(x)) => libc::snprintf(to, room, format, x as *const c_char),
-                (b's', Lane::Pointer(x)) if x.is_null() => libc::snprintf(to, room, format, c"(null)".as_ptr()),
-                (b'p' | b's', Lane::Pointer(x)) => libc::snprintf(to, room, format, x),
-                (specifier, Lane::Float(x)) if b"aAeEfFgG".contains(&specifier) => libc::snprintf(to, room, format, x),
-                _ => return None,
-            })
+        let unused = 64 - self.bits;
+        let value = match (self.specifier, lane) {
+            (b'd' | b'i', Lane::Integer(x)) => Printable::LongLong(((x << unused) as i64 >> unused) as u64),
+            (_, Lane::Integer(x)) if is_integer => Printable::LongLong(x << unused >> unused),
+            (b'c', Lane::Integer(x)) => Printable::Int(x as i32),
+            (b'p', Lane::Integer(x)) => Printable::Pointer(x as _),
+            (b's', Lane::Pointer(x)) if x.is_null() => Printable::Pointer(c"(null)".as_ptr()),
+            (b'p' | b's', Lane::Pointer(x)) => Printable::Pointer(x),
+            (specifier, Lane::Float(x)) if b"aAeEfFgG".contains(&specifier) => Printable::Double(x),
+            _ => return None,
         };
-        let mut text = vec![0; usize::try_from(print(ptr::null_mut(), 0)?).ok()? + 1];
-        print(text.as_mut_ptr().cast(), text.len());
-        text.pop();
-        Some(text)
+        let length: &[u8] = if is_integer { b"ll" } else { b"" };
+        let format = CString::new([b"%", self.style, length, &[self.specifier]].concat()).ok()?;
+        // SAFETY: `format` is one conversion, and `value` has the type that it asks for. Only `read_arguments` makes a
+        // pointer lane, and its caller vouches for the strings.
+        unsafe { os::format_value(&format, value) }
     }
 }
 

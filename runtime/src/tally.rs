@@ -5,13 +5,12 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::AsRawFd;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use davit_system::os::{self, Mapping};
 use xxhash_rust::xxh3::xxh3_64;
-
-use crate::environment::environment;
 
 /// Its last character changes with the layout.
 const MAGIC: u64 = u64::from_le_bytes(*b"DAVITTL1");
@@ -53,32 +52,14 @@ pub struct KernelTotals {
     pub widths: Vec<u64>,
 }
 
-/// Tells `davit run --check` that a fault has been reported.
-pub(crate) fn note_report() {
-    environment().tally.inspect(|tally| _ = tally.reports.fetch_add(1, Relaxed));
-}
-
-/// Counts one run of the front end.
-pub(crate) fn time_build<T>(build: impl FnOnce() -> T) -> T {
-    let Some(tally) = environment().tally else { return build() };
-    let (started, result) = (Instant::now(), build());
-    tally.builds.fetch_add(1, Relaxed);
-    tally.build_nanoseconds.fetch_add(started.elapsed().as_nanos() as u64, Relaxed);
-    result
-}
-
 impl Tally {
     /// It holds the file's path.
     pub const VARIABLE: &str = "DAVIT_TALLY";
 
     /// Starts a tally in an empty file.
     pub fn create(file: &File) -> io::Result<&'static Self> {
-        // With the space reserved, a full disk cannot raise a signal in whoever counts.
-        // SAFETY: it takes no pointer.
-        match unsafe { libc::posix_fallocate(file.as_raw_fd(), 0, size_of::<Self>() as _) } {
-            0 => Self::map(file).inspect(|tally| tally.magic.store(MAGIC, Relaxed)),
-            code => Err(io::Error::from_raw_os_error(code)),
-        }
+        os::reserve_file(file, size_of::<Self>())?;
+        Self::map(file).inspect(|tally| tally.magic.store(MAGIC, Relaxed))
     }
 
     /// The tally of the `davit run` that this process is under.
@@ -91,14 +72,21 @@ impl Tally {
         if file.metadata()?.len() != size_of::<Self>() as u64 {
             return Err(io::ErrorKind::InvalidData.into());
         }
-        let access = libc::PROT_READ | libc::PROT_WRITE;
-        // SAFETY: the new pages are never unmapped, and the type is all atomics, for which any bytes are valid.
-        unsafe {
-            match libc::mmap(std::ptr::null_mut(), size_of::<Self>(), access, libc::MAP_SHARED, file.as_raw_fd(), 0) {
-                libc::MAP_FAILED => Err(io::Error::last_os_error()),
-                start => Ok(&*start.cast()),
-            }
-        }
+        let pages = ManuallyDrop::new(Mapping::shared(file, size_of::<Self>())?);
+        // SAFETY: the pages are as long as the type and are never unmapped. It is all atomics, for which any bytes are
+        // valid, whichever process writes them.
+        Ok(unsafe { &*pages.start().cast() })
+    }
+
+    /// Tells `davit run --check` that a fault has been reported.
+    pub(crate) fn note_report(&self) {
+        self.reports.fetch_add(1, Relaxed);
+    }
+
+    /// Counts one run of the front end.
+    pub(crate) fn note_build(&self, took: Duration) {
+        self.builds.fetch_add(1, Relaxed);
+        self.build_nanoseconds.fetch_add(took.as_nanos() as u64, Relaxed);
     }
 
     pub(crate) fn row(&self, name: &str) -> &Row {

@@ -1,9 +1,34 @@
 //! The processor: x86-64.
 
+use std::arch::x86_64::__cpuid;
 use std::arch::{asm, is_x86_feature_detected};
 
 use davit_target::Target;
 use davit_target::x86::{self, Feature, Isa};
+
+/// A load waits for an earlier store whose address differs from its own by a multiple of this.
+pub const ALIASING_BYTES: usize = 4 << 10;
+
+pub fn name() -> String {
+    if __cpuid(0x8000_0000).eax < 0x8000_0004 {
+        return "x86-64".into();
+    }
+    let words = (0x8000_0002..=0x8000_0004).map(__cpuid).flat_map(|leaf| [leaf.eax, leaf.ebx, leaf.ecx, leaf.edx]);
+    let name: String = words.flat_map(u32::to_le_bytes).take_while(|&byte| byte != 0).map(char::from).collect();
+    name.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The PCI number of the processor's maker.
+pub fn vendor_id() -> u32 {
+    match &__cpuid(0).ebx.to_le_bytes() {
+        b"Genu" => 0x8086,
+        b"Auth" => 0x1022,
+        b"Hygo" => 0x1d94,
+        b"Cent" => 0x1106,
+        b"  Sh" => 0x1d17,
+        _ => 0,
+    }
+}
 
 /// This processor, less the features above `cap`.
 pub fn host_target(cap: Option<Isa>, force_cranelift: bool) -> Target {
@@ -63,6 +88,36 @@ pub unsafe fn with_float_mode<T>(flushes_denormals: bool, work: impl FnOnce() ->
     }
     // Hiding both ends keeps the arithmetic between the two switches.
     std::hint::black_box(std::hint::black_box(work)())
+}
+
+/// Runs `work` with rounding to nearest, denormals and no traps, then gives the caller its own mode back.
+pub fn with_default_floats<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: denormals are kept.
+    unsafe { with_float_mode(false, work) }
+}
+
+/// Runs `work` with the x87 unit in its default mode, since the C library rounds what it prints as that unit does.
+pub(crate) fn with_default_x87<T>(work: impl FnOnce() -> T) -> T {
+    const DEFAULT: u16 = 0x037f;
+
+    struct Restore(u16);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            swap_x87_mode(self.0);
+        }
+    }
+
+    let _own = Restore(swap_x87_mode(DEFAULT));
+    work()
+}
+
+fn swap_x87_mode(mode: u16) -> u16 {
+    let mut old = 0_u16;
+    // SAFETY: it writes `old`, reads `mode` and leaves the x87 stack alone. On x86-64 Rust computes nothing with that
+    // unit, so it assumes nothing of its mode.
+    unsafe { asm!("fnstcw [{}]", "fldcw [{}]", in(reg) &raw mut old, in(reg) &raw const mode, options(nostack)) };
+    old
 }
 
 fn mxcsr() -> u32 {

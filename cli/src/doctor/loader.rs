@@ -1,10 +1,10 @@
 //! An ICD loader, opened at run time so that this command works without one.
 
-use std::ffi::{CStr, CString, c_void};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::{CStr, c_void};
 use std::path::Path;
 use std::ptr::{null, null_mut};
 
+use davit_system::os;
 use opencl_sys::cl_function_types::*;
 use opencl_sys::*;
 
@@ -14,12 +14,12 @@ const SOURCE: &CStr = c"kernel void square(global uint *out) { uint i = get_glob
 const ITEMS: usize = 1000;
 
 /// Any shared library. It is never closed.
-pub struct Library(*mut c_void);
+pub struct Library(os::Library);
 
 /// Calls a loader's entry point. With `make` it is one that gives an object, and whose last argument gets its status.
 macro_rules! call {
     (find $loader:ident.$name:ident as $type:ident) => {{
-        let address = libc::dlsym($loader.0, concat!(stringify!($name), "\0").as_ptr().cast());
+        let address = $loader.0.symbol(stringify!($name));
         std::mem::transmute::<*mut c_void, $type>(address).ok_or(concat!("the loader has no ", stringify!($name)))?
     }};
     (make $loader:ident.$name:ident as $type:ident($($argument:expr),*)) => {{
@@ -39,19 +39,8 @@ fn check(call: &str, status: i32) -> Outcome<()> {
 
 impl Library {
     pub fn open(name: &Path) -> Outcome<Self> {
-        let name = CString::new(name.as_os_str().as_bytes())?;
-        if name.is_empty() {
-            return Err("the name is empty".into());
-        }
-        // SAFETY: any OpenCL program would load it too, and after a failure `dlerror` gives a C string.
-        unsafe {
-            let handle = libc::dlopen(name.as_ptr(), libc::RTLD_LAZY);
-            if handle.is_null() {
-                Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into())
-            } else {
-                Ok(Self(handle))
-            }
-        }
+        // SAFETY: it is a loader or a registered driver, which any OpenCL program would load and trust too.
+        Ok(Self(unsafe { os::Library::open(name) }?))
     }
 
     /// Each with its name.

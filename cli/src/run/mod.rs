@@ -1,18 +1,16 @@
 //! `davit run`: runs a program in an environment where an ICD loader finds only Davit.
 
 mod profile;
-mod supervise;
 
 use std::ffi::OsString;
-use std::fs::{self, DirBuilder};
+use std::fs;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, ErrorKind, Write, stderr};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::os::unix::process::CommandExt;
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
 use davit_runtime::Tally;
+use davit_system::os;
 use tempfile::NamedTempFile;
 
 use crate::{Outcome, complain, install, library};
@@ -42,16 +40,15 @@ pub struct Run {
 impl Run {
     pub fn run(&self) -> Outcome<u8> {
         let library = library::find()?;
-        let own = std::env::temp_dir().join(format!("davit-{}", user()));
+        let own = std::env::temp_dir().join(format!("davit-{}", os::user_id()));
         let unwritable = |error| format!("cannot write to {}: {error}. TMPDIR may name another place.", own.display());
         let mut command = self.command(&vendors(&own, &library).map_err(unwritable)?);
         if !self.profile && !self.check {
-            // Replacing this process leaves the program its own exit status, signals and terminal.
-            return Ok(self.cannot_run(&command.exec()));
+            return Ok(self.cannot_run(&os::replace_process(&mut command)));
         }
         let file = NamedTempFile::with_prefix_in("tally-", &own).map_err(unwritable)?;
         let tally = Tally::create(file.as_file()).map_err(unwritable)?;
-        let status = match supervise::wait_for(command.env(Tally::VARIABLE, file.path())) {
+        let status = match os::supervise(command.env(Tally::VARIABLE, file.path())) {
             Ok(status) => status,
             Err(error) => return Ok(self.cannot_run(&error)),
         };
@@ -69,7 +66,7 @@ impl Run {
         if faults > 0 {
             complain(&format!("faults reported: {faults}"));
         }
-        if faults > 0 && status.success() { FAULTS_FOUND } else { supervise::imitate(status) }
+        if faults > 0 && status.success() { FAULTS_FOUND } else { os::imitate(status) }
     }
 
     fn command(&self, vendors: &Path) -> Command {
@@ -92,11 +89,6 @@ impl Run {
     }
 }
 
-fn user() -> u32 {
-    // SAFETY: this call has no preconditions.
-    unsafe { libc::geteuid() }
-}
-
 /// A folder with one `.icd` file. It stays, since the program's children may outlive it, and later runs use it again.
 fn vendors(own: &Path, library: &Path) -> io::Result<PathBuf> {
     let name = format!("{:016x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(library));
@@ -108,8 +100,8 @@ fn vendors(own: &Path, library: &Path) -> io::Result<PathBuf> {
 
 /// The loader executes what the folder names, so nobody else may be able to write there.
 fn make_private(folder: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    os::create_private_folder(folder)?;
     let found = fs::symlink_metadata(folder)?;
-    let is_private = found.is_dir() && found.uid() == user() && found.mode() & 0o022 == 0;
+    let is_private = found.is_dir() && os::is_private(&found);
     if is_private { Ok(()) } else { Err(io::Error::other("it is not a folder that only you can change")) }
 }

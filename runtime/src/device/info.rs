@@ -2,11 +2,14 @@
 
 use davit_execute::{MAX_GROUP_SIZE, MAX_VARIABLE_BYTES};
 use davit_frontend::{Capability, EXTENSIONS, FEATURES, LANGUAGE_VERSIONS, spirv};
+use davit_system::{cpu, os};
+use std::sync::LazyLock;
+
 use opencl_sys::*;
 
 use super::{BY_COUNTS, Device, EQUALLY, limits};
 use crate::environment::environment;
-use crate::{Error, Info, Result, host, platform, queue};
+use crate::{Error, Info, Result, budget, platform, queue};
 
 /// The extensions that the compiler knows nothing of.
 const API_EXTENSIONS: &[Capability] = &[
@@ -55,7 +58,7 @@ impl Device {
             CL_DEVICE_TYPE => environment().device_type.into(),
             CL_DEVICE_NAME => self.name().as_str().into(),
             CL_DEVICE_VENDOR => platform::NAME.into(),
-            CL_DEVICE_VENDOR_ID => host::vendor_id().into(),
+            CL_DEVICE_VENDOR_ID => cpu::vendor_id().into(),
             CL_DEVICE_PLATFORM => platform::handle().into(),
             CL_DEVICE_PROFILE => platform::PROFILE.into(),
             CL_DEVICE_VERSION => platform::VERSION.into(),
@@ -117,7 +120,7 @@ fn intermediate_language(name: u32) -> Option<Info> {
 
 fn execution(name: u32) -> Option<Info> {
     Some(match name {
-        CL_DEVICE_MAX_CLOCK_FREQUENCY => host::megahertz().into(),
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => megahertz().into(),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => 3u32.into(),
         CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
             MAX_VARIABLE_BYTES.into()
@@ -183,12 +186,12 @@ fn memory(name: u32) -> Option<Info> {
         CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_HOST_UNIFIED_MEMORY | CL_DEVICE_IMAGE_SUPPORT => true.into(),
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => false.into(),
         CL_DEVICE_SVM_CAPABILITIES => SHARED_MEMORY.into(),
-        CL_DEVICE_GLOBAL_MEM_SIZE => host::device_memory().into(),
+        CL_DEVICE_GLOBAL_MEM_SIZE => budget::device_memory().into(),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => limits::allocation_bytes().into(),
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => limits::allocation_bytes().min(4 << 20).into(),
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => CL_READ_WRITE_CACHE.into(),
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => 64u32.into(),
-        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => host::cache_bytes().into(),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => os::cache_bytes().max(32 << 10).into(),
         CL_DEVICE_LOCAL_MEM_TYPE => CL_GLOBAL.into(),
         CL_DEVICE_LOCAL_MEM_SIZE => limits::LOCAL_BYTES.into(),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => (limits::BUFFER_ALIGNMENT as u32 * 8).into(),
@@ -214,4 +217,10 @@ fn absent_feature(name: u32) -> Option<Info> {
         CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Info::default(),
         _ => return None,
     })
+}
+
+fn megahertz() -> u32 {
+    static MEGAHERTZ: LazyLock<Option<u32>> = LazyLock::new(os::megahertz);
+    // Programs divide by this, so an unknown speed is not zero.
+    MEGAHERTZ.unwrap_or(1000)
 }

@@ -1,6 +1,6 @@
 //! The limits that the device reports and enforces.
 
-use crate::host;
+use crate::budget;
 
 /// The alignment of a buffer, and of a sub-buffer's origin: the size of a `long16`.
 pub const BUFFER_ALIGNMENT: usize = 128;
@@ -14,5 +14,5 @@ pub const IMAGE_LAYERS: usize = 2048;
 pub const IMAGE_BUFFER_PIXELS: usize = 1 << 27;
 
 pub fn allocation_bytes() -> u64 {
-    host::device_memory() / 2
+    budget::device_memory() / 2
 }

@@ -5,10 +5,11 @@ pub(crate) mod limits;
 
 use std::sync::{Arc, LazyLock};
 
+use davit_system::{cpu, os};
 use opencl_sys::*;
 
 use crate::environment::environment;
-use crate::{Header, Result, host};
+use crate::{Header, Result};
 
 #[repr(C)]
 pub struct Device {
@@ -45,7 +46,7 @@ impl Device {
     }
 
     pub fn name(&self) -> String {
-        format!("Davit CPU ({})", host::processor_name())
+        format!("Davit CPU ({})", cpu::name())
     }
 
     /// How many threads run one of its commands.
@@ -55,7 +56,7 @@ impl Device {
 
     /// Nanoseconds on the clock that times its commands, which is also the host's.
     pub fn time(&self) -> u64 {
-        host::now()
+        os::now()
     }
 
     pub fn is_root(&self) -> bool {

@@ -4,10 +4,11 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use davit_execute::{Launch, NdRange};
+use davit_system::cpu;
 
 use super::{Entry, Value};
 use crate::scheduler::{self, Cost, Work};
-use crate::{Context, Error, Event, Result, host};
+use crate::{Context, Error, Event, Result};
 
 /// A launch whose code may not have been made yet.
 #[expect(clippy::large_enum_variant, reason = "a box would cost every launch an allocation")]
@@ -59,7 +60,7 @@ impl Work for Compilation {
         let arguments: Vec<_> = self.values.iter().map(Value::argument).collect();
         let prepare = || {
             let (launch, wanted) =
-                host::with_default_floats(|| self.entry.prepare(&self.range, &arguments, self.units))?;
+                cpu::with_default_floats(|| self.entry.prepare(&self.range, &arguments, self.units))?;
             wanted.inspect(|wanted| self.entry.specialise(wanted));
             Ok(launch)
         };

@@ -7,8 +7,9 @@ use davit_ir::ImageAccess;
 use opencl_sys::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY};
 
 use super::Value;
+use crate::Context;
+use crate::environment::environment;
 use crate::memory::Owner;
-use crate::{Context, tally};
 
 /// What a kernel may do to each argument. `objects` are the memory objects among them, in order.
 pub(super) fn permissions(values: &[Option<Value>], objects: &[Owner]) -> Vec<ImageAccess> {
@@ -22,7 +23,7 @@ pub(super) fn permissions(values: &[Option<Value>], objects: &[Owner]) -> Vec<Im
 }
 
 pub(super) fn deliver(report: &str, context: &Arc<Context>) {
-    tally::note_report();
+    environment().tally.inspect(|tally| tally.note_report());
     // A closed standard error is no reason to fail differently.
     let _ = std::io::stderr().write_all(format!("davit: {report}\n").as_bytes());
     context.notify(report);

@@ -15,6 +15,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use davit_execute::{Argument, CheckedKernel, Listing, NewCode, Settings};
 use davit_ir::{ImageAccess, Module, Param, ParamKind, Space};
+use davit_system::cpu;
 use davit_target::Target;
 use opencl_sys::*;
 use smallvec::SmallVec;
@@ -166,7 +167,7 @@ impl Kernel {
     #[doc(hidden)]
     pub fn listing(&self, form: Listing, target: Option<Target>) -> Result<String> {
         let target = target.unwrap_or(environment().settings.options.target);
-        Ok(crate::host::with_default_floats(|| self.first.code.listing(form, target))?)
+        Ok(cpu::with_default_floats(|| self.first.code.listing(form, target))?)
     }
 
     fn param(&self, index: usize) -> Result<&Param> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use davit_execute::{Argument, Launch, MAX_GROUP_SIZE, NdRange, Specialisation};
-use davit_system::os::heap_has_room;
+use davit_system::{cpu, os};
 use opencl_sys::*;
 use smallvec::SmallVec;
 
@@ -16,7 +16,7 @@ use crate::device::limits::LOCAL_BYTES;
 use crate::memory::Owner;
 use crate::object::lock;
 use crate::scheduler::{Cost, Work};
-use crate::{Context, Device, Event, Result, host, printf};
+use crate::{Context, Device, Event, Result, printf};
 
 /// A generous guess at the memory that making a kernel's code needs.
 const COMPILER_MEMORY: usize = 8 << 20;
@@ -77,9 +77,9 @@ impl Kernel {
         }
         entry.check_sub_groups(range.local)?;
         let is_first = entry.pace.get().is_none();
-        let has_room = !is_first || host::has_room_for(COMPILER_MEMORY);
+        let has_room = !is_first || os::has_room_for(COMPILER_MEMORY);
         // Of the launches that make no code, only a checked one needs more than a few bytes.
-        let has_room = has_room && (!is_first && entry.checked.is_none() || heap_has_room());
+        let has_room = has_room && (!is_first && entry.checked.is_none() || os::heap_has_room());
         ensure!(has_room, CL_OUT_OF_HOST_MEMORY, "the process's memory limit leaves too little for the compiler");
         let prepare = || match &entry.checked {
             Some(checked) => {
@@ -97,7 +97,7 @@ impl Kernel {
             drop(guard);
             Prepared::later(self.context(), entry, range, copies, device.units())
         } else {
-            let (launch, specialisation) = host::with_default_floats(prepare)?;
+            let (launch, specialisation) = cpu::with_default_floats(prepare)?;
             drop(arguments);
             drop(guard);
             specialisation.into_iter().for_each(|wanted| specialise::start(self.context(), entry, wanted));

@@ -4,10 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use davit_execute::Specialisation;
+use davit_system::cpu;
 
 use super::Entry;
 use crate::scheduler::{self, Cost, Work};
-use crate::{Context, Error, Result, host};
+use crate::{Context, Error, Result};
 
 pub(super) fn start(context: &Arc<Context>, entry: &Arc<Entry>, wanted: Box<Specialisation>) {
     scheduler::start(context, Specialising { entry: entry.clone(), wanted });
@@ -21,7 +22,7 @@ struct Specialising {
 impl Entry {
     pub(super) fn specialise(&self, wanted: &Specialisation) {
         let tell = |code| self.announce(code);
-        host::with_default_floats(|| match &self.checked {
+        cpu::with_default_floats(|| match &self.checked {
             Some(checked) => checked.specialise(wanted, &tell),
             None => self.code.specialise(wanted, &tell),
         });

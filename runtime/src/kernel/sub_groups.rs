@@ -2,10 +2,11 @@
 
 use davit_execute::MAX_GROUP_SIZE;
 use davit_ir::RequiredSubGroups;
+use davit_system::cpu;
 use opencl_sys::*;
 
 use super::{Entry, Kernel};
-use crate::{Device, Info, Result, host};
+use crate::{Device, Info, Result};
 
 impl Entry {
     fn required_sub_groups(&self) -> RequiredSubGroups {
@@ -14,7 +15,7 @@ impl Entry {
 
     fn sub_group_size(&self) -> Result<u64> {
         // Checked code runs one work-item at a time.
-        Ok(if self.checked.is_some() { 1 } else { host::with_default_floats(|| self.code.sub_group_size())? })
+        Ok(if self.checked.is_some() { 1 } else { cpu::with_default_floats(|| self.code.sub_group_size())? })
     }
 
     /// The size by which sub-groups are counted. Checked mode takes the launches that the required size would allow.

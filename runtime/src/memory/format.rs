@@ -1,11 +1,12 @@
 //! Image formats.
 
+use davit_system::cpu;
 use half::f16;
 use opencl_sys::*;
 use smallvec::SmallVec;
 
 use super::{flags, image};
-use crate::{Result, host};
+use crate::Result;
 
 /// How a channel holds a number.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -135,7 +136,7 @@ impl Format {
             let bits = if is_srgb && component < 3 { to_srgb(bits) } else { bits };
             self.encode(bits).to_le_bytes().into_iter().take(self.channel_bytes)
         };
-        host::with_default_floats(|| self.components.iter().flat_map(channel).collect())
+        cpu::with_default_floats(|| self.components.iter().flat_map(channel).collect())
     }
 
     fn encode(self, bits: u32) -> u32 {

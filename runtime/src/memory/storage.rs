@@ -1,19 +1,20 @@
 //! The memory behind a buffer or an image.
 
-use std::ptr::null_mut;
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use davit_system::cpu::ALIASING_BYTES;
+use davit_system::os::{self, HUGE_PAGE_BYTES, Mapping};
 use opencl_sys::CL_MEM_OBJECT_ALLOCATION_FAILURE;
 
 use crate::device::limits::BUFFER_ALIGNMENT;
-use crate::{Result, host};
+use crate::{Result, budget};
 
-const PAGE: usize = 4096;
-const HUGE_PAGE: usize = 2 << 20;
 /// Large buffers start at different multiples of this past a huge page, so that a kernel's streams fall in different
-/// cache sets. Each is a little behind the last within a page, where its stores do not alias the other's next loads.
-const STAGGER: usize = 2 * PAGE - 5 * BUFFER_ALIGNMENT;
+/// cache sets. Each is a little behind the last modulo `ALIASING_BYTES`, so that its stores do not alias the
+/// other's next loads.
+const STAGGER: usize = 2 * ALIASING_BYTES - 5 * BUFFER_ALIGNMENT;
 const STAGGER_STEPS: usize = 16;
 /// The address space that a buffer must leave free, so that the host and the compiler can go on.
 const HEADROOM: usize = 32 << 20;
@@ -29,21 +30,39 @@ pub(super) struct Storage {
     bytes: usize,
     /// The bytes on each side that nothing else may have. It is a multiple of the alignment.
     margin: usize,
+    /// A large one's. A small one is on the system's heap, and so never takes the allocator's reserve.
+    pages: Option<Mapping>,
 }
 
 impl Storage {
     fn new(bytes: usize, margin: usize) -> Result<Self> {
         // Pages are only promised until they are touched, and then running out would kill the process.
-        let total = host::device_memory() as usize;
+        let total = budget::device_memory() as usize;
         let counted =
             BYTES_IN_USE.fetch_update(Relaxed, Relaxed, |used| Some(used + bytes).filter(|&sum| sum <= total));
         ensure!(counted.is_ok(), CL_MEM_OBJECT_ALLOCATION_FAILURE, "{bytes} more bytes exceed the device's {total}");
-        let mut storage = Self { start: 0, bytes, margin };
-        if host::has_room_for(bytes + HEADROOM) {
-            storage.start = if bytes < HUGE_PAGE { allocate(storage.span()) } else { map(storage.span()) };
+        let mut storage = Self { start: 0, bytes, margin, pages: None };
+        if os::has_room_for(bytes + HEADROOM) {
+            if bytes < HUGE_PAGE_BYTES { storage.allocate() } else { storage.map() }
         }
         ensure!(storage.start != 0, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the system refused {bytes} bytes");
         Ok(storage)
+    }
+
+    fn allocate(&mut self) {
+        // SAFETY: the layout's size is not zero.
+        self.start = unsafe { System.alloc(self.layout()) } as usize;
+    }
+
+    fn layout(&self) -> Layout {
+        Layout::from_size_align(self.span().max(1), BUFFER_ALIGNMENT).expect("the buffer is small").pad_to_align()
+    }
+
+    fn map(&mut self) {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        let offset = COUNT.fetch_add(1, Relaxed) % STAGGER_STEPS * STAGGER;
+        self.pages = Mapping::huge(offset + self.span()).ok();
+        self.start = self.pages.as_ref().map_or(0, |pages| pages.start() as usize + offset);
     }
 
     fn span(&self) -> usize {
@@ -62,13 +81,9 @@ impl Storage {
 impl Drop for Storage {
     fn drop(&mut self) {
         BYTES_IN_USE.fetch_sub(self.bytes, Relaxed);
-        if self.bytes < HUGE_PAGE {
-            // SAFETY: it came from `allocate`, or is null.
-            unsafe { libc::free(self.start as _) };
-        } else if self.start != 0 {
-            let first_page = self.start & !(HUGE_PAGE - 1);
-            // SAFETY: these are the pages that `map` kept.
-            unsafe { libc::munmap(first_page as _, self.start + self.span() - first_page) };
+        if self.pages.is_none() && self.start != 0 {
+            // SAFETY: `allocate` made it with this layout, and whatever used it held its owner.
+            unsafe { System.dealloc(self.start as _, self.layout()) };
         }
     }
 }
@@ -93,8 +108,8 @@ impl Spares {
     }
 
     pub(super) fn give(&self, storage: Storage) {
-        let most = SPARE_BYTES.min(host::device_memory() as usize / 32);
-        if (HUGE_PAGE..=most).contains(&storage.bytes)
+        let most = SPARE_BYTES.min(budget::device_memory() as usize / 32);
+        if (HUGE_PAGE_BYTES..=most).contains(&storage.bytes)
             && let Ok(mut spares) = self.0.try_lock()
         {
             spares.push(storage);
@@ -102,32 +117,5 @@ impl Spares {
                 spares.remove(0);
             }
         }
-    }
-}
-
-fn allocate(bytes: usize) -> usize {
-    // SAFETY: it takes no pointer.
-    unsafe { libc::aligned_alloc(BUFFER_ALIGNMENT, bytes.next_multiple_of(BUFFER_ALIGNMENT)) as usize }
-}
-
-fn map(bytes: usize) -> usize {
-    static COUNT: AtomicUsize = AtomicUsize::new(0);
-    let offset = COUNT.fetch_add(1, Relaxed) % STAGGER_STEPS * STAGGER;
-    let kept = (offset + bytes).next_multiple_of(PAGE);
-    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-    // SAFETY: it maps new pages, and then trims and advises only those.
-    unsafe {
-        let mapped = libc::mmap(null_mut(), kept + HUGE_PAGE, access, kind, -1, 0);
-        if mapped == libc::MAP_FAILED {
-            return 0;
-        }
-        let start = (mapped as usize).next_multiple_of(HUGE_PAGE);
-        let head = start - mapped as usize;
-        if head > 0 {
-            libc::munmap(mapped, head);
-        }
-        libc::munmap((start + kept) as _, HUGE_PAGE - head);
-        libc::madvise(start as _, kept, libc::MADV_HUGEPAGE);
-        start + offset
     }
 }

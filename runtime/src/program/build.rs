@@ -1,18 +1,20 @@
 //! Compiling and linking, for one device.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use davit_execute::{Program, Settings};
 use davit_frontend::spirv::Il;
 use davit_frontend::{self as frontend, Detail, Header, OptionSet, Options};
 use davit_ir::Module;
+use davit_system::{cpu, os};
 use opencl_sys::*;
 
 use super::binary::{Binary, Unit};
 use super::cache::Cache;
 use crate::environment::environment;
 use crate::kernel::{Entry, Executable};
-use crate::{Error, Result, host, tally};
+use crate::{Error, Result};
 
 /// A generous guess at the memory that the front end needs: this much, and so much for each byte of source.
 const BASE_MEMORY: usize = 8 << 20;
@@ -55,7 +57,9 @@ impl Build {
     /// Builds, compiles or links, as `step` says.
     pub fn run(step: OptionSet, input: &Input, options: Option<&str>) -> (Self, Result<()>) {
         let mut build = Self { options: options.unwrap_or_default().into(), ..Self::unbuilt(None) };
-        let result = tally::time_build(|| host::with_default_floats(|| Error::catch(|| build.attempt(step, input))));
+        let timer = environment().tally.map(|tally| (tally, Instant::now()));
+        let result = cpu::with_default_floats(|| Error::catch(|| build.attempt(step, input)));
+        timer.inspect(|(tally, started)| tally.note_build(started.elapsed()));
         build.keeps_argument_info |= options.is_none();
         build.status = if result.is_ok() { CL_BUILD_SUCCESS } else { CL_BUILD_ERROR };
         if let Err(error) = &result
@@ -73,7 +77,7 @@ impl Build {
             OptionSet::Link => (CL_INVALID_LINKER_OPTIONS, CL_LINK_PROGRAM_FAILURE),
         };
         let options = Options::parse(&self.options, step).map_err(|error| error!(bad_options, "{error}"))?;
-        let has_room = host::has_room_for(BASE_MEMORY + MEMORY_PER_BYTE * input.bytes());
+        let has_room = os::has_room_for(BASE_MEMORY + MEMORY_PER_BYTE * input.bytes());
         ensure!(has_room, CL_OUT_OF_HOST_MEMORY, "the process's memory limit leaves too little for the compiler");
         let unit = match input {
             Input::Source(source, headers) => {

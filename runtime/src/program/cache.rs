@@ -4,19 +4,17 @@
 //! after a checksum that also covers the name. Entries are spread over sixteen folders, each with its own bound, so
 //! that making room never lists many files.
 
-use std::ffi::{c_int, c_void};
-use std::fs::{self, DirBuilder, File, Metadata};
+use std::fs;
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use davit_execute::CodeStore;
+use davit_system::os;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::binary::Binary;
-use crate::host;
 
 const FOLDER_BYTES: u64 = 16 << 20;
 const FOLDER_ENTRIES: usize = 256;
@@ -43,12 +41,6 @@ fn checksum(name: u128, code: &[u8]) -> [u8; CHECKSUM_BYTES] {
     hash([&name.to_le_bytes(), code]).to_le_bytes()
 }
 
-/// Code that another user could have written is never run.
-fn is_private(metadata: &Metadata) -> bool {
-    // SAFETY: it takes no argument.
-    metadata.uid() == unsafe { libc::geteuid() } && metadata.mode() & 0o022 == 0
-}
-
 impl Cache {
     pub fn new(root: &'static Path, program: Arc<Binary>) -> Self {
         Self { root, program, identity: OnceLock::new() }
@@ -56,7 +48,7 @@ impl Cache {
 
     fn entry(&self, key: &[u8]) -> Option<(u128, PathBuf)> {
         let texts = self.program.units.iter().map(|unit| unit.preprocessed.as_bytes());
-        let identity = (*self.identity.get_or_init(|| Some(hash(texts.chain([build_id()?])))))?;
+        let identity = (*self.identity.get_or_init(|| Some(hash(texts.chain([os::build_id()?])))))?;
         let name = hash([&identity.to_le_bytes(), key]);
         Some((name, self.root.join(format!("code-{:x}/{name:0NAME_DIGITS$x}", name & 15))))
     }
@@ -66,8 +58,9 @@ impl Cache {
 unsafe impl CodeStore for Cache {
     fn load(&self, key: &[u8]) -> Option<Vec<u8>> {
         let (name, path) = self.entry(key)?;
-        let mut file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path).ok()?;
-        file.metadata().ok().filter(|entry| entry.is_file() && is_private(entry) && entry.len() <= FOLDER_BYTES)?;
+        let mut file = os::open_without_waiting(&path).ok()?;
+        // Code that another user could have written is never run.
+        file.metadata().ok().filter(|entry| entry.is_file() && os::is_private(entry) && entry.len() <= FOLDER_BYTES)?;
         let (mut sum, mut code) = ([0; CHECKSUM_BYTES], Vec::new());
         file.read_exact(&mut sum).and_then(|()| file.read_to_end(&mut code)).ok()?;
         // The time marks it as recently used.
@@ -76,8 +69,7 @@ unsafe impl CodeStore for Cache {
     }
 
     fn save(&self, key: &[u8], code: &[u8]) {
-        // Writing past the process's limit would raise a signal.
-        let fits = (CHECKSUM_BYTES + code.len()) as u64 <= FOLDER_BYTES.min(host::limit(libc::RLIMIT_FSIZE));
+        let fits = (CHECKSUM_BYTES + code.len()) as u64 <= FOLDER_BYTES.min(os::largest_file());
         if let Some((name, path)) = self.entry(key).filter(|_| fits) {
             let _ = write_entry(&path, &[&checksum(name, code), code].concat());
         }
@@ -86,14 +78,14 @@ unsafe impl CodeStore for Cache {
 
 fn write_entry(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::NotFound)?;
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    if !is_private(&folder.metadata()?) {
+    os::create_private_folder(folder)?;
+    if !os::is_private(&folder.metadata()?) {
         return Err(io::ErrorKind::PermissionDenied.into());
     }
     make_room(folder, bytes.len() as u64)?;
     // Readers see all of an entry or none of it.
-    let draft = path.with_extension(format!("{}-{}", std::process::id(), host::now()));
-    let mut file = File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
+    let draft = path.with_extension(format!("{}-{}", std::process::id(), os::now()));
+    let mut file = os::create_private_file(&draft)?;
     file.write_all(bytes).and_then(|()| fs::rename(&draft, path)).or_else(|_| fs::remove_file(&draft))
 }
 
@@ -114,29 +106,4 @@ fn make_room(folder: &Path, mut bytes: u64) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-/// The linker's hash of the library or program that holds this code.
-fn build_id() -> Option<&'static [u8]> {
-    unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, found: *mut c_void) -> c_int {
-        // SAFETY: the loader describes an object that is in memory, and `found` is the caller's.
-        unsafe {
-            let segments = std::slice::from_raw_parts((*object).dlpi_phdr, (*object).dlpi_phnum.into());
-            let start = |segment: &libc::Elf64_Phdr| (*object).dlpi_addr.wrapping_add(segment.p_vaddr);
-            let here = build_id as *const () as u64;
-            if !segments.iter().any(|segment| here.wrapping_sub(start(segment)) < segment.p_memsz) {
-                return 0;
-            }
-            let notes = segments.iter().filter(|segment| segment.p_type == libc::PT_NOTE);
-            let mut notes =
-                notes.map(|note| std::slice::from_raw_parts(start(note) as *const u8, note.p_memsz as usize));
-            // A note's type and owner, which for this one are NT_GNU_BUILD_ID and "GNU".
-            *found.cast() = notes.find(|notes| notes.windows(8).any(|head| head == b"\x03\0\0\0GNU\0"));
-            1
-        }
-    }
-    let mut found: Option<&'static [u8]> = None;
-    // SAFETY: `visit` writes this type, and the notes are mapped for as long as this code is.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut found).cast()) };
-    found
 }

@@ -9,11 +9,12 @@ use std::sync::{Arc, Mutex};
 
 use davit_frontend::spirv::{ConstantError, Il};
 use davit_frontend::{self as frontend, OptionSet};
+use davit_system::os;
 use opencl_sys::*;
 
 use crate::kernel::Executable;
 use crate::object::lock;
-use crate::{Context, Device, Error, Header, Info, Result, host};
+use crate::{Context, Device, Error, Header, Info, Result};
 use binary::Binary;
 use build::{Build, Input};
 
@@ -76,7 +77,7 @@ impl Program {
     /// The bytes are a SPIR-V module.
     pub fn from_il(context: &Arc<Context>, bytes: &[u8]) -> Result<Arc<Self>> {
         ensure!(!bytes.is_empty(), CL_INVALID_VALUE, "il is null or empty");
-        let has_room = host::has_room_for(IL_MEMORY_PER_BYTE.saturating_mul(bytes.len()));
+        let has_room = os::has_room_for(IL_MEMORY_PER_BYTE.saturating_mul(bytes.len()));
         ensure!(has_room, CL_OUT_OF_HOST_MEMORY, "the process's memory limit leaves too little for the module");
         let il = Il::parse(bytes).map_err(|reason| error!(CL_INVALID_VALUE, "{reason}"))?;
         let builds = vec![Build::unbuilt(None); context.devices().len()];

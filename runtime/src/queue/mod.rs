@@ -10,12 +10,13 @@ use std::slice::from_ref;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
+use davit_system::os;
 use opencl_sys::*;
 
 use crate::memory::transfer::Transfer;
 use crate::object::{self, lock};
 use crate::scheduler::{self, Cost, Work};
-use crate::{Context, Device, Error, Event, Header, Info, Kernel, Memory, NdRange, Result, host};
+use crate::{Context, Device, Error, Event, Header, Info, Kernel, Memory, NdRange, Result};
 use backlog::{Backlog, Ordering};
 pub use buffers::Rectangle;
 pub use images::ImageMapping;
@@ -164,14 +165,14 @@ impl Queue {
 
         let mut backlog = lock(&self.backlog);
         let (number, mut after) = backlog.next(ordering);
-        let new_event = || Event::new(&self.context, Some((self.clone(), number)), command, host::now());
+        let new_event = || Event::new(&self.context, Some((self.clone(), number)), command, os::now());
         let is_ready = after.is_empty() && order.after.iter().all(|event| event.status() == CL_COMPLETE);
         let event = if is_ready && work.as_ref().is_none_or(|work| work.cost().is_trifling()) {
             // The lock keeps other threads' commands behind this one, for the microseconds that it takes.
             let event = order.wants_event.then(new_event);
             work.as_ref().map_or(Ok(()), run_here)?;
             drop(backlog);
-            event.inspect(|event| event.record(CL_COMPLETE, host::now()))
+            event.inspect(|event| event.record(CL_COMPLETE, os::now()))
         } else {
             let event = new_event();
             backlog.push(&event, ordering);
@@ -277,9 +278,9 @@ impl Queue {
 }
 
 fn run_here(work: &impl Work) -> Result<()> {
-    let started = host::now();
+    let started = os::now();
     let result = work.run(0..work.pieces());
-    let elapsed = host::now() - started;
+    let elapsed = os::now() - started;
     work.finish(elapsed, elapsed);
     result
 }

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, PoisonError};
 use std::time::Duration;
 
+use davit_system::os;
 use opencl_sys::CL_COMPLETE;
 
 use super::graph::Aftermath;
@@ -11,7 +12,7 @@ use super::pool::Pool;
 use super::work::Task;
 use super::{Guard, SPIN, State, spin, state};
 use crate::environment::environment;
-use crate::{Error, Event, host, report};
+use crate::{Error, Event, report};
 
 /// How long work may wait for the thread that enqueued it, or go on with few threads, when the watcher was asleep.
 const GRACE: Duration = Duration::from_micros(100);
@@ -147,9 +148,9 @@ pub(super) fn perform(mut guard: Guard, (task, aftermath): (Arc<Task>, Aftermath
     guard.recruit(caller);
     drop(guard);
     aftermath.run();
-    let entered = host::now();
+    let entered = os::now();
     let result = task.run();
-    let (left, identity) = (host::now(), Arc::as_ptr(&task));
+    let (left, identity) = (os::now(), Arc::as_ptr(&task));
     drop(task);
 
     let mut guard = state();
@@ -203,10 +204,10 @@ fn clear_up(mut guard: Guard, mut aftermath: Aftermath) -> Guard {
 fn serve(generation: u64) {
     let (mut guard, mut deadline) = (state(), 0);
     while guard.crew.generation == generation && guard.crew.has_room() {
-        let now = host::now();
+        let now = os::now();
         if let Some(entry) = guard.enter(&|_| true) {
             guard = perform(guard, entry);
-            let done = host::now();
+            let done = os::now();
             deadline = done + ((done - now) / LINGERING).min(SPIN);
         } else if now < deadline {
             guard = spin(guard, deadline).0;
@@ -225,7 +226,7 @@ fn watch(generation: u64) {
     while guard.crew.generation == generation {
         guard = STOPPING.wait_timeout(guard, nap).unwrap_or_else(PoisonError::into_inner).0;
         nap = TICK;
-        guard.graph.widen(host::now() - GRACE.as_nanos() as u64);
+        guard.graph.widen(os::now() - GRACE.as_nanos() as u64);
         guard.recruit(Caller::Absent);
         idle = if std::mem::take(&mut guard.crew.is_stirred) { 0 } else { idle + 1 };
         if let Some(pool) = guard.crew.pool_of(generation)

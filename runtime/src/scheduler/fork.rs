@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::sync::{Once, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use davit_system::os;
 use opencl_sys::CL_OUT_OF_RESOURCES;
 
 use super::crew::Crew;
@@ -27,10 +28,7 @@ pub(crate) fn put_off_forks() -> RwLockReadGuard<'static, ()> {
 
 pub(super) fn prepare_for_forks() {
     static REGISTERED: Once = Once::new();
-    REGISTERED.call_once(|| {
-        // SAFETY: the C library forgets the handlers if this library is unloaded.
-        unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
-    });
+    REGISTERED.call_once(|| os::on_fork(before, in_parent, in_child));
 }
 
 extern "C" fn before() {

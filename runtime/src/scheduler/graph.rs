@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use davit_system::os;
 use opencl_sys::{CL_COMPLETE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_RUNNING};
 use smallvec::{SmallVec, smallvec};
 
@@ -11,7 +12,7 @@ use super::work::{Task, Work};
 use super::{CHANGES, FINISHED};
 use crate::environment::environment;
 use crate::object::lock;
-use crate::{Context, Error, Event, host};
+use crate::{Context, Error, Event};
 
 /// How far down the ready jobs a waiting thread looks for one of its own.
 const SEARCH_DEPTH: usize = 32;
@@ -123,7 +124,7 @@ impl Graph {
     /// Makes a job of a command that nothing blocks now, unless it has no work.
     fn release(&mut self, event: &Arc<Event>) -> bool {
         let Some(work) = lock(&event.links).work.take() else {
-            event.record(CL_RUNNING, host::now());
+            event.record(CL_RUNNING, os::now());
             return false;
         };
         let task = Task::new(work, event.queue().map_or(environment().threads, |queue| queue.units()));
@@ -159,7 +160,7 @@ impl Graph {
             return SmallVec::new();
         }
         let mut links = lock(&event.links);
-        aftermath.advance(event, &mut links, status, host::now());
+        aftermath.advance(event, &mut links, status, os::now());
         aftermath.work.extend(links.work.take());
         aftermath.events.extend(links.user_events.drain(..));
         if links.has_sleeper {
@@ -189,7 +190,7 @@ impl Graph {
     /// Enters a job that has not begun.
     pub fn begin(&mut self, wanted: &dyn Fn(&Event) -> bool) -> Option<(Arc<Task>, Aftermath)> {
         let index = self.ready.iter().take(SEARCH_DEPTH).position(|job| wanted(&job.event))?;
-        let job = self.running.push_mut(Job { members: 1, started: host::now(), ..self.ready.remove(index)? });
+        let job = self.running.push_mut(Job { members: 1, started: os::now(), ..self.ready.remove(index)? });
         let mut aftermath = Aftermath::default();
         aftermath.advance(&job.event, &mut lock(&job.event.links), CL_RUNNING, job.started);
         Some((job.task.clone()?, aftermath))

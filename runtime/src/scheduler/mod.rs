@@ -18,10 +18,11 @@ mod work;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
+use davit_system::os;
 use opencl_sys::CL_COMMAND_MARKER;
 
 use crate::object::lock;
-use crate::{Context, Event, Result, host};
+use crate::{Context, Event, Result};
 pub use callbacks::call;
 pub(crate) use callbacks::{call_and_wait, destroy};
 use crew::{Caller, Crew, hand_over, perform};
@@ -120,7 +121,7 @@ pub(crate) fn start(context: &Arc<Context>, work: impl Work) -> Arc<Event> {
 }
 
 fn submit_alone(context: &Arc<Context>, work: impl Work, caller: Caller) -> Arc<Event> {
-    let event = Event::new(context, None, CL_COMMAND_MARKER, host::now());
+    let event = Event::new(context, None, CL_COMMAND_MARKER, os::now());
     change(caller, |graph| graph.add(&event, Some(Box::new(work)), &[]));
     event
 }
@@ -158,7 +159,7 @@ fn spin(guard: Guard, deadline: u64) -> (Guard, bool) {
     let seen = CHANGES.load(Ordering::Relaxed);
     let has_changed = || CHANGES.load(Ordering::Relaxed) != seen;
     drop(guard);
-    while !has_changed() && host::now() < deadline {
+    while !has_changed() && os::now() < deadline {
         std::hint::spin_loop();
     }
     (state(), has_changed())
@@ -168,7 +169,7 @@ fn spin(guard: Guard, deadline: u64) -> (Guard, bool) {
 fn idle(mut guard: Guard, goal: &Event) -> Guard {
     if guard.crew.has_room() && guard.graph.demand(1) == 0 {
         let has_changed;
-        (guard, has_changed) = spin(guard, host::now() + SPIN);
+        (guard, has_changed) = spin(guard, os::now() + SPIN);
         if has_changed {
             return guard;
         }

@@ -1,13 +1,13 @@
 //! A private rayon pool whose threads start one at a time, as they are needed.
 
-use std::os::unix::thread::JoinHandleExt;
 use std::thread::JoinHandle;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
+use davit_system::os;
 use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 
 use super::threads::{self, STACK_BYTES};
-use crate::host;
+use crate::budget;
 
 /// Room for the watcher, and for threads that are held up in the application's callbacks.
 const SPARE_THREADS: usize = 8;
@@ -25,7 +25,7 @@ pub(super) struct Pool {
 impl Pool {
     pub fn new(units: usize) -> Option<Self> {
         let mut unstarted = Vec::new();
-        let threads = (units + SPARE_THREADS).min(host::most_threads(STACK_BYTES));
+        let threads = (units + SPARE_THREADS).min(budget::most_threads(STACK_BYTES));
         let builder = ThreadPoolBuilder::new().num_threads(threads).panic_handler(drop);
         let builder = builder.spawn_handler(|thread| {
             unstarted.push(thread);
@@ -72,16 +72,7 @@ impl Pool {
             return;
         }
         // A thread may need the dynamic loader's lock to end, and the caller may hold that, so the wait has a limit.
-        let deadline = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() + Duration::from_secs(1);
-        let deadline = libc::timespec { tv_sec: deadline.as_secs() as i64, tv_nsec: deadline.subsec_nanos().into() };
-        for thread in self.threads.into_iter().map(JoinHandleExt::into_pthread_t) {
-            // SAFETY: the thread's handle was given up above, so it is joined or detached exactly once.
-            unsafe {
-                if libc::pthread_timedjoin_np(thread, std::ptr::null_mut(), &deadline) != 0 {
-                    libc::pthread_detach(thread);
-                }
-            }
-        }
+        os::join_within(self.threads, Duration::from_secs(1));
         // Each thread leaves a record with rayon's garbage collector, which looks like a leak until it is swept.
         let sweeper = crossbeam::epoch::default_collector().register();
         (0..SWEEPS).for_each(|_| sweeper.pin().flush());

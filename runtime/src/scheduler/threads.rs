@@ -1,12 +1,12 @@
 //! Starts the driver's threads, which must not take after whichever of the host's happens to start them.
 
 use std::cell::Cell;
-use std::mem::MaybeUninit;
 use std::sync::{Arc, Mutex, Once};
 use std::thread::{Builder, JoinHandle};
 
+use davit_system::os;
+
 use crate::environment::environment;
-use crate::host;
 use crate::object::lock;
 
 /// Kernels have stacks of their own. This is for callbacks and native kernels.
@@ -22,7 +22,7 @@ pub(super) fn is_ours() -> bool {
 /// Runs `body` on a new thread, or gives `argument` back if the system has none to give.
 pub(super) fn start<T: Send + 'static>(argument: T, body: fn(T)) -> Result<JoinHandle<()>, T> {
     // The C library aborts if a new thread has a stack but then no room for its variables.
-    if !host::has_room_for(2 * STACK_BYTES) {
+    if !os::has_room_for(2 * STACK_BYTES) {
         return Err(argument);
     }
     let handover = Arc::new((Mutex::new(Some(argument)), Once::new()));
@@ -37,28 +37,11 @@ pub(super) fn start<T: Send + 'static>(argument: T, body: fn(T)) -> Result<JoinH
         let argument = lock(argument).take();
         argument.into_iter().for_each(body);
     };
-    let thread = without_signals(|| Builder::new().name("davit".into()).stack_size(STACK_BYTES).spawn(run));
+    let thread = os::without_signals(|| Builder::new().name("davit".into()).stack_size(STACK_BYTES).spawn(run));
     let thread = thread.map_err(|_| lock(argument).take().expect("no thread took it"))?;
     // The caller might otherwise use up the room before the thread has made its variables, rayon's included.
-    if host::is_limited() {
+    if os::is_memory_limited() {
         started.wait();
     }
     Ok(thread)
-}
-
-/// A thread started in `start` leaves the host's signals to the host's threads, apart from faults of its own.
-fn without_signals<T>(start: impl FnOnce() -> T) -> T {
-    let (mut blocked, mut old) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    // SAFETY: each set is filled in before it is read.
-    unsafe {
-        libc::sigfillset(blocked.as_mut_ptr());
-        for own in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGSYS] {
-            libc::sigdelset(blocked.as_mut_ptr(), own);
-        }
-        libc::pthread_sigmask(libc::SIG_BLOCK, blocked.as_ptr(), old.as_mut_ptr());
-    }
-    let started = start();
-    // SAFETY: `old` was filled in above.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, old.as_ptr(), std::ptr::null_mut()) };
-    started
 }

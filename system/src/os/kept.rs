@@ -12,7 +12,7 @@ pub struct Kept<T> {
     content: PhantomData<fn(T) -> T>,
 }
 
-impl<T> Kept<T> {
+impl<T: 'static> Kept<T> {
     #[expect(clippy::new_without_default, reason = "it is only of use in a static")]
     pub const fn new() -> Self {
         Self { key: LazyLock::new(Self::make_key), content: PhantomData }
@@ -48,5 +48,31 @@ impl<T> Kept<T> {
                 drop(Box::from_raw(kept));
             }
         }
+    }
+}
+
+/// A flag that each thread has. Unlike a `thread_local!` in a shared library, it can be read without allocating.
+pub struct ThreadFlag(LazyLock<Option<libc::pthread_key_t>>);
+
+impl ThreadFlag {
+    #[expect(clippy::new_without_default, reason = "it is only of use in a static")]
+    pub const fn new() -> Self {
+        Self(LazyLock::new(|| {
+            let mut key = 0;
+            // SAFETY: it writes only `key`, which has no destructor.
+            (unsafe { libc::pthread_key_create(&mut key, None) } == 0).then_some(key)
+        }))
+    }
+
+    #[inline]
+    pub fn is_set(&self) -> bool {
+        // SAFETY: the key is never deleted.
+        self.0.is_some_and(|key| unsafe { !libc::pthread_getspecific(key).is_null() })
+    }
+
+    /// It stays clear if the system has no room for it.
+    pub fn set(&self) {
+        // SAFETY: the key is never deleted, and its value is never read through.
+        self.0.map(|key| unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) });
     }
 }

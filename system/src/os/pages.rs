@@ -1,8 +1,13 @@
 //! Pages of the process's address space.
 
 use std::ffi::{c_int, c_void};
+use std::fs::File;
 use std::io;
+use std::os::fd::AsRawFd;
 use std::ptr::NonNull;
+
+/// What [`Mapping::huge`] aligns to. It is a multiple of every size of ordinary page.
+pub const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 const WRITABLE: c_int = libc::PROT_READ | libc::PROT_WRITE;
 const EXECUTABLE: c_int = libc::PROT_READ | libc::PROT_EXEC;
@@ -18,7 +23,7 @@ pub fn heap_has_room() -> bool {
     }
 }
 
-/// Zeroed pages of our own.
+/// Pages of our own. New ones are zeroed.
 pub struct Mapping {
     start: NonNull<u8>,
     bytes: usize,
@@ -32,6 +37,30 @@ unsafe impl Sync for Mapping {}
 impl Mapping {
     pub fn new(bytes: usize) -> io::Result<Self> {
         Self::anonymous(bytes, WRITABLE, libc::MAP_PRIVATE)
+    }
+
+    /// Pages that start at a huge page, and are backed by such if the system has any.
+    pub fn huge(bytes: usize) -> io::Result<Self> {
+        let bytes = bytes.next_multiple_of(page_bytes());
+        let whole = std::mem::ManuallyDrop::new(Self::new(bytes + HUGE_PAGE_BYTES)?);
+        let head = whole.start().addr().wrapping_neg() % HUGE_PAGE_BYTES;
+        // SAFETY: the three parts make up the new mapping, which nothing uses and which is not dropped.
+        unsafe {
+            let start = whole.start.add(head);
+            if head > 0 {
+                libc::munmap(whole.start().cast(), head);
+            }
+            libc::munmap(start.add(bytes).as_ptr().cast(), HUGE_PAGE_BYTES - head);
+            libc::madvise(start.as_ptr().cast(), bytes, libc::MADV_HUGEPAGE);
+            Ok(Self { start, bytes })
+        }
+    }
+
+    /// The start of a file, whose writes every process that maps it sees at once.
+    pub fn shared(file: &File, bytes: usize) -> io::Result<Self> {
+        // SAFETY: the kernel chooses the address, so nothing that exists is replaced.
+        let start = unsafe { libc::mmap(std::ptr::null_mut(), bytes, WRITABLE, libc::MAP_SHARED, file.as_raw_fd(), 0) };
+        Self::adopt(start, bytes)
     }
 
     fn anonymous(bytes: usize, access: c_int, sharing: c_int) -> io::Result<Self> {
@@ -85,6 +114,15 @@ impl Drop for Mapping {
     fn drop(&mut self) {
         // SAFETY: these pages were mapped for it, and their owner is going.
         unsafe { libc::munmap(self.start().cast(), self.bytes) };
+    }
+}
+
+/// Gives a file this much of its disk, so that a full disk cannot raise a signal in whoever writes to its mapping.
+pub fn reserve_file(file: &File, bytes: usize) -> io::Result<()> {
+    // SAFETY: it takes no pointer.
+    match unsafe { libc::posix_fallocate(file.as_raw_fd(), 0, bytes as _) } {
+        0 => Ok(()),
+        code => Err(io::Error::from_raw_os_error(code)),
     }
 }
 

@@ -19,8 +19,15 @@ fn set_of(signals: &[i32]) -> libc::sigset_t {
     }
 }
 
+/// Becomes the program, which so has this process's exit status, signals and terminal. It returns only on failure.
+pub fn replace_process(command: &mut Command) -> io::Error {
+    command.exec()
+}
+
+/// Runs the program to its end.
+///
 /// This must be the process's only thread. The signals stay blocked, so that none cuts short what follows.
-pub fn wait_for(command: &mut Command) -> io::Result<ExitStatus> {
+pub fn supervise(command: &mut Command) -> io::Result<ExitStatus> {
     let (watched, mut mask) = (set_of(&WATCHED), set_of(&[]));
     // SAFETY: the sets are valid, and the closure makes only system calls, as a forked child may.
     unsafe {

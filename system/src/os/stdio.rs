@@ -1,0 +1,77 @@
+//! The C library's standard output, which the host program shares, and its conversions of numbers to text.
+
+use std::ffi::{CStr, c_char, c_int};
+use std::ptr;
+
+use crate::cpu;
+
+unsafe extern "C" {
+    /// The host may assign to it.
+    static mut stdout: *mut libc::FILE;
+}
+
+/// Adds to the host's own buffer, and so keeps the order with its output. Gives whether all was written.
+pub fn write_stdout(text: &[u8]) -> bool {
+    // SAFETY: `text` has this many bytes, and the stream takes its own lock.
+    unsafe { libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout) == text.len() }
+}
+
+pub fn flush_stdout() {
+    // SAFETY: `stdout` is the C library's own stream.
+    unsafe { libc::fflush(stdout) };
+}
+
+/// Inside `work`, [`format_value`] rounds to nearest and writes a decimal point, whatever the host has chosen.
+pub fn with_standard_formats<T>(work: impl FnOnce() -> T) -> T {
+    struct Locales {
+        ours: libc::locale_t,
+        hosts: libc::locale_t,
+    }
+
+    impl Drop for Locales {
+        fn drop(&mut self) {
+            // SAFETY: ours is this thread's alone, and is freed only after the host's is back.
+            unsafe {
+                libc::uselocale(self.hosts);
+                if !self.ours.is_null() {
+                    libc::freelocale(self.ours);
+                }
+            }
+        }
+    }
+
+    // SAFETY: the name is a C string. If no locale can be made, the null leaves the thread's as it is.
+    let _locales = unsafe {
+        let ours = libc::newlocale(libc::LC_ALL_MASK, c"C".as_ptr(), ptr::null_mut());
+        Locales { ours, hosts: libc::uselocale(ours) }
+    };
+    cpu::with_default_x87(work)
+}
+
+/// An argument of C's `printf`.
+#[derive(Clone, Copy)]
+pub enum Printable {
+    Int(c_int),
+    /// Signed or not.
+    LongLong(u64),
+    Double(f64),
+    Pointer(*const c_char),
+}
+
+/// # Safety
+/// `format` is one conversion, which takes the type of `value`. A string can be read up to its end or the precision.
+pub unsafe fn format_value(format: &CStr, value: Printable) -> Option<Vec<u8>> {
+    // SAFETY: as the caller promises, and `to` has `room` bytes.
+    let print = |to: *mut c_char, room| unsafe {
+        match value {
+            Printable::Int(x) => libc::snprintf(to, room, format.as_ptr(), x),
+            Printable::LongLong(x) => libc::snprintf(to, room, format.as_ptr(), x),
+            Printable::Double(x) => libc::snprintf(to, room, format.as_ptr(), x),
+            Printable::Pointer(x) => libc::snprintf(to, room, format.as_ptr(), x),
+        }
+    };
+    let mut text = vec![0; usize::try_from(print(ptr::null_mut(), 0)).ok()? + 1];
+    print(text.as_mut_ptr().cast(), text.len());
+    text.pop();
+    Some(text)
+}
