@@ -53,7 +53,7 @@ entry_points!(
         context: Handle<Context>,
         count: u32,
         devices: In<Handle<Device>>,
-        _names: In<c_char>,
+        _names: Text,
     ) -> Result<Arc<Program>> {
         let object = context.get()?;
         // SAFETY: the API's contract.

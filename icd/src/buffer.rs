@@ -22,13 +22,13 @@ entry_points!(
     #[constructor]
     fn clCreateBufferWithProperties(
         context: Handle<Context>,
-        properties: In<u64>,
+        properties: Properties,
         flags: u64,
         size: usize,
         host: usize,
     ) -> Result<Arc<Memory>> {
         // SAFETY: the API's contract.
-        unsafe { Memory::buffer_with(&*context.get()?, properties.properties(), flags, size, host) }
+        unsafe { Memory::buffer_with(&*context.get()?, properties.list(), flags, size, host) }
     }
 
     #[constructor]

@@ -7,7 +7,7 @@ use crate::prelude::*;
 
 type Listener = Option<extern "C" fn(*const c_char, *const c_void, usize, UserData)>;
 
-fn create(devices: &[Arc<Device>], properties: In<u64>, listener: Listener, data: UserData) -> Result<Arc<Context>> {
+fn create(devices: &[Arc<Device>], properties: Properties, listener: Listener, data: UserData) -> Result<Arc<Context>> {
     check_user_data(listener, data)?;
     let listener = listener.map(|listener| {
         let notify = move |text: &str| {
@@ -15,7 +15,7 @@ fn create(devices: &[Arc<Device>], properties: In<u64>, listener: Listener, data
         };
         Box::new(notify) as _
     });
-    Context::with_properties(devices, properties.properties(), listener)
+    Context::with_properties(devices, properties.list(), listener)
 }
 
 reference_counting!(Context, clRetainContext, clReleaseContext);
@@ -23,7 +23,7 @@ reference_counting!(Context, clRetainContext, clReleaseContext);
 entry_points!(
     #[constructor]
     fn clCreateContext(
-        properties: In<u64>,
+        properties: Properties,
         count: u32,
         devices: In<Handle<Device>>,
         listener: Listener,
@@ -35,7 +35,7 @@ entry_points!(
 
     #[constructor]
     fn clCreateContextFromType(
-        properties: In<u64>,
+        properties: Properties,
         types: u64,
         listener: Listener,
         data: UserData,

@@ -27,18 +27,18 @@ entry_points!(
     #[call]
     fn clCreateSubDevices(
         device: Handle<Device>,
-        properties: In<u64>,
+        properties: Properties,
         room: u32,
         devices: Out<Handle<Device>>,
         total: Out<u32>,
     ) -> Result<()> {
         let device = device.get()?;
-        let scheme = properties.required("properties")?;
+        let scheme = properties.first_name()?;
         let list = if scheme == CL_DEVICE_PARTITION_BY_COUNTS as u64 || scheme == CL_DEVICE_PARTITION_BY_COUNTS_EXT {
-            // The counts have a terminator of their own, before the list's.
-            &[properties.terminated(1, 1), &[0]].concat()
+            // SAFETY: by the API's contract the counts have a terminator of their own, before the list's.
+            &[unsafe { properties.terminated(1, 1) }, &[0]].concat()
         } else {
-            properties.properties()
+            properties.list()
         };
         let parts = device.partition(list)?;
         // SAFETY: the API's contract.

@@ -31,8 +31,8 @@ macro_rules! table {
 }
 
 table! {
-    platform: clGetPlatformInfo clUnloadPlatformCompiler clUnloadCompiler clGetExtensionFunctionAddress
-        clGetExtensionFunctionAddressForPlatform;
+    platform: clGetPlatformInfo clUnloadPlatformCompiler clUnloadCompiler;
+    extension: clGetExtensionFunctionAddress clGetExtensionFunctionAddressForPlatform;
     device: clGetDeviceIDs clGetDeviceInfo clCreateSubDevices clRetainDevice clReleaseDevice clGetHostTimer
         clGetDeviceAndHostTimer;
     context: clCreateContext clCreateContextFromType clGetContextInfo clSetContextDestructorCallback clRetainContext

@@ -53,6 +53,7 @@ impl<T: Object> Handle<T> {
     fn is_valid(self) -> bool {
         let header = self.0.cast::<Header>();
         // SAFETY: every driver's objects start with a dispatch pointer, and the tag is read only if that is ours.
+        // The API's contract rules out a released handle, which is only usually refused.
         !header.is_null()
             && header.is_aligned()
             && unsafe { (*header).dispatch.load(Relaxed) == dispatch::table() && (*header).tag.load(Relaxed) == T::TAG }
@@ -61,7 +62,8 @@ impl<T: Object> Handle<T> {
     /// Borrows the object for the length of a call.
     pub fn get(self) -> Result<ManuallyDrop<Arc<T>>> {
         ensure!(self.is_valid(), T::INVALID, "{:#x} is not a valid {}", self.address(), T::NOUN);
-        // SAFETY: the tag shows that it came from `Arc::into_raw`, and the count is never given back.
+        // SAFETY: the tag shows that it came from `Arc::into_raw`. The count stays the application's, unless `release`
+        // takes it.
         Ok(ManuallyDrop::new(unsafe { Arc::from_raw(self.0) }))
     }
 
@@ -97,7 +99,7 @@ pub trait Subject: Copy {
 
 impl Subject for u32 {}
 impl Subject for usize {}
-impl Subject for In<u64> {}
+impl Subject for Properties {}
 
 impl<T> Subject for Handle<T> {
     fn context(self) -> Option<Arc<Context>> {

@@ -76,14 +76,14 @@ entry_points!(
     #[constructor]
     fn clCreateImageWithProperties(
         context: Handle<Context>,
-        properties: In<u64>,
+        properties: Properties,
         flags: u64,
         format: In<cl_image_format>,
         description: In<Description>,
         host: usize,
     ) -> Result<Arc<Memory>> {
         // SAFETY: the API's contract.
-        unsafe { create(context, properties.properties(), flags, format, description, host) }
+        unsafe { create(context, properties.list(), flags, format, description, host) }
     }
 
     #[constructor]

@@ -60,7 +60,7 @@ reference_counting!(Kernel, clRetainKernel, clReleaseKernel);
 
 entry_points!(
     #[constructor]
-    fn clCreateKernel(program: Handle<Program>, name: In<c_char>) -> Result<Arc<Kernel>> {
+    fn clCreateKernel(program: Handle<Program>, name: Text) -> Result<Arc<Kernel>> {
         Kernel::new(&*program.get()?, &name.text().ok_or_else(|| error!(CL_INVALID_VALUE, "kernel_name is null"))?)
     }
 
@@ -110,15 +110,16 @@ entry_points!(
         device: Handle<Device>,
         name: u32,
         input_size: usize,
-        input: In<u64>,
+        input: In<[u8; 8]>,
         room: usize,
         value: Out<u8>,
         size: Out<usize>,
     ) -> Result<()> {
         let count = Some(input_size / size_of::<u64>()).filter(|_| input_size.is_multiple_of(size_of::<u64>()));
-        // SAFETY: the API's contract. No query reads more than three numbers.
+        // SAFETY: the API's contract. It is a `void *`, so it is read as bytes. No query reads more than three numbers.
         let input = count.filter(|&count| count <= 3).map(|count| unsafe { input.slice(count) });
-        let info = kernel.get()?.sub_group_info(device.optional()?.as_deref(), name, input, room)?;
+        let input: Option<Vec<_>> = input.map(|numbers| numbers.iter().copied().map(u64::from_ne_bytes).collect());
+        let info = kernel.get()?.sub_group_info(device.optional()?.as_deref(), name, input.as_deref(), room)?;
         // SAFETY: the API's contract.
         unsafe { crate::entry::answer(info.bytes(), room, value, size) }
     }

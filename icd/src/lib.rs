@@ -16,6 +16,7 @@ mod context;
 mod device;
 mod dispatch;
 mod event;
+mod extension;
 mod handle;
 mod image;
 mod kernel;
@@ -35,5 +36,5 @@ mod prelude {
     pub use opencl_sys::*;
 
     pub use crate::handle::Handle;
-    pub use crate::pointer::{In, Out, UserData};
+    pub use crate::pointer::{In, Out, Properties, Text, UserData};
 }

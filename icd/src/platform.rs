@@ -1,12 +1,12 @@
-//! The platform, and the three functions that the library exports.
+//! The platform.
 
 use std::sync::Once;
 use std::sync::atomic::Ordering;
 
 use davit_runtime::platform;
 
+use crate::dispatch;
 use crate::prelude::*;
-use crate::{device, dispatch, kernel, shared};
 
 /// Null means the only platform there is.
 pub fn check_platform(handle: usize) -> Result<()> {
@@ -58,22 +58,4 @@ entry_points!(
 /// The compiler keeps nothing between builds.
 pub extern "C" fn clUnloadCompiler() -> i32 {
     CL_SUCCESS
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn clGetExtensionFunctionAddress(name: In<c_char>) -> *const () {
-    match name.bytes() {
-        Some(b"clIcdGetPlatformIDsKHR") => clIcdGetPlatformIDsKHR as _,
-        Some(b"clCreateSubDevicesEXT") => device::clCreateSubDevices as _,
-        Some(b"clRetainDeviceEXT") => device::clRetainDevice as _,
-        Some(b"clReleaseDeviceEXT") => device::clReleaseDevice as _,
-        Some(b"clGetKernelSuggestedLocalWorkSizeKHR") => kernel::clGetKernelSuggestedLocalWorkSize as _,
-        Some(b"clSetKernelArgDevicePointerEXT") => shared::clSetKernelArgDevicePointerEXT as _,
-        Some(b"clCreateProgramWithILKHR") => crate::program::clCreateProgramWithIL as _,
-        _ => std::ptr::null(),
-    }
-}
-
-pub extern "C" fn clGetExtensionFunctionAddressForPlatform(handle: usize, name: In<c_char>) -> *const () {
-    if handle == platform::handle() { clGetExtensionFunctionAddress(name) } else { std::ptr::null() }
 }

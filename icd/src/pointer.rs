@@ -1,4 +1,8 @@
-//! The application's pointers. Only C code makes these, so one that is not null points to at least one element.
+//! The application's pointers. Only C code makes these, so one that is not null points to at least one element,
+//! unless a count beside it says that there is none.
+//!
+//! What is read through one borrows it. It is a parameter of an entry point, and is not `Send`, as a callback or a
+//! command must be; so nothing that is read outlasts the call.
 
 use std::borrow::Cow;
 use std::ffi::CStr;
@@ -16,6 +20,16 @@ pub struct In<T>(*const T);
 #[repr(transparent)]
 #[derive(Clone, Copy)]
 pub struct Out<T>(*mut T);
+
+/// A list of names and values that ends with a zero name.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub struct Properties(In<u64>);
+
+/// A C string.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub struct Text(In<u8>);
 
 /// What the application wants passed to its callback.
 pub type UserData = usize;
@@ -37,14 +51,17 @@ impl<T: Copy> In<T> {
     /// It is empty if the pointer is null.
     ///
     /// # Safety
-    /// Otherwise there are `count` elements, which outlive the slice.
-    pub unsafe fn slice<'a>(self, count: usize) -> &'a [T] {
+    /// Otherwise there are `count` elements, aligned, which do not change during the call.
+    pub unsafe fn slice(&self, count: usize) -> &[T] {
         // SAFETY: as the caller promises.
         if self.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(self.0, count) } }
     }
 
-    /// As [`Self::slice`], for a list that is null exactly when it is empty.
-    pub unsafe fn list<'a>(self, count: u32, name: &str) -> Result<&'a [T]> {
+    /// A list that is null exactly when it is empty.
+    ///
+    /// # Safety
+    /// As for [`Self::slice`].
+    pub unsafe fn list(&self, count: u32, name: &str) -> Result<&[T]> {
         let state = if self.is_null() { "null" } else { "not null" };
         ensure!(self.is_null() == (count == 0), CL_INVALID_VALUE, "{name} is {state}, but its length is {count}");
         // SAFETY: as the caller promises.
@@ -52,7 +69,7 @@ impl<T: Copy> In<T> {
     }
 
     /// # Safety
-    /// It points to a `U`.
+    /// It is null, or points to a `U`.
     pub unsafe fn cast<U>(self) -> In<U> {
         In(self.0.cast())
     }
@@ -65,7 +82,8 @@ impl<T: Copy> In<T> {
 }
 
 impl<T: Object> In<Handle<T>> {
-    /// The objects of a [`Self::list`].
+    /// # Safety
+    /// As for [`Self::list`].
     pub unsafe fn objects(self, count: u32, name: &str) -> Result<SmallVec<[Arc<T>; 4]>> {
         let share = |handle: &Handle<T>| handle.share().map_err(|error| error!(error.code(), "in {name}, {error}"));
         // SAFETY: as the caller promises.
@@ -73,31 +91,47 @@ impl<T: Object> In<Handle<T>> {
     }
 }
 
-/// A list of names and values that ends with a zero name.
-impl In<u64> {
+impl Properties {
+    pub fn first_name(self) -> Result<u64> {
+        self.0.required("properties")
+    }
+
     /// The whole list, which is empty if the pointer is null.
-    pub fn properties<'a>(self) -> &'a [u64] {
-        self.terminated(0, 2)
+    pub fn list(&self) -> &[u64] {
+        // SAFETY: by the API's contract, a name is zero or has a value and another name after it.
+        unsafe { self.terminated(0, 2) }
     }
 
     /// The list up to and including its first zero at `start` plus a multiple of `step`.
-    pub fn terminated<'a>(self, start: usize, step: usize) -> &'a [u64] {
-        // SAFETY: by the API's contract, the list goes on until that zero.
+    ///
+    /// # Safety
+    /// The pointer is null, or the list has such a zero.
+    pub unsafe fn terminated(&self, start: usize, step: usize) -> &[u64] {
+        let Self(list) = self;
+        // SAFETY: as the caller promises.
         unsafe {
-            let end = (start..).step_by(step).find(|&index| self.is_null() || self.0.add(index).read() == 0);
-            self.slice(end.map_or(0, |end| end + 1))
+            let end = (start..).step_by(step).find(|&index| list.is_null() || list.0.add(index).read() == 0);
+            list.slice(end.map_or(0, |end| end + 1))
         }
     }
 }
 
-/// A C string.
-impl In<c_char> {
-    pub fn bytes<'a>(self) -> Option<&'a [u8]> {
+impl In<u8> {
+    /// # Safety
+    /// The pointer is null, or the bytes end with a zero.
+    pub unsafe fn until_zero(&self) -> Option<&[u8]> {
+        // SAFETY: as the caller promises.
+        (!self.is_null()).then(|| unsafe { CStr::from_ptr(self.0.cast()) }.to_bytes())
+    }
+}
+
+impl Text {
+    pub fn bytes(&self) -> Option<&[u8]> {
         // SAFETY: by the API's contract it ends with a zero.
-        (!self.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }.to_bytes())
+        unsafe { self.0.until_zero() }
     }
 
-    pub fn text<'a>(self) -> Option<Cow<'a, str>> {
+    pub fn text(&self) -> Option<Cow<'_, str>> {
         self.bytes().map(String::from_utf8_lossy)
     }
 }
@@ -140,6 +174,9 @@ impl<T> Out<T> {
     }
 
     /// As [`Self::enumerate`], where a list that is too short is an error.
+    ///
+    /// # Safety
+    /// The pointer is null or has `room` elements.
     pub unsafe fn enumerate_all(
         self,
         room: u32,

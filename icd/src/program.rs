@@ -39,7 +39,7 @@ entry_points!(
     fn clCreateProgramWithSource(
         context: Handle<Context>,
         count: u32,
-        strings: In<In<c_char>>,
+        strings: In<In<u8>>,
         lengths: In<usize>,
     ) -> Result<Arc<Program>> {
         let context = context.get()?;
@@ -49,10 +49,12 @@ entry_points!(
         let mut source = Vec::new();
         for (index, string) in strings.iter().enumerate() {
             ensure!(!string.is_null(), CL_INVALID_VALUE, "string {index} is null");
-            let text = match lengths.get(index) {
-                None | Some(0) => string.bytes().unwrap_or_default(),
-                // SAFETY: the API's contract.
-                Some(&length) => unsafe { string.cast().slice(length) },
+            // SAFETY: by the API's contract, a string with no length ends with a zero.
+            let text = unsafe {
+                match lengths.get(index) {
+                    None | Some(0) => string.until_zero().unwrap_or_default(),
+                    Some(&length) => string.slice(length),
+                }
             };
             source.try_reserve(text.len()).map_err(|error| error!(CL_OUT_OF_HOST_MEMORY, "{error}"))?;
             source.extend(text);
@@ -101,7 +103,7 @@ entry_points!(
         program: Handle<Program>,
         count: u32,
         devices: In<Handle<Device>>,
-        options: In<c_char>,
+        options: Text,
         callback: Callback,
         data: UserData,
     ) -> Result<()> {
@@ -116,10 +118,10 @@ entry_points!(
         program: Handle<Program>,
         count: u32,
         devices: In<Handle<Device>>,
-        options: In<c_char>,
+        options: Text,
         header_count: u32,
         headers: In<Handle<Program>>,
-        names: In<In<c_char>>,
+        names: In<Text>,
         callback: Callback,
         data: UserData,
     ) -> Result<()> {
@@ -171,7 +173,7 @@ pub unsafe extern "C" fn clLinkProgram(
     context: Handle<Context>,
     count: u32,
     devices: In<Handle<Device>>,
-    options: In<c_char>,
+    options: Text,
     input_count: u32,
     inputs: In<Handle<Program>>,
     callback: Callback,

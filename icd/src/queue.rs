@@ -14,9 +14,9 @@ entry_points!(
     fn clCreateCommandQueueWithProperties(
         context: Handle<Context>,
         device: Handle<Device>,
-        properties: In<u64>,
+        properties: Properties,
     ) -> Result<Arc<Queue>> {
-        Queue::with_properties(&*context.get()?, &*device.get()?, properties.properties())
+        Queue::with_properties(&*context.get()?, &*device.get()?, properties.list())
     }
 
     #[query]

@@ -16,8 +16,8 @@ entry_points!(
     }
 
     #[constructor]
-    fn clCreateSamplerWithProperties(context: Handle<Context>, properties: In<u64>) -> Result<Arc<Sampler>> {
-        Sampler::with_properties(&*context.get()?, properties.properties())
+    fn clCreateSamplerWithProperties(context: Handle<Context>, properties: Properties) -> Result<Arc<Sampler>> {
+        Sampler::with_properties(&*context.get()?, properties.list())
     }
 
     #[query]

@@ -109,7 +109,7 @@ impl Queue {
     }
 
     /// # Safety
-    /// `host` has room for `bytes`.
+    /// `host` has room for `bytes`, until the command finishes.
     pub unsafe fn read_buffer(
         self: &Arc<Self>,
         buffer: &Arc<Memory>,
@@ -125,7 +125,7 @@ impl Queue {
     }
 
     /// # Safety
-    /// `host` holds `bytes`.
+    /// `host` holds `bytes`, until the command finishes.
     pub unsafe fn write_buffer(
         self: &Arc<Self>,
         buffer: &Arc<Memory>,
@@ -141,7 +141,7 @@ impl Queue {
     }
 
     /// # Safety
-    /// `host` has room for the region.
+    /// `host` has room for the region, until the command finishes.
     pub unsafe fn read_rectangle(
         self: &Arc<Self>,
         (buffer, in_buffer): (&Arc<Memory>, Rectangle),
@@ -156,7 +156,7 @@ impl Queue {
     }
 
     /// # Safety
-    /// `host` holds the region.
+    /// `host` holds the region, until the command finishes.
     pub unsafe fn write_rectangle(
         self: &Arc<Self>,
         (buffer, in_buffer): (&Arc<Memory>, Rectangle),
@@ -180,7 +180,7 @@ impl Queue {
     ) -> Enqueued {
         let (from, to) = (self.range(source, source_offset, bytes)?, self.range(target, target_offset, bytes)?);
         check_overlap((target, &to), (source, &from), [bytes, 1, 1])?;
-        // SAFETY: both sides are checked.
+        // SAFETY: both places are checked, and hold their objects.
         unsafe { self.copy(CL_COMMAND_COPY_BUFFER, to, from, [bytes, 1, 1], order) }
     }
 
@@ -195,7 +195,7 @@ impl Queue {
         let is_alike = from.pitches == to.pitches;
         ensure!(is_alike || !Arc::ptr_eq(source, target), CL_INVALID_VALUE, "one buffer is given two layouts");
         check_overlap((target, &to), (source, &from), region)?;
-        // SAFETY: both sides are checked.
+        // SAFETY: both places are checked, and hold their objects.
         unsafe { self.copy(CL_COMMAND_COPY_BUFFER_RECT, to, from, region, order) }
     }
 
@@ -209,7 +209,7 @@ impl Queue {
     ) -> Enqueued {
         let to = self.range(buffer, offset, bytes)?;
         check_pattern(pattern, ("offset", offset), bytes)?;
-        // SAFETY: the range is checked.
+        // SAFETY: the range is checked, and the place holds its object.
         self.submit(CL_COMMAND_FILL_BUFFER, Some(unsafe { Transfer::fill(to, pattern, [bytes, 1, 1]) }), order)
     }
 

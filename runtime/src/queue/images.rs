@@ -70,7 +70,7 @@ impl Queue {
         ensure!(format(source)? == format(target)?, CL_IMAGE_FORMAT_MISMATCH, "the two images differ in format");
         let ((image, from), (_, to)) = (self.region(source, region)?, self.region(target, region)?);
         check_overlap((target.0, &to), (source.0, &from), image.in_bytes(region))?;
-        // SAFETY: both sides are checked.
+        // SAFETY: both places are checked, and hold their objects.
         unsafe { self.copy(CL_COMMAND_COPY_IMAGE, to, from, image.in_bytes(region), order) }
     }
 
@@ -84,7 +84,7 @@ impl Queue {
         check_distinct(source.0, target.0)?;
         let (image, from) = self.region(source, region)?;
         let region = image.in_bytes(region);
-        // SAFETY: both sides are checked.
+        // SAFETY: both places are checked, and hold their objects.
         unsafe { self.copy(CL_COMMAND_COPY_IMAGE_TO_BUFFER, self.packed(target, region)?, from, region, order) }
     }
 
@@ -98,7 +98,7 @@ impl Queue {
         check_distinct(target.0, source.0)?;
         let (image, to) = self.region(target, region)?;
         let region = image.in_bytes(region);
-        // SAFETY: both sides are checked.
+        // SAFETY: both places are checked, and hold their objects.
         unsafe { self.copy(CL_COMMAND_COPY_BUFFER_TO_IMAGE, to, self.packed(source, region)?, region, order) }
     }
 
@@ -111,7 +111,7 @@ impl Queue {
         order: Order,
     ) -> Enqueued {
         let (image, to) = self.region(target, region)?;
-        // SAFETY: the region is checked.
+        // SAFETY: the region is checked, and the place holds its object.
         let fill = unsafe { Transfer::fill(to, &image.format.pixel(colour), image.in_bytes(region)) };
         self.submit(CL_COMMAND_FILL_IMAGE, Some(fill), order)
     }
