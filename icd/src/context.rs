@@ -5,17 +5,22 @@ use std::ffi::CString;
 use crate::pointer::{check_user_data, required};
 use crate::prelude::*;
 
-type Listener = Option<extern "C" fn(*const c_char, *const c_void, usize, UserData)>;
+type ErrorCallback = Option<extern "C" fn(*const c_char, *const c_void, usize, UserData)>;
 
-fn create(devices: &[Arc<Device>], properties: Properties, listener: Listener, data: UserData) -> Result<Arc<Context>> {
-    check_user_data(listener, data)?;
-    let listener = listener.map(|listener| {
+fn create(
+    devices: &[Arc<Device>],
+    properties: Properties,
+    on_error: ErrorCallback,
+    data: UserData,
+) -> Result<Arc<Context>> {
+    check_user_data(on_error, data)?;
+    let on_error = on_error.map(|on_error| {
         let notify = move |text: &str| {
-            listener(CString::new(text.replace('\0', " ")).unwrap_or_default().as_ptr(), std::ptr::null(), 0, data)
+            on_error(CString::new(text.replace('\0', " ")).unwrap_or_default().as_ptr(), std::ptr::null(), 0, data)
         };
         Box::new(notify) as _
     });
-    Context::with_properties(devices, properties.list(), listener)
+    Context::with_properties(devices, properties.list(), on_error)
 }
 
 reference_counting!(Context, clRetainContext, clReleaseContext);
@@ -26,21 +31,21 @@ entry_points!(
         properties: Properties,
         count: u32,
         devices: In<Handle<Device>>,
-        listener: Listener,
+        on_error: ErrorCallback,
         data: UserData,
     ) -> Result<Arc<Context>> {
         // SAFETY: the API's contract.
-        create(&unsafe { devices.objects(count, "devices") }?, properties, listener, data)
+        create(&unsafe { devices.objects(count, "devices") }?, properties, on_error, data)
     }
 
     #[constructor]
     fn clCreateContextFromType(
         properties: Properties,
         types: u64,
-        listener: Listener,
+        on_error: ErrorCallback,
         data: UserData,
     ) -> Result<Arc<Context>> {
-        create(std::slice::from_ref(Device::of_type(types)?), properties, listener, data)
+        create(std::slice::from_ref(Device::of_type(types)?), properties, on_error, data)
     }
 
     #[query]

@@ -3,7 +3,7 @@
 use crate::platform::{check_platform, list_one};
 use crate::prelude::*;
 
-fn tell_time(device: Handle<Device>, places: &[Out<u64>]) -> Result<()> {
+fn write_time(device: Handle<Device>, places: &[Out<u64>]) -> Result<()> {
     let time = device.get()?.time();
     ensure!(!places.iter().any(Out::is_null), CL_INVALID_VALUE, "the place for a timestamp is null");
     places.iter().for_each(|place| place.set(time));
@@ -47,12 +47,12 @@ entry_points!(
 
     #[call]
     fn clGetDeviceAndHostTimer(device: Handle<Device>, on_device: Out<u64>, on_host: Out<u64>) -> Result<()> {
-        tell_time(device, &[on_device, on_host])
+        write_time(device, &[on_device, on_host])
     }
 
     #[call]
     fn clGetHostTimer(device: Handle<Device>, on_host: Out<u64>) -> Result<()> {
-        tell_time(device, &[on_host])
+        write_time(device, &[on_host])
     }
 
     #[call]

@@ -22,7 +22,7 @@ pub fn table() -> usize {
 macro_rules! table {
     ($($module:ident: $($name:ident)+;)* @shared $($function:path => $($slot:ident)+;)*) => {
         static TABLE: Table = {
-            let mut slots = [absent::unsupported as *const (); SLOTS];
+            let mut slots = [unsupported::unsupported as *const (); SLOTS];
             $($(slots[offset_of!(cl_icd_dispatch, $name) / size_of::<usize>()] = $module::$name as _;)+)*
             $($(slots[offset_of!(cl_icd_dispatch, $slot) / size_of::<usize>()] = $function as _;)+)*
             Table(slots)
@@ -58,7 +58,7 @@ table! {
         clReleaseKernel clGetKernelSubGroupInfo clGetKernelSuggestedLocalWorkSize;
     shared: clSVMAlloc clSVMFree clEnqueueSVMFree clEnqueueSVMMemcpy clEnqueueSVMMemFill clEnqueueSVMMap
         clEnqueueSVMUnmap clEnqueueSVMMigrateMem clSetKernelArgSVMPointer clSetKernelExecInfo;
-    absent: clCreateProgramWithBuiltInKernels clGetPipeInfo clSetDefaultDeviceCommandQueue
+    unsupported: clCreateProgramWithBuiltInKernels clGetPipeInfo clSetDefaultDeviceCommandQueue
         clSetProgramReleaseCallback
         clGetGLObjectInfo clGetGLTextureInfo clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects clCreatePipe
         clCreateEventFromGLsyncKHR clCreateFromGLBuffer clCreateFromD3D10Texture2DKHR
@@ -71,10 +71,10 @@ table! {
     device::clReleaseDevice => clReleaseDeviceEXT;
     kernel::clGetKernelSubGroupInfo => clGetKernelSubGroupInfoKHR;
     // Refused constructors need agree only in where `errcode_ret` is.
-    absent::clCreateFromGLBuffer => clCreateFromGLRenderbuffer clCreateFromD3D10BufferKHR clCreateFromD3D11BufferKHR
+    unsupported::clCreateFromGLBuffer => clCreateFromGLRenderbuffer clCreateFromD3D10BufferKHR clCreateFromD3D11BufferKHR
         clCreateEventFromEGLSyncKHR;
-    absent::clCreateFromD3D10Texture2DKHR => clCreateFromD3D10Texture3DKHR clCreateFromD3D11Texture2DKHR
+    unsupported::clCreateFromD3D10Texture2DKHR => clCreateFromD3D10Texture3DKHR clCreateFromD3D11Texture2DKHR
         clCreateFromD3D11Texture3DKHR;
-    absent::clCreateFromGLTexture => clCreateFromGLTexture2D clCreateFromGLTexture3D clCreateFromEGLImageKHR
+    unsupported::clCreateFromGLTexture => clCreateFromGLTexture2D clCreateFromGLTexture3D clCreateFromEGLImageKHR
         clCreateFromDX9MediaSurfaceKHR;
 }

@@ -9,7 +9,6 @@
 #[macro_use]
 mod entry;
 
-mod absent;
 mod allocator;
 mod buffer;
 mod context;
@@ -26,6 +25,7 @@ mod program;
 mod queue;
 mod sampler;
 mod shared;
+mod unsupported;
 
 /// What every module of entry points uses.
 mod prelude {

@@ -4,21 +4,21 @@ use std::sync::Arc;
 
 use opencl_sys::*;
 
-use crate::memory::{Directory, Spares};
+use crate::memory::{BufferPool, Directory};
 use crate::object::{self, Destructors};
 use crate::{Device, Error, Header, Info, Result, platform, scheduler};
 
-/// Hears why a call failed.
-type Listener = Box<dyn Fn(&str) + Send + Sync>;
+/// It is told why a call failed.
+type ErrorCallback = Box<dyn Fn(&str) + Send + Sync>;
 
 #[repr(C)]
 pub struct Context {
     header: Header,
     devices: Vec<Arc<Device>>,
     properties: Vec<u64>,
-    listener: Option<Listener>,
+    on_error: Option<ErrorCallback>,
     destructors: Destructors,
-    pub(crate) spares: Arc<Spares>,
+    pub(crate) pool: Arc<BufferPool>,
     pub(crate) directory: Directory,
     _threads: scheduler::Lease,
 }
@@ -29,7 +29,11 @@ impl Context {
         Self::assemble(vec![device.clone()], &[], None)
     }
 
-    pub fn with_properties(given: &[Arc<Device>], properties: &[u64], listener: Option<Listener>) -> Result<Arc<Self>> {
+    pub fn with_properties(
+        given: &[Arc<Device>],
+        properties: &[u64],
+        on_error: Option<ErrorCallback>,
+    ) -> Result<Arc<Self>> {
         let names = [CL_CONTEXT_PLATFORM as u64, CL_CONTEXT_INTEROP_USER_SYNC as u64];
         let [owner, user_sync] = object::properties(properties, names, CL_INVALID_PROPERTY)?;
         let is_ours = owner.is_none_or(|owner| owner == platform::handle() as u64);
@@ -42,17 +46,17 @@ impl Context {
                 devices.push(device.clone());
             }
         }
-        Ok(Self::assemble(devices, properties, listener))
+        Ok(Self::assemble(devices, properties, on_error))
     }
 
-    fn assemble(devices: Vec<Arc<Device>>, properties: &[u64], listener: Option<Listener>) -> Arc<Self> {
+    fn assemble(devices: Vec<Arc<Device>>, properties: &[u64], on_error: Option<ErrorCallback>) -> Arc<Self> {
         Arc::new(Self {
             header: Header::default(),
             devices,
             properties: properties.into(),
-            listener,
+            on_error,
             destructors: Destructors::default(),
-            spares: Arc::default(),
+            pool: Arc::default(),
             directory: Directory::default(),
             _threads: scheduler::Lease::new(),
         })
@@ -79,9 +83,9 @@ impl Context {
     }
 
     pub(crate) fn notify(self: &Arc<Self>, text: &str) {
-        if self.listener.is_some() {
+        if self.on_error.is_some() {
             let (context, text) = (self.clone(), text.to_owned());
-            scheduler::call(move || context.listener.iter().for_each(|listener| listener(&text)));
+            scheduler::call(move || context.on_error.iter().for_each(|callback| callback(&text)));
         }
     }
 

@@ -137,7 +137,7 @@ impl Event {
             CL_EVENT_COMMAND_TYPE => self.command.into(),
             CL_EVENT_COMMAND_EXECUTION_STATUS => {
                 if !self.is_finished() {
-                    scheduler::hurry();
+                    scheduler::flush();
                 }
                 self.status().into()
             }

@@ -65,7 +65,7 @@ impl Work for Compilation {
             Ok(launch)
         };
         // A child would wait for ever for this code.
-        let _unforked = scheduler::put_off_forks();
+        let _unforked = scheduler::block_forks();
         self.outcome.get_or_init(|| Error::catch(prepare));
         Ok(())
     }

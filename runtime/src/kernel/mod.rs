@@ -2,9 +2,9 @@
 
 mod ahead;
 mod check;
+mod estimate;
 mod indirect;
 mod info;
-mod pace;
 mod perf_map;
 mod run;
 mod specialise;
@@ -25,9 +25,9 @@ use crate::object::lock;
 use crate::program::Attachment;
 use crate::tally::Row;
 use crate::{Context, Header, Memory, Program, Result, Sampler};
+use estimate::Estimate;
 use indirect::Indirect;
 pub use indirect::PointerKind;
-use pace::Pace;
 use suggestion::Suggestion;
 
 pub(crate) type Executable = Arc<[Arc<Entry>]>;
@@ -39,7 +39,7 @@ pub(crate) struct Entry {
     code: davit_execute::Kernel,
     /// In checked mode, this is what runs.
     checked: Option<Box<CheckedKernel>>,
-    pace: OnceLock<Pace>,
+    estimate: OnceLock<Estimate>,
     /// Where its launches are counted, once it has code and if anyone is counting.
     row: OnceLock<&'static Row>,
 }
@@ -48,10 +48,10 @@ impl Entry {
     pub fn new(program: &davit_execute::Program, index: usize, settings: Settings) -> Self {
         let checked = environment().check.then(|| program.checked_kernel(index, settings.clone()).into());
         let (module, code) = (program.module().clone(), program.kernel(index, settings));
-        Self { module, index, code, checked, pace: OnceLock::new(), row: OnceLock::new() }
+        Self { module, index, code, checked, estimate: OnceLock::new(), row: OnceLock::new() }
     }
 
-    fn announce(&self, code: NewCode) {
+    fn note_code(&self, code: NewCode) {
         let name = &self.signature().name;
         if let Some(tally) = environment().tally {
             self.row.get_or_init(|| tally.row(name)).note_code(code.width, code.took);

@@ -10,7 +10,7 @@ use opencl_sys::*;
 use smallvec::SmallVec;
 
 use super::ahead::Prepared;
-use super::pace::Pace;
+use super::estimate::Estimate;
 use super::{Arguments, Entry, Kernel, Value, check, specialise};
 use crate::device::limits::LOCAL_BYTES;
 use crate::memory::Owner;
@@ -29,7 +29,7 @@ pub(crate) struct Run {
     entry: Arc<Entry>,
     items: u64,
     /// Whom to tell of faults, in checked mode.
-    hearer: Option<Arc<Context>>,
+    report_to: Option<Arc<Context>>,
     /// The arguments' memory.
     _objects: Objects,
     /// Whatever else the kernel may use.
@@ -76,7 +76,7 @@ impl Kernel {
             return Ok(None);
         }
         entry.check_sub_groups(range.local)?;
-        let is_first = entry.pace.get().is_none();
+        let is_first = entry.estimate.get().is_none();
         let has_room = !is_first || os::has_room_for(COMPILER_MEMORY);
         // Of the launches that make no code, only a checked one needs more than a few bytes.
         let has_room = has_room && (!is_first && entry.checked.is_none() || os::heap_has_room());
@@ -84,32 +84,33 @@ impl Kernel {
         let prepare = || match &entry.checked {
             Some(checked) => {
                 let permissions = check::permissions(values, &objects);
-                let (shares, tell) = (indirect.is_some() || !directory.is_empty(), |code| entry.announce(code));
-                let launch = checked.prepare(&range, (&arguments, &permissions), shares, printf::strings_in, &tell);
+                let (shares, on_code) = (indirect.is_some() || !directory.is_empty(), |code| entry.note_code(code));
+                let launch = checked.prepare(&range, (&arguments, &permissions), shares, printf::strings_in, &on_code);
                 Ok(launch.inspect(|_| entry.count())?)
             }
             None => entry.prepare(&range, &arguments, device.units()),
         };
         // Starting work may run callbacks, so the arguments are unlocked first.
-        let launch = if is_first && device.units() > 1 && entry.checked.is_none() && entry.pace().is_slow_to_compile() {
-            let copies = values.iter().flatten().cloned().collect();
-            drop(arguments);
-            drop(guard);
-            Prepared::later(self.context(), entry, range, copies, device.units())
-        } else {
-            let (launch, specialisation) = cpu::with_default_floats(prepare)?;
-            drop(arguments);
-            drop(guard);
-            specialisation.into_iter().for_each(|wanted| specialise::start(self.context(), entry, wanted));
-            Prepared::Now(launch)
-        };
-        let hearer = entry.checked.as_ref().map(|_| self.context().clone());
+        let launch =
+            if is_first && device.units() > 1 && entry.checked.is_none() && entry.estimate().is_slow_to_compile() {
+                let copies = values.iter().flatten().cloned().collect();
+                drop(arguments);
+                drop(guard);
+                Prepared::later(self.context(), entry, range, copies, device.units())
+            } else {
+                let (launch, specialisation) = cpu::with_default_floats(prepare)?;
+                drop(arguments);
+                drop(guard);
+                specialisation.into_iter().for_each(|wanted| specialise::start(self.context(), entry, wanted));
+                Prepared::Now(launch)
+            };
+        let report_to = entry.checked.as_ref().map(|_| self.context().clone());
         Ok(Some(Run {
             launch,
             output: printf::Output::default(),
             entry: entry.clone(),
             items,
-            hearer,
+            report_to,
             _objects: objects,
             _others: others,
         }))
@@ -149,15 +150,15 @@ impl Entry {
         arguments: &[Argument],
         units: usize,
     ) -> Result<(Launch, Option<Box<Specialisation>>)> {
-        Ok(self.code.prepare(range, arguments, units, &|code| self.announce(code)).inspect(|_| self.count())?)
+        Ok(self.code.prepare(range, arguments, units, &|code| self.note_code(code)).inspect(|_| self.count())?)
     }
 
     fn count(&self) {
         self.row.get().inspect(|row| row.note_launch());
     }
 
-    fn pace(&self) -> &Pace {
-        self.pace.get_or_init(|| Pace::new(&self.module, self.signature().function))
+    fn estimate(&self) -> &Estimate {
+        self.estimate.get_or_init(|| Estimate::new(&self.module, self.signature().function))
     }
 }
 
@@ -184,9 +185,9 @@ impl Work for Run {
     }
 
     fn cost(&self) -> Cost {
-        match self.entry.pace().cost(self.items) {
+        match self.entry.estimate().cost(self.items) {
             // Inside the enqueuing call, a fault would have no event to fail.
-            Cost::Bounded(time) if self.hearer.is_some() => Cost::Likely(time),
+            Cost::Bounded(time) if self.report_to.is_some() => Cost::Likely(time),
             cost => cost,
         }
     }
@@ -195,14 +196,14 @@ impl Work for Run {
         let launch = self.launch.launch()?;
         // SAFETY: this holds the arguments' memory objects, and whoever enqueued it vouched for the kernel.
         let outcome = unsafe { launch.run(groups, &self.output) };
-        if let (Err(davit_execute::Error::Faults(faults)), Some(context)) = (&outcome, &self.hearer) {
+        if let (Err(davit_execute::Error::Faults(faults)), Some(context)) = (&outcome, &self.report_to) {
             faults.reports.iter().for_each(|report| check::deliver(report, context));
         }
         Ok(outcome?)
     }
 
     fn finish(&self, busy: u64, elapsed: u64) {
-        self.entry.pace().record(self.items, busy);
+        self.entry.estimate().record(self.items, busy);
         self.entry.row.get().inspect(|row| row.note_run(elapsed));
         if let Ok(launch) = self.launch.launch() {
             launch.finished(Duration::from_nanos(elapsed));

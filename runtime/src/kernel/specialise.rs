@@ -21,10 +21,10 @@ struct Specialising {
 
 impl Entry {
     pub(super) fn specialise(&self, wanted: &Specialisation) {
-        let tell = |code| self.announce(code);
+        let on_code = |code| self.note_code(code);
         cpu::with_default_floats(|| match &self.checked {
-            Some(checked) => checked.specialise(wanted, &tell),
-            None => self.code.specialise(wanted, &tell),
+            Some(checked) => checked.specialise(wanted, &on_code),
+            None => self.code.specialise(wanted, &on_code),
         });
     }
 }
@@ -40,7 +40,7 @@ impl Work for Specialising {
 
     fn run(&self, _: Range<u64>) -> Result<()> {
         // A child could not unlock what this locks in passing.
-        let _unforked = scheduler::put_off_forks();
+        let _unforked = scheduler::block_forks();
         // A failure costs only speed, and no queue is there to report it.
         let _ = Error::catch(|| {
             self.entry.specialise(&self.wanted);

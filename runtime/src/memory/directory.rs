@@ -68,7 +68,7 @@ impl Directory {
 
     fn remove<T>(&self, remove: impl FnOnce(&mut Lists) -> T) -> T {
         // Workers come here, and a child could not unlock the directory.
-        let _unforked = scheduler::put_off_forks();
+        let _unforked = scheduler::block_forks();
         remove(&mut lock(&self.0))
     }
 

@@ -24,7 +24,7 @@ pub use image::ImageShape;
 use mappings::Mappings;
 pub(crate) use owner::Owner;
 use shared::Allocation;
-pub(crate) use storage::Spares;
+pub(crate) use storage::BufferPool;
 use storage::Storage;
 use transfer::{Place, Transfer};
 
@@ -262,7 +262,7 @@ impl Drop for Memory {
         scheduler::destroy(move || {
             destructors.run();
             match backing {
-                Backing::Own(storage) => context.spares.give(storage),
+                Backing::Own(storage) => context.pool.give(storage),
                 borrowed => drop(borrowed),
             }
         });
@@ -274,7 +274,7 @@ impl Backing {
         if flags & CL_MEM_USE_HOST_PTR != 0 {
             return Ok(Self::Host(host, context.directory.allocation_at(host)));
         }
-        Ok(Self::Own(context.spares.take(bytes, margin)?))
+        Ok(Self::Own(context.pool.take(bytes, margin)?))
     }
 
     fn address(&self) -> usize {

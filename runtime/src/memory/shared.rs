@@ -6,7 +6,7 @@ use opencl_sys::*;
 
 use super::directory::MARGIN;
 use super::transfer::Place;
-use super::{Owner, Spares, Storage, check_size, flags};
+use super::{BufferPool, Owner, Storage, check_size, flags};
 use crate::device::limits::BUFFER_ALIGNMENT;
 use crate::{Context, Result};
 
@@ -14,7 +14,7 @@ use crate::{Context, Result};
 pub(crate) struct Allocation {
     pub(super) flags: u64,
     storage: Storage,
-    spares: Arc<Spares>,
+    pool: Arc<BufferPool>,
 }
 
 impl Allocation {
@@ -33,7 +33,7 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        self.spares.give(std::mem::take(&mut self.storage));
+        self.pool.give(std::mem::take(&mut self.storage));
     }
 }
 
@@ -44,7 +44,7 @@ impl Context {
         let is_possible = alignment.count_ones() <= 1 && alignment <= BUFFER_ALIGNMENT;
         ensure!(is_possible, CL_INVALID_VALUE, "alignment {alignment} is not a power of two up to {BUFFER_ALIGNMENT}");
         check_size(bytes)?;
-        let allocation = Allocation { flags, storage: self.spares.take(bytes, MARGIN)?, spares: self.spares.clone() };
+        let allocation = Allocation { flags, storage: self.pool.take(bytes, MARGIN)?, pool: self.pool.clone() };
         let address = allocation.address();
         self.directory.add_allocation(allocation);
         Ok(address)

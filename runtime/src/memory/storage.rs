@@ -18,8 +18,8 @@ const STAGGER: usize = 2 * ALIASING_BYTES - 5 * BUFFER_ALIGNMENT;
 const STAGGER_STEPS: usize = 16;
 /// The address space that a buffer must leave free, so that the host and the compiler can go on.
 const HEADROOM: usize = 32 << 20;
-const SPARE_BYTES: usize = 128 << 20;
-const SPARE_COUNT: usize = 8;
+const POOL_BYTES: usize = 128 << 20;
+const POOL_COUNT: usize = 8;
 
 static BYTES_IN_USE: AtomicUsize = AtomicUsize::new(0);
 
@@ -93,28 +93,28 @@ impl Drop for Storage {
 ///
 /// The lock is only ever tried, so that a fork cannot leave it in the way.
 #[derive(Default)]
-pub(crate) struct Spares(Mutex<Vec<Storage>>);
+pub(crate) struct BufferPool(Mutex<Vec<Storage>>);
 
-impl Spares {
+impl BufferPool {
     pub(super) fn take(&self, bytes: usize, margin: usize) -> Result<Storage> {
-        let Ok(mut spares) = self.0.try_lock() else { return Storage::new(bytes, margin) };
-        if let Some(index) = spares.iter().rposition(|spare| (spare.bytes, spare.margin) == (bytes, margin)) {
-            return Ok(spares.remove(index));
+        let Ok(mut pool) = self.0.try_lock() else { return Storage::new(bytes, margin) };
+        if let Some(index) = pool.iter().rposition(|it| (it.bytes, it.margin) == (bytes, margin)) {
+            return Ok(pool.remove(index));
         }
         Storage::new(bytes, margin).or_else(|_| {
-            spares.clear();
+            pool.clear();
             Storage::new(bytes, margin)
         })
     }
 
     pub(super) fn give(&self, storage: Storage) {
-        let most = SPARE_BYTES.min(budget::device_memory() as usize / 32);
+        let most = POOL_BYTES.min(budget::device_memory() as usize / 32);
         if (HUGE_PAGE_BYTES..=most).contains(&storage.bytes)
-            && let Ok(mut spares) = self.0.try_lock()
+            && let Ok(mut pool) = self.0.try_lock()
         {
-            spares.push(storage);
-            while spares.len() > SPARE_COUNT || spares.iter().map(|spare| spare.bytes).sum::<usize>() > most {
-                spares.remove(0);
+            pool.push(storage);
+            while pool.len() > POOL_COUNT || pool.iter().map(|it| it.bytes).sum::<usize>() > most {
+                pool.remove(0);
             }
         }
     }

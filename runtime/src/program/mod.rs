@@ -95,18 +95,18 @@ impl Program {
         })
     }
 
-    /// There is a binary for each device. `judged` hears each one's error code.
+    /// There is a binary for each device. `on_status` gets each one's error code.
     pub fn from_binaries(
         context: &Arc<Context>,
         devices: &[Arc<Device>],
         binaries: &[&[u8]],
-        mut judged: impl FnMut(i32),
+        mut on_status: impl FnMut(i32),
     ) -> Result<Arc<Self>> {
         ensure!(!devices.is_empty() && devices.len() == binaries.len(), CL_INVALID_VALUE, "each device needs a binary");
         devices.iter().try_for_each(|device| context.check_device(device))?;
         let decoded: Vec<_> = binaries.iter().map(|bytes| Binary::decode(bytes).map(Arc::new)).collect();
         for binary in &decoded {
-            judged(binary.as_ref().map_or_else(Error::code, |_| CL_SUCCESS));
+            on_status(binary.as_ref().map_or_else(Error::code, |_| CL_SUCCESS));
         }
         let binaries = decoded.into_iter().collect::<Result<Vec<_>>>()?;
         let builds = binaries.iter().map(|binary| Build::unbuilt(Some(binary.clone()))).collect();

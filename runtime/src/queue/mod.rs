@@ -167,7 +167,7 @@ impl Queue {
         let (number, mut after) = backlog.next(ordering);
         let new_event = || Event::new(&self.context, Some((self.clone(), number)), command, os::now());
         let is_ready = after.is_empty() && order.after.iter().all(|event| event.status() == CL_COMPLETE);
-        let event = if is_ready && work.as_ref().is_none_or(|work| work.cost().is_trifling()) {
+        let event = if is_ready && work.as_ref().is_none_or(|work| work.cost().is_trivial()) {
             // The lock keeps other threads' commands behind this one, for the microseconds that it takes.
             let event = order.wants_event.then(new_event);
             work.as_ref().map_or(Ok(()), run_here)?;

@@ -7,7 +7,7 @@ use std::sync::{Once, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use davit_system::os;
 use opencl_sys::CL_OUT_OF_RESOURCES;
 
-use super::crew::Crew;
+use super::workers::Workers;
 use super::{Cost, Guard, Work, state};
 use crate::Result;
 
@@ -22,7 +22,7 @@ unsafe impl Sync for Held {}
 static FORKING: RwLock<()> = RwLock::new(());
 
 /// A fork waits until this is dropped. Its holder must not take the scheduler's lock, or run the application's code.
-pub(crate) fn put_off_forks() -> RwLockReadGuard<'static, ()> {
+pub(crate) fn block_forks() -> RwLockReadGuard<'static, ()> {
     FORKING.read().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -42,7 +42,7 @@ extern "C" fn in_parent() {
 
 extern "C" fn in_child() {
     if let Some((mut guard, _forking)) = HELD.0.take() {
-        std::mem::forget(std::mem::replace(&mut guard.crew, Crew::EMPTY));
+        std::mem::forget(std::mem::replace(&mut guard.workers, Workers::EMPTY));
         guard.graph.abandon(|| Box::new(Interrupted));
     }
 }

@@ -58,17 +58,17 @@ impl Job {
 /// What must wait until the lock is released, because it may run the application's code. Dropping an event may.
 #[derive(Default)]
 #[must_use]
-pub(super) struct Aftermath {
+pub(super) struct Deferred {
     callbacks: Vec<(i32, Callback)>,
     work: Vec<Box<dyn Work>>,
     events: SmallVec<[Arc<Event>; 2]>,
     contexts: Vec<Context>,
 }
 
-impl Aftermath {
+impl Deferred {
     /// Lets go of the events at once where that can run no callback, and tells whether nothing is left to do. So a
     /// program that has waited for its commands releases the last reference to its context itself.
-    pub fn shed(&mut self) -> bool {
+    pub fn drop_events(&mut self) -> bool {
         if !self.callbacks.is_empty() || !self.work.is_empty() {
             return false;
         }
@@ -102,7 +102,7 @@ pub(super) struct Graph {
 impl Graph {
     pub const EMPTY: Self = Self { ready: VecDeque::new(), running: Vec::new() };
 
-    pub fn add(&mut self, event: &Arc<Event>, work: Option<Box<dyn Work>>, after: &[Arc<Event>]) -> Aftermath {
+    pub fn add(&mut self, event: &Arc<Event>, work: Option<Box<dyn Work>>, after: &[Arc<Event>]) -> Deferred {
         let (mut blockers, mut user_events) = (0, Vec::new());
         for blocker in after.iter().filter(|blocker| !blocker.is_finished()) {
             lock(&blocker.links).dependants.push(event.clone());
@@ -117,7 +117,7 @@ impl Graph {
         } else if blockers == 0 && !self.release(event) {
             self.settle(event.clone(), CL_COMPLETE)
         } else {
-            Aftermath::default()
+            Deferred::default()
         }
     }
 
@@ -135,34 +135,34 @@ impl Graph {
     }
 
     /// Finishes an event, and then releases or fails all that depends on it.
-    pub fn settle(&mut self, event: Arc<Event>, status: i32) -> Aftermath {
-        let mut aftermath = Aftermath::default();
+    pub fn settle(&mut self, event: Arc<Event>, status: i32) -> Deferred {
+        let mut deferred = Deferred::default();
         let mut pending: SmallVec<[_; 2]> = smallvec![(event, status)];
         while let Some((event, status)) = pending.pop() {
-            for dependant in Self::finish(&event, status, &mut aftermath) {
+            for dependant in Self::finish(&event, status, &mut deferred) {
                 if status < 0 || dependant.is_finished() {
                     pending.push((dependant, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST));
                 } else if Self::unblock(&dependant) && !self.release(&dependant) {
                     pending.push((dependant, CL_COMPLETE));
                 } else {
-                    aftermath.events.push(dependant);
+                    deferred.events.push(dependant);
                 }
             }
-            aftermath.events.push(event);
+            deferred.events.push(event);
         }
         CHANGES.fetch_add(1, Ordering::Relaxed);
-        aftermath
+        deferred
     }
 
     /// Returns the event's dependants.
-    fn finish(event: &Event, status: i32, aftermath: &mut Aftermath) -> SmallVec<[Arc<Event>; 1]> {
+    fn finish(event: &Event, status: i32, deferred: &mut Deferred) -> SmallVec<[Arc<Event>; 1]> {
         if event.is_finished() {
             return SmallVec::new();
         }
         let mut links = lock(&event.links);
-        aftermath.advance(event, &mut links, status, os::now());
-        aftermath.work.extend(links.work.take());
-        aftermath.events.extend(links.user_events.drain(..));
+        deferred.advance(event, &mut links, status, os::now());
+        deferred.work.extend(links.work.take());
+        deferred.events.extend(links.user_events.drain(..));
         if links.has_sleeper {
             FINISHED.notify_all();
         }
@@ -181,26 +181,26 @@ impl Graph {
     }
 
     /// Enters a job that has begun and wants another thread.
-    pub fn join(&mut self, wanted: &dyn Fn(&Event) -> bool) -> Option<(Arc<Task>, Aftermath)> {
+    pub fn join(&mut self, wanted: &dyn Fn(&Event) -> bool) -> Option<(Arc<Task>, Deferred)> {
         let job = self.running.iter_mut().find(|job| job.vacancies() > 0 && wanted(&job.event))?;
         job.members += 1;
-        Some((job.task.clone()?, Aftermath::default()))
+        Some((job.task.clone()?, Deferred::default()))
     }
 
     /// Enters a job that has not begun.
-    pub fn begin(&mut self, wanted: &dyn Fn(&Event) -> bool) -> Option<(Arc<Task>, Aftermath)> {
+    pub fn begin(&mut self, wanted: &dyn Fn(&Event) -> bool) -> Option<(Arc<Task>, Deferred)> {
         let index = self.ready.iter().take(SEARCH_DEPTH).position(|job| wanted(&job.event))?;
         let job = self.running.push_mut(Job { members: 1, started: os::now(), ..self.ready.remove(index)? });
-        let mut aftermath = Aftermath::default();
-        aftermath.advance(&job.event, &mut lock(&job.event.links), CL_RUNNING, job.started);
-        Some((job.task.clone()?, aftermath))
+        let mut deferred = Deferred::default();
+        deferred.advance(&job.event, &mut lock(&job.event.links), CL_RUNNING, job.started);
+        Some((job.task.clone()?, deferred))
     }
 
     pub fn job_of(&mut self, task: *const Task) -> Option<&mut Job> {
         self.running.iter_mut().find(|job| job.task.as_ref().is_some_and(|own| Arc::as_ptr(own) == task))
     }
 
-    pub fn end(&mut self, event: Arc<Event>, status: i32) -> Aftermath {
+    pub fn end(&mut self, event: Arc<Event>, status: i32) -> Deferred {
         self.running.retain(|job| !Arc::ptr_eq(&job.event, &event));
         self.settle(event, status)
     }

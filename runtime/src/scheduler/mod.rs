@@ -8,12 +8,12 @@
 //! One lock guards it all. The application's code never runs under it, and no context is destroyed under it.
 
 mod callbacks;
-mod crew;
 mod fork;
 mod graph;
 mod pool;
 mod threads;
 mod work;
+mod workers;
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -25,24 +25,24 @@ use crate::object::lock;
 use crate::{Context, Event, Result};
 pub use callbacks::call;
 pub(crate) use callbacks::{call_and_wait, destroy};
-use crew::{Caller, Crew, hand_over, perform};
-pub(crate) use fork::put_off_forks;
+pub(crate) use fork::block_forks;
 pub(crate) use graph::Links;
-use graph::{Aftermath, Callback, Graph};
+use graph::{Callback, Deferred, Graph};
 pub(crate) use work::{Cost, Work};
+use workers::{Caller, Workers, hand_over, perform};
 
 /// How many nanoseconds a waiting thread spins before it sleeps: about what sleeping and waking would cost.
 const SPIN: u64 = 100_000;
 
 struct State {
     graph: Graph,
-    crew: Crew,
+    workers: Workers,
     leases: usize,
 }
 
 type Guard = MutexGuard<'static, State>;
 
-static STATE: Mutex<State> = Mutex::new(State { graph: Graph::EMPTY, crew: Crew::EMPTY, leases: 0 });
+static STATE: Mutex<State> = Mutex::new(State { graph: Graph::EMPTY, workers: Workers::EMPTY, leases: 0 });
 /// Signalled when an event that a thread sleeps on finishes.
 static FINISHED: Condvar = Condvar::new();
 /// Changes when the graph does, for threads that spin without the lock.
@@ -67,17 +67,17 @@ impl Drop for Lease {
     fn drop(&mut self) {
         let mut guard = state();
         guard.leases -= 1;
-        let pool = if guard.leases == 0 { guard.crew.disband() } else { None };
+        let pool = if guard.leases == 0 { guard.workers.take_pool() } else { None };
         drop(guard);
         pool.into_iter().for_each(pool::Pool::stop);
     }
 }
 
-fn change(caller: Caller, edit: impl FnOnce(&mut Graph) -> Aftermath) {
+fn change(caller: Caller, edit: impl FnOnce(&mut Graph) -> Deferred) {
     let mut guard = state();
-    let aftermath = edit(&mut guard.graph);
+    let deferred = edit(&mut guard.graph);
     drop(hand_over(guard, caller));
-    aftermath.run();
+    deferred.run();
 }
 
 /// Schedules the command of a new event.
@@ -91,8 +91,8 @@ pub(crate) fn settle(event: &Arc<Event>, status: i32) {
 }
 
 /// Starts what was put off for a thread that turns out not to be waiting.
-pub(crate) fn hurry() {
-    change(Caller::Absent, |_| Aftermath::default());
+pub(crate) fn flush() {
+    change(Caller::Absent, |_| Deferred::default());
 }
 
 pub(crate) fn call_back(event: &Event, wanted: i32, callback: Callback) {
@@ -109,7 +109,7 @@ pub(crate) fn call_back(event: &Event, wanted: i32, callback: Callback) {
 
 /// Does work that belongs to no queue and cannot fail, with other threads if it is large.
 pub(crate) fn run(context: &Arc<Context>, work: impl Work) -> Result<()> {
-    if work.cost().is_trifling() {
+    if work.cost().is_trivial() {
         return work.run(0..work.pieces());
     }
     Event::wait(&[submit_alone(context, work, Caller::Expected)])
@@ -134,7 +134,7 @@ pub(crate) fn wait(events: &[Arc<Event>], is_needed: impl Fn(&Event) -> bool) {
         return;
     }
     let mut guard = state();
-    guard.crew.seat_caller();
+    guard.workers.seat_caller();
     // A thread of ours that waits inside a callback may be the only one that is not asleep.
     let is_ours = threads::is_ours();
     for goal in goals {
@@ -150,7 +150,7 @@ pub(crate) fn wait(events: &[Arc<Event>], is_needed: impl Fn(&Event) -> bool) {
             };
         }
     }
-    guard.crew.unseat();
+    guard.workers.unseat();
     drop(hand_over(guard, Caller::Absent));
 }
 
@@ -167,17 +167,17 @@ fn spin(guard: Guard, deadline: u64) -> (Guard, bool) {
 
 /// Spins until the graph changes. If that takes long, or a worker could use the seat, sleeps until `goal` finishes.
 fn idle(mut guard: Guard, goal: &Event) -> Guard {
-    if guard.crew.has_room() && guard.graph.demand(1) == 0 {
+    if guard.workers.has_room() && guard.graph.demand(1) == 0 {
         let has_changed;
         (guard, has_changed) = spin(guard, os::now() + SPIN);
         if has_changed {
             return guard;
         }
     }
-    guard.crew.unseat();
+    guard.workers.unseat();
     guard = hand_over(guard, Caller::Absent);
     lock(&goal.links).has_sleeper = true;
     guard = FINISHED.wait_while(guard, |_| !goal.is_finished()).unwrap_or_else(PoisonError::into_inner);
-    guard.crew.seated += 1;
+    guard.workers.seated += 1;
     guard
 }

@@ -34,7 +34,7 @@ pub(crate) enum Cost {
 
 impl Cost {
     /// Whether the work may run inside a call that must not block.
-    pub fn is_trifling(self) -> bool {
+    pub fn is_trivial(self) -> bool {
         matches!(self, Self::Bounded(time) if time < WORTH_A_THREAD)
     }
 

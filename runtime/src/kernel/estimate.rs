@@ -16,7 +16,7 @@ const BELIEVABLE_SPEED_UP: u64 = 64;
 /// A kernel with fewer instructions compiles in a few milliseconds, which a worker would hardly shorten.
 const SLOW_TO_COMPILE: u64 = 1500;
 
-pub(super) struct Pace {
+pub(super) struct Estimate {
     instructions: u64,
     /// The least to expect of a work-item, if the kernel has no loop and so cannot spin or take very much longer.
     floor: Option<u64>,
@@ -24,7 +24,7 @@ pub(super) struct Pace {
     picoseconds: AtomicU64,
 }
 
-impl Pace {
+impl Estimate {
     pub fn new(module: &Module, kernel: FunctionId) -> Self {
         let (instructions, is_straight) = measure(module, kernel);
         let guess = is_straight.then_some((instructions + 1) * PICOSECONDS_PER_INSTRUCTION);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use davit_system::os;
 use opencl_sys::CL_COMPLETE;
 
-use super::graph::Aftermath;
+use super::graph::Deferred;
 use super::pool::Pool;
 use super::work::Task;
 use super::{Guard, SPIN, State, spin, state};
@@ -22,12 +22,12 @@ const TICK: Duration = Duration::from_millis(1);
 const IDLE_TICKS: u32 = 4;
 
 /// How many times longer a worker must have worked than it may then spin.
-const LINGERING: u64 = 8;
+const WORK_PER_SPIN: u64 = 8;
 
 /// Ends the watcher's sleep when its pool is stopping.
 static STOPPING: Condvar = Condvar::new();
 
-pub(super) struct Crew {
+pub(super) struct Workers {
     /// The threads that are in a job or about to look for one. This is held to the number of compute units.
     pub seated: usize,
     /// A worker that starts a job leaves the kept seat alone. One that it called for would find every processor taken,
@@ -40,7 +40,7 @@ pub(super) struct Crew {
     generation: u64,
     is_watched: bool,
     /// Whether work has been put off since the watcher last looked.
-    is_stirred: bool,
+    has_new_work: bool,
 }
 
 /// Whether a seat is kept for the calling thread, on the guess that it is about to wait.
@@ -50,7 +50,7 @@ pub(super) enum Caller {
     Absent,
 }
 
-impl Crew {
+impl Workers {
     pub const EMPTY: Self = Self {
         seated: 0,
         caller: Caller::Absent,
@@ -58,7 +58,7 @@ impl Crew {
         pool: None,
         generation: 0,
         is_watched: false,
-        is_stirred: false,
+        has_new_work: false,
     };
 
     pub fn has_room(&self) -> bool {
@@ -77,7 +77,7 @@ impl Crew {
     }
 
     /// Takes the pool away. The next work that needs one makes another.
-    pub fn disband(&mut self) -> Option<Pool> {
+    pub fn take_pool(&mut self) -> Option<Pool> {
         self.is_watched = false;
         STOPPING.notify_all();
         self.generation = 0;
@@ -101,53 +101,53 @@ impl Crew {
 
 impl State {
     /// Calls for as many workers as the jobs can use. Fails when the system gives no thread.
-    fn recruit(&mut self, caller: Caller) -> bool {
-        let (units, crew) = (environment().threads, &mut self.crew);
-        let wanted = self.graph.demand(units).saturating_sub(crew.seated.saturating_sub(crew.busy));
-        let wanted = wanted.min(units.saturating_sub(crew.seated));
+    fn dispatch(&mut self, caller: Caller) -> bool {
+        let (units, workers) = (environment().threads, &mut self.workers);
+        let wanted = self.graph.demand(units).saturating_sub(workers.seated.saturating_sub(workers.busy));
+        let wanted = wanted.min(units.saturating_sub(workers.seated));
         let is_kept = caller == Caller::Expected && wanted > 0;
-        crew.caller = if is_kept { Caller::Expected } else { Caller::Absent };
+        workers.caller = if is_kept { Caller::Expected } else { Caller::Absent };
         for _ in usize::from(is_kept)..wanted {
-            if !crew.spawn(serve) {
+            if !workers.spawn(serve) {
                 return false;
             }
-            crew.seated += 1;
+            workers.seated += 1;
         }
         if is_kept || self.graph.has_narrow_job() {
-            crew.is_stirred = true;
-            crew.is_watched = crew.is_watched || crew.spawn(watch);
-            return crew.is_watched;
+            workers.has_new_work = true;
+            workers.is_watched = workers.is_watched || workers.spawn(watch);
+            return workers.is_watched;
         }
         true
     }
 
     /// Enters a job. One that nobody has begun is taken even with no seat free, since the threads in the seats may be
     /// spinning until it is done.
-    pub(super) fn enter(&mut self, wanted: &dyn Fn(&Event) -> bool) -> Option<(Arc<Task>, Aftermath)> {
-        let joined = if self.crew.has_room() { self.graph.join(wanted) } else { None };
+    pub(super) fn enter(&mut self, wanted: &dyn Fn(&Event) -> bool) -> Option<(Arc<Task>, Deferred)> {
+        let joined = if self.workers.has_room() { self.graph.join(wanted) } else { None };
         joined.or_else(|| self.graph.begin(wanted))
     }
 }
 
 /// Sees that the jobs will be done, by this thread if no other can be had.
 pub(super) fn hand_over(mut guard: Guard, caller: Caller) -> Guard {
-    if !guard.recruit(caller) {
-        guard.crew.seat_caller();
+    if !guard.dispatch(caller) {
+        guard.workers.seat_caller();
         while let Some(entry) = guard.enter(&|_| true) {
             guard = perform(guard, entry);
         }
-        guard.crew.unseat();
+        guard.workers.unseat();
     }
     guard
 }
 
 /// Does a seated thread's share of a job, and ends the job if it is the last to leave.
-pub(super) fn perform(mut guard: Guard, (task, aftermath): (Arc<Task>, Aftermath)) -> Guard {
-    guard.crew.busy += 1;
-    let caller = guard.crew.caller;
-    guard.recruit(caller);
+pub(super) fn perform(mut guard: Guard, (task, deferred): (Arc<Task>, Deferred)) -> Guard {
+    guard.workers.busy += 1;
+    let caller = guard.workers.caller;
+    guard.dispatch(caller);
     drop(guard);
-    aftermath.run();
+    deferred.run();
     let entered = os::now();
     let result = task.run();
     let (left, identity) = (os::now(), Arc::as_ptr(&task));
@@ -160,7 +160,7 @@ pub(super) fn perform(mut guard: Guard, (task, aftermath): (Arc<Task>, Aftermath
     job.busy += left - entered;
     job.error = job.error.take().or(result.err());
     if job.members > 0 {
-        guard.crew.busy -= 1;
+        guard.workers.busy -= 1;
         return guard;
     }
     let (event, task, error) = (job.event.clone(), job.task.take(), job.error.take());
@@ -172,9 +172,9 @@ pub(super) fn perform(mut guard: Guard, (task, aftermath): (Arc<Task>, Aftermath
     }
     let status = error.map_or(CL_COMPLETE, |error| fail(&event, error));
     let mut guard = state();
-    guard.crew.busy = guard.crew.busy.saturating_sub(1);
-    let aftermath = guard.graph.end(event, status);
-    clear_up(guard, aftermath)
+    guard.workers.busy = guard.workers.busy.saturating_sub(1);
+    let deferred = guard.graph.end(event, status);
+    run_deferred(guard, deferred)
 }
 
 fn fail(event: &Event, error: Error) -> i32 {
@@ -187,14 +187,14 @@ fn fail(event: &Event, error: Error) -> i32 {
 }
 
 /// Callbacks may take any time, so the thread gives up its seat while it is in them.
-fn clear_up(mut guard: Guard, mut aftermath: Aftermath) -> Guard {
-    if !aftermath.shed() {
-        guard.crew.unseat();
-        guard.recruit(Caller::Absent);
+fn run_deferred(mut guard: Guard, mut deferred: Deferred) -> Guard {
+    if !deferred.drop_events() {
+        guard.workers.unseat();
+        guard.dispatch(Caller::Absent);
         drop(guard);
-        aftermath.run();
+        deferred.run();
         guard = state();
-        guard.crew.seated += 1;
+        guard.workers.seated += 1;
     }
     guard
 }
@@ -203,37 +203,37 @@ fn clear_up(mut guard: Guard, mut aftermath: Aftermath) -> Guard {
 /// for a little of the time that it has just worked.
 fn serve(generation: u64) {
     let (mut guard, mut deadline) = (state(), 0);
-    while guard.crew.generation == generation && guard.crew.has_room() {
+    while guard.workers.generation == generation && guard.workers.has_room() {
         let now = os::now();
         if let Some(entry) = guard.enter(&|_| true) {
             guard = perform(guard, entry);
             let done = os::now();
-            deadline = done + ((done - now) / LINGERING).min(SPIN);
+            deadline = done + ((done - now) / WORK_PER_SPIN).min(SPIN);
         } else if now < deadline {
             guard = spin(guard, deadline).0;
         } else {
             break;
         }
     }
-    guard.crew.unseat();
-    guard.crew.pool_of(generation).map(Pool::retire);
-    guard.recruit(Caller::Absent);
+    guard.workers.unseat();
+    guard.workers.pool_of(generation).map(Pool::retire);
+    guard.dispatch(Caller::Absent);
 }
 
 /// The watcher, which corrects two guesses: that a thread was about to wait, and that a job was small.
 fn watch(generation: u64) {
     let (mut guard, mut nap, mut idle) = (state(), GRACE, 0);
-    while guard.crew.generation == generation {
+    while guard.workers.generation == generation {
         guard = STOPPING.wait_timeout(guard, nap).unwrap_or_else(PoisonError::into_inner).0;
         nap = TICK;
         guard.graph.widen(os::now() - GRACE.as_nanos() as u64);
-        guard.recruit(Caller::Absent);
-        idle = if std::mem::take(&mut guard.crew.is_stirred) { 0 } else { idle + 1 };
-        if let Some(pool) = guard.crew.pool_of(generation)
+        guard.dispatch(Caller::Absent);
+        idle = if std::mem::take(&mut guard.workers.has_new_work) { 0 } else { idle + 1 };
+        if let Some(pool) = guard.workers.pool_of(generation)
             && (idle == IDLE_TICKS || pool.is_crowded())
         {
             pool.retire();
-            guard.crew.is_watched = false;
+            guard.workers.is_watched = false;
             return;
         }
     }
