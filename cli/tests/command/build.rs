@@ -1,5 +1,7 @@
 //! `davit build`.
 
+use std::process::Command;
+
 use davit_conformance::{spirv, succeed};
 
 use crate::{Installation, assert_fails};
@@ -77,4 +79,41 @@ fn every_kernel_is_printed() {
             assert!(["first", "second", operation].iter().all(|word| text.contains(word)), "{text}");
         }
     }
+}
+
+/// Rounding has an instruction from SSE4.1 on, and a fused multiply-add from x86-64-v3 on.
+const FOR_EACH_LEVEL: &str =
+    "kernel void k(global float *a, global float *b) { size_t i = get_global_id(0); a[i] = floor(a[i]) * b[i] + 1; }";
+
+#[test]
+fn each_target_has_its_own_instructions_on_any_host() {
+    let installation = Installation::new(None);
+    installation.write("k.cl", FOR_EACH_LEVEL);
+    let levels: [(&str, &[&str], &[&str]); 3] = [
+        (
+            "x86-64",
+            &["mulps"],
+            &["round", "blend", "pextr", "pinsrd", "pmulld", "ptest", "vmul", "vmov", "fmadd", "ymm"],
+        ),
+        ("x86-64-v2", &["mulps", "roundps"], &["vround", "vmul", "vmov", "fmadd", "ymm"]),
+        ("x86-64-v3", &["vroundps", "vfmadd", "ymm"], &["zmm", "vrndscale", "vpternlog", "{k"]),
+    ];
+    for (level, own, above) in levels {
+        let words = ["build", "k.cl", "--target", level];
+        let listing = succeed(&mut installation.davit(&words));
+        own.iter().for_each(|word| assert!(listing.contains(word), "{level} lacks {word}:\n{listing}"));
+        above.iter().for_each(|word| assert!(!listing.contains(word), "{level} has {word}:\n{listing}"));
+
+        let mut on_an_old_cpu = Command::new("qemu-x86_64");
+        on_an_old_cpu.args(["-cpu", "Opteron_G1", "bin/davit"]).args(words).current_dir(installation.path(""));
+        assert_eq!(succeed(on_an_old_cpu.env("DAVIT_CACHE_DIR", "off")), listing, "{level}");
+    }
+}
+
+#[test]
+fn an_unknown_target_is_refused() {
+    let installation = Installation::new(None);
+    installation.write("k.cl", FOR_EACH_LEVEL);
+    let output = installation.davit(&["build", "k.cl", "--target", "x86-64-v9"]).output().unwrap();
+    assert_fails(output, 2, "x86-64, x86-64-v2, x86-64-v3");
 }
