@@ -27,7 +27,8 @@ scenarios! {
     callbacks: marker_callbacks_release_each_other callbacks_enqueue_the_next_command
         callbacks_wait_for_the_next_command each_callback_waits_for_all_that_follow each_callback_blocks_on_the_next
         destructors_release_each_other destructors_wait_for_the_next_object build_callbacks_build_the_next_program
-        an_error_callback_may_make_errors a_long_line_of_views_is_released native_kernels_wait_for_each_other;
+        an_error_callback_may_make_errors a_long_line_of_views_is_released native_kernels_wait_for_each_other
+        specialising_does_not_keep_the_context;
     errors: every_dispatch_slot_is_filled bad_objects_are_refused bad_memory_arguments_are_refused
         bad_launches_are_refused absent_features_say_so pitches_must_agree programs_of_another_context_are_refused;
     events: sixteen_threads_act_at_random callbacks_hear_each_status_once a_callback_may_call_the_api

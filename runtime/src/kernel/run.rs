@@ -101,7 +101,7 @@ impl Kernel {
                 let (launch, specialisation) = cpu::with_default_floats(prepare)?;
                 drop(arguments);
                 drop(guard);
-                specialisation.into_iter().for_each(|wanted| specialise::start(self.context(), entry, wanted));
+                specialisation.into_iter().for_each(|wanted| specialise::start(entry, wanted));
                 Prepared::Now(launch)
             };
         let report_to = entry.checked.as_ref().map(|_| self.context().clone());

@@ -8,10 +8,11 @@ use davit_system::cpu;
 
 use super::Entry;
 use crate::scheduler::{self, Cost, Work};
-use crate::{Context, Error, Result};
+use crate::{Context, Device, Error, Result};
 
-pub(super) fn start(context: &Arc<Context>, entry: &Arc<Entry>, wanted: Box<Specialisation>) {
-    scheduler::start(context, Specialising { entry: entry.clone(), wanted });
+/// The work has a context of its own. The application cannot wait for it, so it must not keep theirs alive.
+pub(super) fn start(entry: &Arc<Entry>, wanted: Box<Specialisation>) {
+    scheduler::start(&Context::new(Device::root()), Specialising { entry: entry.clone(), wanted });
 }
 
 struct Specialising {

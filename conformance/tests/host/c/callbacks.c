@@ -193,3 +193,30 @@ void a_long_line_of_views_is_released(void) {
     on_a_small_stack(release_the_first);
     EQUAL(steps, 1);
 }
+
+static void CL_CALLBACK count_context(cl_context gone, void *unused) {
+    steps++;
+}
+
+// The first launch makes the kernel hot, and the later ones end long before its specialised code can be ready.
+void specialising_does_not_keep_the_context(void) {
+    start();
+    OK(clSetContextDestructorCallback(context, count_context, NULL));
+    cl_kernel kernel = build("kernel void k(global uint *a, uint factor) {"
+                             "    uint x = 1;"
+                             "    for (uint i = 0; i < a[0]; i++) x = x * factor ^ i;"
+                             "    a[0] = 0, a[1] = x;"
+                             "}");
+    cl_mem buffer = MAKE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, 8, (cl_uint[]){500000000, 0});
+    SET(kernel, 0, buffer);
+    SET(kernel, 1, 3u);
+    for (int i = 0; i < 3; i++) {
+        OK(launch(queue, kernel, 1, NULL));
+        OK(clFinish(queue));
+    }
+    EQUAL(read_int(buffer, 1), 1);
+    OK(clReleaseKernel(kernel));
+    OK(clReleaseMemObject(buffer));
+    stop();
+    EQUAL(steps, 1);
+}
