@@ -22,7 +22,8 @@ unsafe impl Sync for Aligned {}
 impl Aligned {
     /// The pages of a large one cost nothing until they are used.
     pub fn zeroed(bytes: usize, align: usize) -> Result<Self, Error> {
-        let layout = Layout::array::<u8>(bytes + align.max(1)).map_err(|_| Error::OutOfMemory)?;
+        let align = align.max(1);
+        let layout = Layout::array::<u8>(bytes.saturating_add(align)).map_err(|_| Error::OutOfMemory)?;
         // SAFETY: the size is not zero.
         let storage = NonNull::new(unsafe { alloc_zeroed(layout) }).ok_or(Error::OutOfMemory)?;
         Ok(Self { storage, layout, padding: storage.addr().get().wrapping_neg() % align, bytes })

@@ -53,6 +53,6 @@ impl PrintArgument {
     pub const INTEGER: u32 = 0;
     pub const FLOAT: u32 = 1;
     pub const POINTER: u32 = 2;
-    /// A pointer to constant characters, which `%s` may read.
+    /// A pointer to constant characters. `%s` reads one of these, or any other pointer.
     pub const STRING: u32 = 3;
 }

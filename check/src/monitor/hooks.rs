@@ -1,4 +1,6 @@
 //! The functions that instrumented code calls, as [`Hook`] describes them, and the checks of memory behind them.
+//!
+//! The hooks are private and only their addresses leave this module, so `frame` is always the caller's real frame.
 
 use std::ptr;
 
@@ -36,7 +38,8 @@ pub fn table() -> [*const (); HOOKS] {
     table
 }
 
-/// Bytes inside an object, which the kernel may touch as it means to.
+/// Bytes inside an object, which the kernel may touch as it means to. Only `locate` and its helpers make one, after
+/// checking that, and it is dropped before the hook returns.
 #[derive(Clone, Copy)]
 struct Range {
     access: Access,
@@ -367,8 +370,10 @@ extern "C" fn order(monitor: &mut Monitor, actor: Actor, order: u32, is_atomic: 
     }
 }
 
-extern "C" fn print(monitor: &mut Monitor, format: u64, records: *mut u64, both: u64, frame: *mut u8) -> *const u8 {
-    // SAFETY: these are the operands of a `printf`.
+/// # Safety
+/// The operands are those that instrumentation gives a `printf`.
+unsafe extern "C" fn print(monitor: &mut Monitor, format: u64, records: *mut u64, both: u64, frame: *mut u8) -> *const u8 {
+    // SAFETY: the caller's promise is the one that `print` needs.
     unsafe { monitor.print(format, records, (both >> 32) as u32, Actor(both as u32), frame) }
 }
 

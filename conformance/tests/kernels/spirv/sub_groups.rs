@@ -33,10 +33,10 @@ fn seen(program: &Program, range: impl Into<Range>) -> Result<[i32; 2], i32> {
 #[test]
 fn a_required_size_is_given_or_refused() {
     let mode = |size| format!("OpExecutionMode %k SubgroupSize {size}");
-    for size in [1, 8] {
+    for size in [1, 2, 8, 16] {
         assert_eq!(seen(&build(&mode(size), "", "").unwrap(), Range::new(32).local(16)), Ok([size, 16 / size]));
     }
-    for size in [0, 16, 65544] {
+    for size in [0, 3, 64, 65544] {
         assert!(build(&mode(size), "", "").unwrap_err().contains(&format!("requires sub-groups of {size}")));
     }
     let spin = "OpBranch %wait %wait = OpLabel %flag = OpAtomicLoad %int %out %c1 %c0
