@@ -12,6 +12,7 @@ pub trait Builder {
     fn emit(&mut self, op: Op, ty: Type, args: &[Value]) -> Value;
 
     /// Gives a position to what `build` emits. One that is not known leaves the current position as it is.
+    #[inline]
     fn at<T>(&mut self, position: SourcePosition, build: impl FnOnce(&mut Self) -> T) -> T
     where
         Self: Sized,

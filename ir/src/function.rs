@@ -214,12 +214,16 @@ impl Function {
     /// Makes an instruction, which the caller must place in a block. It has the current position or, while there is
     /// none, that of its last operand that has one.
     pub fn add_value(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
-        let inherited = args.iter().rev().filter_map(|&arg| self.positions.get(arg).copied());
-        let position = std::iter::once(self.current_position).chain(inherited).find(|it| it.is_known());
-        self.positions.push(position.unwrap_or_default());
+        let mut position = self.current_position;
+        if !position.is_known() {
+            let mut inherited = args.iter().rev().filter_map(|&arg| self.positions.get(arg).copied());
+            position = inherited.find(|it| it.is_known()).unwrap_or_default();
+        }
+        self.positions.push(position);
         self.values.push(Inst { op, ty, args: Values::from_slice(args) })
     }
 
+    #[inline]
     pub fn position(&self, value: Value) -> SourcePosition {
         self.positions[value]
     }
@@ -234,6 +238,7 @@ impl Function {
 
     /// Makes a position the current one, if it is known, and gives the one for [`Self::leave_position`] to put back.
     #[must_use]
+    #[inline]
     pub fn enter_position(&mut self, position: SourcePosition) -> SourcePosition {
         let outer = self.current_position;
         if position.is_known() {
@@ -242,6 +247,7 @@ impl Function {
         outer
     }
 
+    #[inline]
     pub fn leave_position(&mut self, outer: SourcePosition) {
         self.current_position = outer;
     }

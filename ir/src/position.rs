@@ -12,6 +12,7 @@ pub struct SourcePosition {
 }
 
 impl SourcePosition {
+    #[inline]
     pub fn is_known(self) -> bool {
         self.line != 0
     }

@@ -14,25 +14,40 @@ pub struct Positions<'s> {
     pub files: PrimaryMap<FileId, String>,
     by_name: FxHashMap<&'s str, FileId>,
     /// Nearly every span is in the same file as the one before.
-    latest: Option<(&'s Rc<str>, FileId)>,
+    last_file: Option<(&'s Rc<str>, FileId)>,
+    /// An expression's conversions share its span.
+    last: (Span, SourcePosition),
 }
 
 impl<'s> Positions<'s> {
     pub fn new(sources: &'s SourceMap) -> Self {
-        Self { sources, files: PrimaryMap::new(), by_name: FxHashMap::default(), latest: None }
+        Self {
+            sources,
+            files: PrimaryMap::new(),
+            by_name: FxHashMap::default(),
+            last_file: None,
+            last: Default::default(),
+        }
     }
 
     /// The library's text has none. What a macro made is at the macro's call.
     pub fn of(&mut self, span: Span) -> SourcePosition {
+        if span != self.last.0 {
+            self.last = (span, self.find(span));
+        }
+        self.last.1
+    }
+
+    fn find(&mut self, span: Span) -> SourcePosition {
         if span.is_davits() {
             return SourcePosition::default();
         }
         let Some(at) = self.sources.position(span) else { return SourcePosition::default() };
-        let file = match self.latest {
+        let file = match self.last_file {
             Some((name, file)) if Rc::ptr_eq(name, at.name) => file,
             _ => *self.by_name.entry(at.name).or_insert_with(|| self.files.push(at.name.to_string())),
         };
-        self.latest = Some((at.name, file));
+        self.last_file = Some((at.name, file));
         SourcePosition { file, line: at.line, column: at.column() as u32 }
     }
 }
