@@ -43,13 +43,14 @@ fn internal(error: impl std::fmt::Debug) -> Error {
     Error::Internal(format!("Cranelift: {error:?}"))
 }
 
-fn isa(target: Target) -> Result<OwnedTargetIsa, Error> {
+fn isa(target: Target, checks_allocation: bool) -> Result<OwnedTargetIsa, Error> {
     // The code is optimised already, and Cranelift's optimiser would reorder its interleaved chains.
     let mut flags = settings::builder();
     let verify = if cfg!(test) { "true" } else { "false" };
     for (name, value) in [("opt_level", "none"), ("enable_verifier", verify), ("unwind_info", "false")] {
         flags.set(name, value).map_err(internal)?;
     }
+    flags.set("regalloc_checker", if checks_allocation { "true" } else { "false" }).map_err(internal)?;
     let mut builder = isa::lookup_by_name("x86_64-unknown-linux-gnu").map_err(internal)?;
     for (feature, name) in FEATURES {
         builder.set(name, if target.features.contains(feature) { "true" } else { "false" }).map_err(internal)?;
@@ -70,7 +71,8 @@ pub fn compile(code: &Code, target: Target) -> Result<Object, Error> {
     };
     translator.function()?;
     let callees = context.func.params.user_named_funcs().clone();
-    let compiled = context.compile(&*isa(target)?, &mut Default::default()).map_err(|error| match error.inner {
+    let isa = isa(target, super::checks_allocation(code))?;
+    let compiled = context.compile(&*isa, &mut Default::default()).map_err(|error| match error.inner {
         CodegenError::ImplLimitExceeded | CodegenError::CodeTooLarge => Error::TooLarge(error.inner.to_string()),
         other => internal(other),
     })?;

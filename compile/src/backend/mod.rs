@@ -5,11 +5,11 @@
 //! slots need at most 16-byte alignment, and the first function follows the C calling convention.
 
 mod cranelift;
-mod legal;
-mod legalise;
+pub mod legal;
+pub mod legalise;
 mod link;
-mod schedule;
-mod ternary;
+pub mod schedule;
+pub mod ternary;
 #[cfg(test)]
 mod tests;
 mod wide;
@@ -29,6 +29,15 @@ pub struct MachineCode {
 
 /// Displacements are 32 bits, with room to spare.
 const MAX_SLOT_BYTES: u64 = 1 << 29;
+
+/// The time that regalloc2's checker takes grows with the square of a function's size.
+const MAX_CHECKED_NODES: usize = 4000;
+
+/// Whether regalloc2's checker is to run on the function's allocation.
+fn checks_allocation(code: &legal::Code) -> bool {
+    let nodes = || code.order.iter().map(|&label| code.runs[label].nodes.len() + 1).sum::<usize>();
+    cfg!(feature = "check-allocations") || cfg!(debug_assertions) && nodes() <= MAX_CHECKED_NODES
+}
 
 pub fn check_slots(function: &Function) -> Result<(), Error> {
     if function.slots.values().fold(0, |sum, slot| slot.bytes.saturating_add(sum)) > MAX_SLOT_BYTES {

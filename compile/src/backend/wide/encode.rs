@@ -17,7 +17,7 @@ pub enum Prefix {
     F2,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Opcode {
     /// As the manuals write it: `0x8b`, `0x0faf`, `0x0f3840` or `0x0f3a18`.
     pub number: u32,

@@ -43,8 +43,15 @@ impl Default for NextUse {
     }
 }
 
-/// Returns the instructions that no longer name vector registers in the usual way.
-pub fn assign(machine: &mut Machine) -> Vec<Range<usize>> {
+/// Instructions that no longer name vector registers in the usual way: all of a block but its last.
+pub struct Run {
+    pub block: usize,
+    pub insts: Range<usize>,
+    /// Where the block's own instructions now are. The others are moves, between two clobbers.
+    pub originals: Vec<usize>,
+}
+
+pub fn assign(machine: &mut Machine) -> Vec<Run> {
     if machine.blocks.iter().all(|block| block.insts.len() < MIN_INSTS) {
         return Vec::new();
     }
@@ -52,15 +59,16 @@ pub fn assign(machine: &mut Machine) -> Vec<Range<usize>> {
     for index in 0..machine.blocks.len() {
         let (insts, start) = (machine.blocks[index].insts, out.insts.len());
         let body = InstRange::new(insts.first(), insts.last());
+        let mut originals = Vec::new();
         let is_crowded = insts.len() >= MIN_INSTS && {
             let mut assigner = Assigner::new(machine, &mut states, &mut out);
-            assigner.run(body);
+            originals = assigner.run(body);
             let (is_crowded, slots) = (assigner.is_crowded, assigner.slots);
             machine.scratch_slots = machine.scratch_slots.max(if is_crowded { slots } else { 0 });
             is_crowded
         };
         if is_crowded {
-            assigned.push(start..out.insts.len());
+            assigned.push(Run { block: index, insts: start..out.insts.len(), originals });
         } else {
             out.insts.truncate(start);
             out.operands.truncate(out.insts.last().map_or(0, |last| last.1 as usize));
@@ -75,7 +83,7 @@ pub fn assign(machine: &mut Machine) -> Vec<Range<usize>> {
 }
 
 /// Gives the assigned registers their true numbers. Fails if the general allocator has used one of them in between.
-pub fn reveal(assigned: &[Range<usize>], output: &mut Output) -> bool {
+pub fn reveal(assigned: &[Run], output: &mut Output) -> bool {
     for place in &mut output.allocs {
         if let Some(reg) = place.as_reg() {
             *place = ra::Allocation::reg(PReg::new(reg.hw_enc() % usize::from(REGISTERS), reg.class()));
@@ -83,7 +91,7 @@ pub fn reveal(assigned: &[Range<usize>], output: &mut Output) -> bool {
     }
     let is_inside = |point: ra::ProgPoint| {
         let next = point.inst().index() + usize::from(point.pos() == ra::InstPosition::After);
-        assigned.get(assigned.partition_point(|run| run.end <= next)).is_some_and(|run| run.start < next)
+        assigned.get(assigned.partition_point(|run| run.insts.end <= next)).is_some_and(|run| run.insts.start < next)
     };
     let is_vector = |place: &ra::Allocation| place.as_reg().is_some_and(|reg| reg.class() == RegClass::Float);
     !output.edits.iter().any(|(point, Edit::Move { from, to })| (is_vector(from) || is_vector(to)) && is_inside(*point))
@@ -149,7 +157,8 @@ impl<'a> Assigner<'a> {
         }
     }
 
-    fn run(&mut self, insts: InstRange) {
+    /// Returns where each instruction went.
+    fn run(&mut self, insts: InstRange) -> Vec<usize> {
         let (mut following, mut is_live) = (Vec::new(), 0);
         for inst in insts.iter().rev() {
             let at = inst.index() as u32;
@@ -166,14 +175,13 @@ impl<'a> Assigner<'a> {
             self.is_crowded |= is_live > REGISTERS.into();
         }
         push(self.out, Inst::Clobber, &[]);
-        for inst in insts.iter() {
-            self.inst(inst, &mut following);
-        }
+        let places = insts.iter().map(|inst| self.inst(inst, &mut following)).collect();
         push(self.out, Inst::Clobber, &[]);
+        places
     }
 
     /// `following` ends with the use after each of this instruction's operands, in reverse.
-    fn inst(&mut self, inst: ra::Inst, following: &mut Vec<NextUse>) {
+    fn inst(&mut self, inst: ra::Inst, following: &mut Vec<NextUse>) -> usize {
         let mut code = self.machine.insts[inst.index()].0;
         let mut operands = Operands::from_slice(self.machine.inst_operands(inst));
         self.exchange_if_better(code, &mut operands, following);
@@ -205,6 +213,7 @@ impl<'a> Assigner<'a> {
             self.locked = 0;
             operands[index] = hidden(*register.get_or_insert_with(|| self.vacate()));
         }
+        let place = self.out.insts.len();
         push(self.out, code, &operands);
         self.free_slots.extend(freed);
         if let Some(((_, result), register)) = result.zip(register) {
@@ -214,6 +223,7 @@ impl<'a> Assigner<'a> {
             }
             self.release_if_dead(result.vreg());
         }
+        place
     }
 
     /// Lets the operand that is in memory be the one that may stay there.

@@ -1,6 +1,7 @@
 //! The back end for processors with AVX2, FMA and BMI: selects instructions, allocates registers, and encodes.
 
 mod assemble;
+mod checker;
 mod encode;
 mod frame;
 mod long_runs;
@@ -46,12 +47,18 @@ fn allocate(machine: &Machine) -> Result<Output, Error> {
 pub fn compile(code: &Code, target: Target, is_entry: bool) -> Result<Object, Error> {
     let select = || select::select(code, target.vector_bytes as usize);
     let mut machine = select();
-    let assigned = long_runs::assign(&mut machine);
+    let mut assigned = long_runs::assign(&mut machine);
     let mut allocation = allocate(&machine)?;
     if !long_runs::reveal(&assigned, &mut allocation) {
-        machine = select();
+        (machine, assigned) = (select(), Vec::new());
         allocation = allocate(&machine)?;
     }
     spills::tidy(&machine, &mut allocation);
+    if super::checks_allocation(code) {
+        checker::general(&machine, &allocation)?;
+    }
+    if cfg!(any(debug_assertions, feature = "check-allocations")) && !assigned.is_empty() {
+        checker::long_runs(&select(), &machine, &assigned, &allocation)?;
+    }
     Ok(assemble::assemble(&machine, &allocation, &frame::Frame::new(code, &machine, &allocation, is_entry)))
 }
