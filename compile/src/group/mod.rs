@@ -7,12 +7,12 @@ mod addresses;
 mod assemble;
 pub mod bind;
 mod cells;
-mod cuts;
+pub mod cuts;
 pub mod interchange;
 mod liveness;
-mod reentry;
-mod regions;
-mod spinning;
+pub mod reentry;
+pub mod regions;
+pub mod spinning;
 pub mod sub_groups;
 pub mod survey;
 mod vectorisable;
@@ -30,7 +30,7 @@ use crate::plan::Plan;
 
 /// The parameters that follow the kernel's own in one work-item's code.
 #[derive(Clone, Copy)]
-struct Hidden {
+pub struct Hidden {
     /// The chunk's private memory.
     frame: Value,
     /// What the chunk's work-items keep across barriers. It is the frame, under a name that tells such accesses apart.
@@ -90,7 +90,7 @@ fn check_size(function: &Function, needs: Needs) -> Result<(), Error> {
 }
 
 /// Ends a block at each barrier, adds the hidden parameters, and puts addresses in their standard form.
-fn lay_out(function: &mut Function, width: u16, setting: Setting) -> (Hidden, Needs) {
+pub fn lay_out(function: &mut Function, width: u16, setting: Setting) -> (Hidden, Needs) {
     let has_barrier = isolate_barriers(function);
     let position = function.params().len();
     for ty in Hidden::TYPES {
@@ -103,7 +103,7 @@ fn lay_out(function: &mut Function, width: u16, setting: Setting) -> (Hidden, Ne
 }
 
 /// Makes each barrier the last instruction before a jump to a block of its own.
-fn isolate_barriers(function: &mut Function) -> bool {
+pub fn isolate_barriers(function: &mut Function) -> bool {
     let mut found = false;
     for mut block in function.blocks.keys() {
         let (insts, terminator) = (std::mem::take(&mut function[block].insts), function[block].terminator.clone());
