@@ -1,0 +1,110 @@
+//! The plan that is chosen for each of the yardstick's kernels, so that a change of plan shows as more than a change of
+//! speed. Nothing is run, so the host does not matter. `UPDATE_EXPECTED=1` writes the files beside this one.
+
+use std::path::Path;
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+use std::{env, fs};
+
+use davit_execute::{Argument, CodeStore, Kernel, NdRange, Options, Settings};
+use davit_frontend::OptionSet;
+use davit_ir::Module;
+use davit_ir::abi::Image;
+
+const THREADS: usize = 8;
+const CL_RGBA: u32 = 0x10b5;
+const CL_FLOAT: u32 = 0x10de;
+
+/// Holds no code, but notes the last key that it was asked for. That spells out the plan.
+#[derive(Default)]
+struct LastKey(Mutex<String>);
+
+// SAFETY: it returns no code.
+unsafe impl CodeStore for LastKey {
+    fn load(&self, key: &[u8]) -> Option<Vec<u8>> {
+        *self.0.lock().unwrap() = String::from_utf8_lossy(key).into();
+        None
+    }
+
+    fn save(&self, _: &[u8], _: &[u8]) {}
+}
+
+fn numbers<T: std::str::FromStr>(list: &str) -> Vec<T> {
+    list.split_terminator(',').map(|number| number.parse().ok().unwrap()).collect()
+}
+
+fn range(global: &str, local: &str) -> NdRange {
+    let sizes = |list: &str| [0, 1, 2].map(|at| numbers(list).get(at).copied().unwrap_or(1));
+    let (dimensions, local) = (numbers::<u64>(global).len() as u32, (!local.is_empty()).then(|| sizes(local)));
+    NdRange { dimensions, offset: [0; 3], global: sizes(global), local }
+}
+
+fn image(address: usize, [width, height]: [u32; 2]) -> Image {
+    let row_pitch = 16 * u64::from(width);
+    Image {
+        data: address as u64,
+        row_pitch,
+        slice_pitch: row_pitch * u64::from(height),
+        width,
+        height,
+        depth: 1,
+        layers: 1,
+        channel_order: CL_RGBA,
+        channel_type: CL_FLOAT,
+        pixel_bytes: 16,
+        is_small: 1,
+    }
+}
+
+fn plan(module: &Arc<Module>, range: &NdRange, arguments: &str, level: &str, is_specialised: bool) -> String {
+    let arguments: Vec<_> = arguments.split(' ').map(|argument| argument.split_once(':').unwrap()).collect();
+    let bytes: Vec<Vec<u8>> = arguments.iter().map(|it| numbers(if it.0 == "bytes" { it.1 } else { "" })).collect();
+    let argument = |at: usize| match (arguments[at], (at + 1) << 32) {
+        (("buffer", size), address) => Argument::Buffer { address, bytes: size.parse().unwrap() },
+        (("image", sizes), address) => Argument::Image(image(address, numbers(sizes).try_into().unwrap())),
+        _ => Argument::Bytes(&bytes[at]),
+    };
+    let (key, target) = (Arc::new(LastKey::default()), davit_target::x86::level(level).unwrap());
+    let settings = Settings {
+        options: Options { target, vectorise: true },
+        dump: String::new(),
+        specialise_at_once: is_specialised,
+        store: Some(key.clone()),
+    };
+    let arguments: Vec<_> = (0..arguments.len()).map(argument).collect();
+    let (launch, _) = Kernel::new(module.clone(), 0, settings).prepare(range, &arguments, THREADS, &|_| {}).unwrap();
+    let key = key.0.lock().unwrap();
+    let plan = key.split_once("Plan { ").and_then(|it| it.1.split_once(", is_flat")).expect("a key names its plan").0;
+    let plan: Vec<_> = plan.split(", ").filter(|field| !field.ends_with("false")).collect();
+    format!("groups of {:?}, {}", launch.group_size(), plan.join(", ").replace(": true", "").replace(':', ""))
+}
+
+#[test]
+fn the_yardsticks_kernels_keep_their_plans() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let (here, mut python) = (root.join("tests/plans"), Command::new(root.join("../target/venv/bin/python")));
+    let output = python.arg(here.join("launches.py")).env_remove("YARDSTICK_SMALL").output();
+    let output = output.expect("conformance/install provides Python with NumPy");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let fields: Vec<_> = str::from_utf8(&output.stdout).unwrap().split_terminator('\0').collect();
+    let mut listings = [("x86-64", String::new()), ("x86-64-v3", String::new())];
+    for &[name, options, source, global, local, arguments] in fields.as_chunks().0 {
+        let options = davit_frontend::Options::parse(options, OptionSet::Build).unwrap();
+        let output = davit_frontend::compile(source.as_bytes(), &[], &options);
+        let module = Arc::new(davit_ir::link(vec![output.unit.expect(&output.log).module]).unwrap());
+        for (level, listing) in &mut listings {
+            let [first, hot] = [false, true].map(|it| plan(&module, &range(global, local), arguments, level, it));
+            *listing += &format!("{name:22} {first}\n");
+            listing.extend((hot != first).then(|| format!("{:22} {hot}\n", "  specialised")));
+        }
+    }
+    for (level, listing) in listings {
+        let path = here.join(format!("{level}.out"));
+        if env::var_os("UPDATE_EXPECTED").is_some() {
+            fs::write(&path, &listing).unwrap();
+        }
+        let expected = fs::read_to_string(path).unwrap();
+        let changed: Vec<_> = listing.lines().filter(|&line| !expected.lines().any(|it| it == line)).collect();
+        assert!(listing == expected, "plans for {level} have changed:\n{}", changed.join("\n"));
+    }
+}
