@@ -372,7 +372,13 @@ extern "C" fn order(monitor: &mut Monitor, actor: Actor, order: u32, is_atomic: 
 
 /// # Safety
 /// The operands are those that instrumentation gives a `printf`.
-unsafe extern "C" fn print(monitor: &mut Monitor, format: u64, records: *mut u64, both: u64, frame: *mut u8) -> *const u8 {
+unsafe extern "C" fn print(
+    monitor: &mut Monitor,
+    format: u64,
+    records: *mut u64,
+    both: u64,
+    frame: *mut u8,
+) -> *const u8 {
     // SAFETY: the caller's promise is the one that `print` needs.
     unsafe { monitor.print(format, records, (both >> 32) as u32, Actor(both as u32), frame) }
 }
