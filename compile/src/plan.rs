@@ -60,6 +60,7 @@ pub struct Plan {
 
 impl Plan {
     /// Whether code for this plan can stand in for code for `other`.
+    #[inline]
     pub fn covers(self, other: Self) -> bool {
         Self { has_remainder: other.has_remainder, is_flat: other.is_flat, ..self } == other
             && self.has_remainder >= other.has_remainder
@@ -69,6 +70,7 @@ impl Plan {
 
 impl Survey {
     /// The plan, and the size of a group. Unless the kernel sees groups, the last in a dimension may be smaller.
+    #[inline]
     pub fn plan(&self, range: &NdRange, threads: u64) -> (Plan, [u64; 3]) {
         let total = range.global.iter().fold(1u64, |total, &size| total.saturating_mul(size));
         let longest_row = |axis: usize| match range.local {

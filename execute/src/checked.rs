@@ -33,20 +33,20 @@ impl CheckedKernel {
         shares_memory: bool,
         read_format: FormatReader,
         tell: &dyn Fn(NewCode),
-    ) -> Result<(Launch, Option<Box<Specialisation>>), Error> {
+        wanted: &mut Option<Box<Specialisation>>,
+    ) -> Result<Launch, Error> {
         let (checked, code) = self.checked.get_or_init(|| self.instrument()).as_ref().map_err(Clone::clone)?;
         let with_port = [arguments, &[Argument::Local(size_of::<usize>() as u64)]].concat();
         // Groups are chosen as for one thread: they show more races, and the same ones on every machine.
-        let (launch, specialisation) = code.prepare(range, &with_port, 1, tell)?;
+        let launch = code.prepare(range, &with_port, 1, tell, wanted)?;
         // Only OpenCL C 1.x, with no sign of shared virtual memory, is held to its arguments.
         let is_open = shares_memory
             || checked.signature().allows_partial_groups
             || checked.layout.shares_data
             || arguments.iter().any(|argument| matches!(argument, Argument::Shared { .. }));
-        let launch = launch.watched(|geometry, block, constants| {
+        launch.watched(|geometry, block, constants| {
             Watch::new(checked.clone(), geometry, (arguments, permissions), block, constants, is_open, read_format)
-        })?;
-        Ok((launch, specialisation))
+        })
     }
 
     /// As [`Kernel::specialise`].

@@ -42,6 +42,7 @@ fn reach(argument: &Argument) -> Option<(usize, usize)> {
 }
 
 impl<'a> Facts<'a> {
+    #[inline]
     pub fn new(range: &NdRange, arguments: &[Argument], block: &'a [u8], offsets: &'a [usize]) -> Self {
         let has_small_ids = (0..3).all(|at| range.offset[at].saturating_add(range.global[at]) < SMALL_IDS);
         let mut has_near_arguments = true;
@@ -72,6 +73,7 @@ impl<'a> Facts<'a> {
         self.bytes(*position, *start).starts_with(bytes)
     }
 
+    #[inline]
     pub fn satisfy(&self, assumptions: &Assumptions) -> bool {
         assumptions.checks == self.checks
             && assumptions.local_size.is_none_or(|size| Some(size) == self.local_size)

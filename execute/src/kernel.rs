@@ -76,6 +76,7 @@ impl Kernel {
     }
 
     /// The local memory that the kernel declares itself.
+    #[inline]
     pub fn local_bytes(&self) -> u64 {
         self.source.layout().local_bytes
     }
@@ -99,21 +100,24 @@ impl Kernel {
         self.source.listing(form, target)
     }
 
-    /// Chooses the groups and the code for a valid launch, and makes code if there is none. `tell` hears of that.
+    /// Chooses the groups and the code for a valid launch, and makes code if there is none. `tell` hears of that, and
+    /// `wanted` is set if the kernel would like faster code.
+    #[inline]
     pub fn prepare(
         &self,
         range: &NdRange,
         arguments: &[Argument],
         threads: usize,
         tell: &dyn Fn(NewCode),
-    ) -> Result<(Launch, Option<Box<Specialisation>>), Error> {
+        wanted: &mut Option<Box<Specialisation>>,
+    ) -> Result<Launch, Error> {
         let (signature, layout) = (self.source.signature(), self.source.layout());
         let range = NdRange { local: signature.required_group_size.or(range.local), ..*range };
         let demand = Demand { range, threads: threads.max(1) as u64 };
         let (block, local_bytes) = pack(layout, arguments)?;
         let facts = Facts::new(&range, arguments, &block, &layout.argument_offsets);
         let mut state = self.state();
-        let ((code, plan, size), wanted) = loop {
+        let ((code, plan, size), better) = loop {
             if let Some(found) = self.choose(&mut state, &facts, demand) {
                 break found;
             }
@@ -125,11 +129,12 @@ impl Kernel {
             }
         };
         drop(state);
-        let specialisation = wanted.map(|wanted| Specialisation { wanted, demand }.into());
-        Ok((Launch::new(code, plan, &range, size, block, local_bytes)?, specialisation))
+        *wanted = better.map(|wanted| Specialisation { wanted, demand }.into());
+        Launch::new(code, plan, &range, size, block, local_bytes)
     }
 
     /// The best code that exists, and better code to ask for.
+    #[inline]
     fn choose(&self, state: &mut State, facts: &Facts, demand: Demand) -> Option<(Choice, Option<Wanted>)> {
         let mut wanted = None;
         for version in state.versions.iter().rev().filter(|version| facts.satisfy(&version.assumptions)) {

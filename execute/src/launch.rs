@@ -26,6 +26,7 @@ unsafe extern "C" fn print(group: &Group, format: *const u8, arguments: *const u
 }
 
 /// Copies the arguments into one block. Also returns how much local memory a group needs.
+#[inline]
 pub(crate) fn pack(layout: &Layout, arguments: &[Argument]) -> Result<(Block, u64), Error> {
     let (mut block, mut local_bytes) =
         (Block::zeroed(layout.argument_bytes, layout.argument_align)?, layout.local_bytes);
@@ -64,6 +65,7 @@ pub struct Launch {
 }
 
 impl Launch {
+    #[inline]
     pub(crate) fn new(
         code: Arc<Code>,
         plan: Plan,
@@ -102,6 +104,7 @@ impl Launch {
     }
 
     /// How many independent pieces of work there are: work-groups, or rows where the kernel cannot tell.
+    #[inline]
     pub fn groups(&self) -> u64 {
         self.count.iter().product()
     }
@@ -115,6 +118,7 @@ impl Launch {
     ///
     /// # Safety
     /// The arguments' memory is alive, and the kernel keeps within it.
+    #[inline]
     pub unsafe fn run(&self, groups: Range<u64>, printer: &dyn Printer) -> Result<(), Error> {
         let [shared, frames, end] = self.offsets;
         let NdRange { dimensions, offset, global, .. } = self.range;
@@ -172,6 +176,7 @@ impl Launch {
     }
 
     /// Reports how long the whole launch took, so that a hot kernel can be specialised.
+    #[inline]
     pub fn finished(&self, elapsed: Duration) {
         self.code.spent.as_ref().inspect(|spent| _ = spent.fetch_add(elapsed.as_nanos() as u64, Relaxed));
     }

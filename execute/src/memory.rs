@@ -69,6 +69,7 @@ pub enum Block {
 
 impl Block {
     /// It may be longer than was asked.
+    #[inline]
     pub fn zeroed(bytes: usize, align: usize) -> Result<Self, Error> {
         if bytes <= size_of::<Inline>() && align <= align_of::<Inline>() {
             return Ok(Self::Inline(Inline([0; _])));
@@ -90,6 +91,7 @@ impl Block {
 impl Deref for Block {
     type Target = [u8];
 
+    #[inline]
     fn deref(&self) -> &[u8] {
         match self {
             Self::Inline(Inline(bytes)) => bytes,
@@ -99,6 +101,7 @@ impl Deref for Block {
 }
 
 impl DerefMut for Block {
+    #[inline]
     fn deref_mut(&mut self) -> &mut [u8] {
         match self {
             Self::Inline(Inline(bytes)) => bytes,

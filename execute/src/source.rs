@@ -42,6 +42,7 @@ impl Source {
         Self { module, variables, index, settings, layout: OnceLock::new(), spent: Arc::default() }
     }
 
+    #[inline]
     pub fn signature(&self) -> &Kernel {
         &self.module.kernels[self.index]
     }
@@ -50,6 +51,7 @@ impl Source {
         &self.module.functions[self.signature().function]
     }
 
+    #[inline]
     pub fn layout(&self) -> &Layout {
         self.layout.get_or_init(|| Layout::sharing(&self.module, self.signature(), self.variables.layout(&self.module)))
     }

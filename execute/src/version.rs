@@ -51,6 +51,7 @@ impl Version {
         Ok(version)
     }
 
+    #[inline]
     pub fn code_for(&self, plan: Plan) -> Option<Arc<Code>> {
         let codes = self.codes.lock().unwrap_or_else(PoisonError::into_inner);
         codes.iter().find(|(made_for, _)| made_for.covers(plan)).map(|(_, code)| code.clone())

@@ -54,35 +54,42 @@ impl Dominators {
     }
 
     /// The reachable blocks, in reverse postorder.
+    #[inline]
     pub fn order(&self) -> &[Block] {
         &self.order
     }
 
+    #[inline]
     pub fn is_reachable(&self, block: Block) -> bool {
         self.node(block).size > 0
     }
 
     /// The immediate dominator, which the entry and unreachable blocks lack.
+    #[inline]
     pub fn parent(&self, block: Block) -> Option<Block> {
         self.node(block).parent
     }
 
     /// The blocks whose parent this is, in reverse postorder.
+    #[inline]
     pub fn children(&self, block: Block) -> &[Block] {
         self.children.get(block)
     }
 
     /// Whether every path to `b` goes through `a`, which may be `b`. False if either is unreachable.
+    #[inline]
     pub fn dominates(&self, a: Block, b: Block) -> bool {
         let (a, b) = (self.node(a), self.node(b));
         b.size > 0 && b.first.wrapping_sub(a.first) < a.size
     }
 
     /// The source of each edge from a reachable block to this one, in reverse postorder.
+    #[inline]
     pub fn predecessors(&self, block: Block) -> &[Block] {
         self.predecessors.get(block)
     }
 
+    #[inline]
     fn node(&self, block: Block) -> Node {
         self.nodes.get(block.index()).copied().unwrap_or_default()
     }
@@ -170,6 +177,7 @@ impl BlockLists {
         Self { starts, items }
     }
 
+    #[inline]
     fn get(&self, owner: Block) -> &[Block] {
         match self.starts.get(owner.index()..owner.index() + 2) {
             Some(&[start, end]) => &self.items[start as usize..end as usize],

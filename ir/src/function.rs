@@ -12,11 +12,19 @@ use crate::{Block, List, Op, Slot, SourcePosition, Type, Value};
 
 pub type Values = SmallVec<[Value; 4]>;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Inst {
     pub op: Op,
     pub ty: Type,
     pub args: Values,
+}
+
+// A `SmallVec` clones item by item, and passes clone instructions all the time.
+impl Clone for Inst {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { op: self.op, ty: self.ty, args: Values::from_slice(&self.args) }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,6 +63,7 @@ pub enum Terminator {
 }
 
 impl Terminator {
+    #[inline]
     pub fn edges(&self) -> &[Edge] {
         match self {
             Self::Jump(edge) => std::slice::from_ref(edge),
@@ -64,6 +73,7 @@ impl Terminator {
         }
     }
 
+    #[inline]
     pub fn edges_mut(&mut self) -> &mut [Edge] {
         match self {
             Self::Jump(edge) => std::slice::from_mut(edge),
@@ -74,6 +84,7 @@ impl Terminator {
     }
 
     /// The value that is tested or returned.
+    #[inline]
     pub fn operand(&self) -> Option<Value> {
         match *self {
             Self::Branch(on, _) | Self::Switch { on, .. } => Some(on),
@@ -193,10 +204,12 @@ impl Function {
         function
     }
 
+    #[inline]
     pub fn params(&self) -> &[Value] {
         &self[Self::ENTRY].params
     }
 
+    #[inline]
     pub fn ty(&self, value: Value) -> Type {
         self[value].ty
     }
@@ -213,6 +226,7 @@ impl Function {
 
     /// Makes an instruction, which the caller must place in a block. It has the current position or, while there is
     /// none, that of its last operand that has one.
+    #[inline]
     pub fn add_value(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         let mut position = self.current_position;
         if !position.is_known() {
@@ -228,6 +242,7 @@ impl Function {
         self.positions[value]
     }
 
+    #[inline]
     pub fn set_position(&mut self, value: Value, position: SourcePosition) {
         self.positions[value] = position;
     }
@@ -293,6 +308,7 @@ impl Function {
     }
 
     /// The bits of a constant whose lanes are all the same.
+    #[inline]
     pub fn as_constant(&self, value: Value) -> Option<u64> {
         match self[value].op {
             Op::Const(bits) => Some(bits),
@@ -314,6 +330,7 @@ impl Function {
         self.blocks.values().flat_map(|block| block.insts.iter().copied())
     }
 
+    #[inline]
     pub fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> {
         self[block].terminator.edges().iter().map(|edge| edge.to)
     }

@@ -114,11 +114,13 @@ pub enum Op {
 
 impl Op {
     /// Whether the value belongs to no block.
+    #[inline]
     pub fn is_constant(self) -> bool {
         matches!(self, Self::Undef | Self::Const(_) | Self::ConstLanes(_))
     }
 
     /// How a load or a store of any kind accesses memory.
+    #[inline]
     pub fn access(self) -> Option<Access> {
         match self {
             Self::Load(access) | Self::Store(access) | Self::MaskedLoad(access) | Self::MaskedStore(access) => {
@@ -130,11 +132,13 @@ impl Op {
     }
 
     /// Whether the result depends on the operands (and the work-item) alone, and nothing else happens.
+    #[inline]
     pub fn is_pure(self) -> bool {
         !(self.has_effect() || matches!(self, Self::Param | Self::Load(_) | Self::MaskedLoad(_) | Self::Gather { .. }))
     }
 
     /// Whether the instruction must run even when its result is unused.
+    #[inline]
     pub fn has_effect(self) -> bool {
         match self {
             Self::Load(access) | Self::MaskedLoad(access) | Self::Gather { access, .. } => access.volatile,
@@ -224,6 +228,7 @@ pub enum Binary {
 
 impl Binary {
     /// The same operation with no promise about overflow.
+    #[inline]
     pub fn wrapping(self) -> Self {
         match self {
             Self::AddNsw => Self::Add,
@@ -233,6 +238,7 @@ impl Binary {
         }
     }
 
+    #[inline]
     pub fn is_commutative(self) -> bool {
         use Binary::*;
         matches!(
@@ -241,6 +247,7 @@ impl Binary {
         )
     }
 
+    #[inline]
     pub fn is_float(self) -> bool {
         matches!(self, Self::FAdd | Self::FSub | Self::FMul | Self::FDiv | Self::FMin | Self::FMax)
     }
@@ -263,6 +270,7 @@ pub enum Compare {
 }
 
 impl Compare {
+    #[inline]
     pub fn is_float(self) -> bool {
         matches!(self, Self::FEq | Self::FNe | Self::FLt | Self::FLe)
     }
@@ -372,6 +380,7 @@ impl Access {
     }
 
     /// Whether it is marked `near`, or is to a space that has no large object.
+    #[inline]
     pub fn is_near(self) -> bool {
         self.near || matches!(self.space, Space::Private | Space::Local)
     }

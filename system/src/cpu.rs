@@ -73,6 +73,7 @@ pub unsafe fn with_float_mode<T>(flushes_denormals: bool, work: impl FnOnce() ->
     struct Restore(u32);
 
     impl Drop for Restore {
+        #[inline]
         fn drop(&mut self) {
             if mxcsr() != self.0 {
                 // SAFETY: the thread came with this mode.
@@ -87,7 +88,9 @@ pub unsafe fn with_float_mode<T>(flushes_denormals: bool, work: impl FnOnce() ->
         unsafe { set_mxcsr(wanted) };
     }
     // Hiding both ends keeps the arithmetic between the two switches.
-    std::hint::black_box(std::hint::black_box(work)())
+    let mut result = std::hint::black_box(work)();
+    std::hint::black_box(&mut result);
+    result
 }
 
 /// Runs `work` with rounding to nearest, denormals and no traps, then gives the caller its own mode back.
@@ -120,6 +123,7 @@ fn swap_x87_mode(mode: u16) -> u16 {
     old
 }
 
+#[inline]
 fn mxcsr() -> u32 {
     let mut mode = 0;
     // SAFETY: it writes the four bytes of `mode`, and changes no flag.
@@ -129,6 +133,7 @@ fn mxcsr() -> u32 {
 
 /// # Safety
 /// No Rust arithmetic that follows may depend on how `mode` differs from the default.
+#[inline]
 unsafe fn set_mxcsr(mode: u32) {
     // SAFETY: it reads the four bytes of `mode`. The register holds exception flags, so they are not preserved.
     unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const mode, options(nostack, readonly)) };

@@ -7,7 +7,9 @@ use super::rewrite::rewrite;
 use crate::analysis::bits::upper_bound;
 
 /// It runs late, because the vectoriser can tell more about a division than about what it becomes.
-pub fn run(function: &mut Function) {
+/// Returns whether there was any.
+pub fn run(function: &mut Function) -> bool {
+    let mut has_changed = false;
     rewrite(function, |editor, inst| {
         let Op::Binary(op @ (Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem)) = editor.function[inst].op
         else {
@@ -15,8 +17,10 @@ pub fn run(function: &mut Function) {
         };
         let args = &editor.function[inst].args;
         let (x, divisor) = (args[0], editor.function.as_constant(args[1])?);
+        has_changed = true;
         Some(by_constant(editor, op, x, divisor))
     });
+    has_changed
 }
 
 fn by_constant(editor: &mut Editor, op: Binary, x: Value, divisor: u64) -> Value {

@@ -1,17 +1,20 @@
 //! The builder that passes use: it simplifies each instruction, and reuses an equal one if there is one.
 
+use std::collections::hash_map::Entry;
+use std::hash::BuildHasher;
+
 use davit_ir::{Block, Builder, Edge, Function, Inst, Op, Terminator, Type, Value, Values};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::rules;
 
 pub struct Editor<'f> {
     pub function: &'f mut Function,
     block: Block,
-    /// Pure instructions that dominate the end of `block`.
-    available: FxHashMap<Inst, Value>,
+    /// Pure instructions that dominate the end of `block`, by their hashes. Of two with one hash, the first is kept.
+    available: FxHashMap<u64, Value>,
     /// The keys of `available`, oldest first.
-    history: Vec<Inst>,
+    history: Vec<u64>,
 }
 
 /// A point to which an editor's knowledge can be rolled back.
@@ -64,15 +67,17 @@ impl<'f> Editor<'f> {
         if let Some(simpler) = rules::simplify(self, op, ty, args) {
             return simpler;
         }
-        let key = op.is_pure().then(|| numbering_key(op, ty, args));
-        if let Some(&equal) = key.as_ref().and_then(|key| self.available.get(key)) {
-            return equal;
+        let entry = op.is_pure().then(|| self.available.entry(numbering_hash(op, ty, args)));
+        if let Some(Entry::Occupied(found)) = &entry
+            && is_equal(&self.function[*found.get()], op, ty, args)
+        {
+            return *found.get();
         }
         let value = existing.unwrap_or_else(|| self.function.add_value(op, ty, args));
         self.function[self.block].insts.push(value);
-        if let Some(key) = key {
-            self.history.push(key.clone());
-            self.available.insert(key, value);
+        if let Some(Entry::Vacant(vacant)) = entry {
+            self.history.push(*vacant.key());
+            vacant.insert(value);
         }
         value
     }
@@ -111,12 +116,20 @@ impl<'f> Editor<'f> {
     }
 }
 
-fn numbering_key(op: Op, ty: Type, args: &[Value]) -> Inst {
-    let mut args = Values::from_slice(args);
-    if matches!(op, Op::Binary(op) if op.is_commutative()) && args[0] > args[1] {
-        args.swap(0, 1);
+fn is_commutative(op: Op) -> bool {
+    matches!(op, Op::Binary(op) if op.is_commutative())
+}
+
+fn numbering_hash(op: Op, ty: Type, args: &[Value]) -> u64 {
+    match *args {
+        [x, y] if is_commutative(op) => FxBuildHasher.hash_one((op, ty, x.min(y), x.max(y))),
+        _ => FxBuildHasher.hash_one((op, ty, args)),
     }
-    Inst { op, ty, args }
+}
+
+fn is_equal(inst: &Inst, op: Op, ty: Type, args: &[Value]) -> bool {
+    (inst.op, inst.ty) == (op, ty)
+        && (inst.args[..] == *args || is_commutative(op) && inst.args[..] == [args[1], args[0]])
 }
 
 impl Builder for Editor<'_> {

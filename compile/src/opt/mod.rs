@@ -154,8 +154,9 @@ fn mark_cold_blocks(function: &mut Function, knowledge: &Knowledge) {
 /// What is left to do once the loops over work-items exist.
 pub fn optimise_group(function: &mut Function, knowledge: &Knowledge) {
     simplify(function);
-    divide::run(function);
-    simplify(function);
+    if divide::run(function) {
+        simplify(function);
+    }
     licm::run(function, knowledge);
     load_forwarding::run(function, knowledge);
     simplify(function);

@@ -27,6 +27,9 @@ pub fn run(function: &mut Function) {
 /// Keeps the reachable blocks, in reverse postorder.
 pub fn renumber(function: &mut Function) {
     let order = function.reverse_postorder();
+    if order.iter().copied().eq(function.blocks.keys()) {
+        return;
+    }
     let mut renamed = SecondaryMap::with_default(Function::ENTRY);
     let mut blocks = PrimaryMap::with_capacity(order.len());
     for block in order {
@@ -109,26 +112,27 @@ fn skip_empty_blocks(function: &mut Function) {
 
 /// An `else if` has a join that only passes its values to the next. Lanes would wait at each, with a mask for each.
 fn skip_empty_joins(function: &mut Function) {
-    let is_relay = |data: &BlockData| {
-        !data.params.is_empty() && data.insts.is_empty() && matches!(data.terminator, Terminator::Jump(_))
+    let mut headers = EntitySet::new();
+    function.blocks.keys().for_each(|block| headers.extend(function.successors(block).filter(|&to| to <= block)));
+    let is_relay = |(block, data): (Block, &BlockData)| {
+        let passes_on = matches!(&data.terminator, Terminator::Jump(onward) if !headers.contains(onward.to));
+        passes_on && !data.params.is_empty() && data.insts.is_empty() && !headers.contains(block)
     };
-    if !function.blocks.values().skip(1).any(is_relay) {
+    let mut relays = EntitySet::new();
+    relays.extend(function.blocks.iter().skip(1).filter(|&it| is_relay(it)).map(|(block, _)| block));
+    if relays.is_empty() {
         return;
     }
-    renumber(function);
-    let (mut headers, mut uses_elsewhere, homes) = (EntitySet::new(), EntitySet::new(), homes(function));
+    let homes = homes(function);
     for block in function.blocks.keys() {
-        headers.extend(function.successors(block).filter(|&to| to <= block));
-        uses_elsewhere.extend(uses(function, block).filter_map(|value| homes[value]).filter(|&home| home != block));
+        let definers = uses(function, block).filter_map(|value| homes[value]);
+        definers.filter(|&home| home != block).for_each(|home| _ = relays.remove(home));
     }
     for block in function.blocks.keys().rev() {
         let mut terminator = std::mem::take(&mut function[block].terminator);
         for edge in terminator.edges_mut() {
-            if let data @ BlockData { params, terminator: Terminator::Jump(onward), .. } = &function[edge.to]
-                && is_relay(data)
-                && !uses_elsewhere.contains(edge.to)
-                && !headers.contains(edge.to)
-                && !headers.contains(onward.to)
+            if let BlockData { params, terminator: Terminator::Jump(onward), .. } = &function[edge.to]
+                && relays.contains(edge.to)
             {
                 let passed: FxHashMap<Value, Value> = params.iter().copied().zip(edge.args.iter().copied()).collect();
                 *edge =

@@ -47,7 +47,7 @@ fn run_opt(pass: &str, case: &Case) -> String {
         "convergence" => case.rewrite(|it| opt::convergence::mark(it, |_| false)),
         "copier" => case.rewrite(|it| *it = opt::copier::compacted(it)),
         "dce" => case.rewrite(opt::dce::run),
-        "divide" => case.rewrite(opt::divide::run),
+        "divide" => case.rewrite(|function| _ = opt::divide::run(function)),
         "expand_copies" => case.rewrite(opt::expand_copies::run),
         "gvn" => case.rewrite(opt::gvn::run),
         "if_convert" => case.rewrite(opt::if_convert::run),

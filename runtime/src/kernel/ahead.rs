@@ -59,8 +59,9 @@ impl Work for Compilation {
     fn run(&self, _: Range<u64>) -> Result<()> {
         let arguments: Vec<_> = self.values.iter().map(Value::argument).collect();
         let prepare = || {
-            let (launch, wanted) =
-                cpu::with_default_floats(|| self.entry.prepare(&self.range, &arguments, self.units))?;
+            let mut wanted = None;
+            let launch =
+                cpu::with_default_floats(|| self.entry.prepare(&self.range, &arguments, self.units, &mut wanted))?;
             wanted.inspect(|wanted| self.entry.specialise(wanted));
             Ok(launch)
         };

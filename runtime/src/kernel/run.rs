@@ -81,14 +81,16 @@ impl Kernel {
         // Of the launches that make no code, only a checked one needs more than a few bytes.
         let has_room = has_room && (!is_first && entry.checked.is_none() || os::heap_has_room());
         ensure!(has_room, CL_OUT_OF_HOST_MEMORY, "the process's memory limit leaves too little for the compiler");
+        let mut specialisation = None;
         let prepare = || match &entry.checked {
             Some(checked) => {
                 let permissions = check::permissions(values, &objects);
                 let (shares, on_code) = (indirect.is_some() || !directory.is_empty(), |code| entry.note_code(code));
-                let launch = checked.prepare(&range, (&arguments, &permissions), shares, printf::strings_in, &on_code);
+                let (given, strings) = ((&arguments[..], &permissions[..]), printf::strings_in);
+                let launch = checked.prepare(&range, given, shares, strings, &on_code, &mut specialisation);
                 Ok(launch.inspect(|_| entry.count())?)
             }
-            None => entry.prepare(&range, &arguments, device.units()),
+            None => entry.prepare(&range, &arguments, device.units(), &mut specialisation),
         };
         // Starting work may run callbacks, so the arguments are unlocked first.
         let launch =
@@ -98,7 +100,7 @@ impl Kernel {
                 drop(guard);
                 Prepared::later(self.context(), entry, range, copies, device.units())
             } else {
-                let (launch, specialisation) = cpu::with_default_floats(prepare)?;
+                let launch = cpu::with_default_floats(prepare)?;
                 drop(arguments);
                 drop(guard);
                 specialisation.into_iter().for_each(|wanted| specialise::start(entry, wanted));
@@ -144,13 +146,18 @@ fn check_range(range: &NdRange, kernel: &davit_ir::Kernel) -> Result<u64> {
 }
 
 impl Entry {
+    #[inline]
     pub(super) fn prepare(
         &self,
         range: &NdRange,
         arguments: &[Argument],
         units: usize,
-    ) -> Result<(Launch, Option<Box<Specialisation>>)> {
-        Ok(self.code.prepare(range, arguments, units, &|code| self.note_code(code)).inspect(|_| self.count())?)
+        wanted: &mut Option<Box<Specialisation>>,
+    ) -> Result<Launch> {
+        Ok(self
+            .code
+            .prepare(range, arguments, units, &|code| self.note_code(code), wanted)
+            .inspect(|_| self.count())?)
     }
 
     fn count(&self) {
