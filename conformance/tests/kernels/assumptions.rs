@@ -85,6 +85,21 @@ fn a_pointer_from_memory_or_an_integer_reaches_any_distance() {
 }
 
 #[test]
+fn constants_whose_own_sum_overflows_stay_apart() {
+    at_every_level(|| {
+        let bytes = sparse(1 << 32);
+        (0..32).for_each(|at| bytes[at] = at as u8 + 1);
+        let source = "kernel void k(global uchar *out, ulong middle) {
+            int j = (int)get_global_id(0) - 1;
+            if (j >= 0) out[j] = ((global uchar *)middle)[INT_MIN + j];
+        }";
+        let mut out = [0_u8; 32];
+        run(source, 33, args![&mut out, bytes.as_ptr() as u64 + (1 << 31)]);
+        assert!(out.into_iter().eq(1..=32));
+    });
+}
+
+#[test]
 fn a_difference_of_pointers_leads_to_the_other_object() {
     at_every_level(|| {
         let distances = [

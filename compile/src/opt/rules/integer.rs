@@ -50,7 +50,9 @@ fn by_constant(editor: &mut Editor, op: Binary, x: Value, c: u64) -> Option<Valu
         (plain, with_constant(function, plain, x))
     {
         let joined = eval::binary(plain, ty.scalar, first, c);
-        let keeps_promise = op == AddNsw && function[x].op == Op::Binary(op) && (first ^ c) & ty.scalar.sign_bit() == 0;
+        // Two sums that fit say nothing of the one if the constants' own sum overflows.
+        let is_exact = ty.scalar.signed(first).checked_add(ty.scalar.signed(c)) == Some(ty.scalar.signed(joined));
+        let keeps_promise = op == AddNsw && function[x].op == Op::Binary(op) && is_exact;
         return Some(editor.binary_const(if keeps_promise { op } else { plain }, inner, joined));
     }
     Some(match plain {
