@@ -72,7 +72,8 @@ fn plan(module: &Arc<Module>, range: &NdRange, arguments: &str, level: &str, is_
         store: Some(key.clone()),
     };
     let arguments: Vec<_> = (0..arguments.len()).map(argument).collect();
-    let (launch, _) = Kernel::new(module.clone(), 0, settings).prepare(range, &arguments, THREADS, &|_| {}).unwrap();
+    let launch =
+        Kernel::new(module.clone(), 0, settings).prepare(range, &arguments, THREADS, &drop, &mut None).unwrap();
     let key = key.0.lock().unwrap();
     let plan = key.split_once("Plan { ").and_then(|it| it.1.split_once(", is_flat")).expect("a key names its plan").0;
     let plan: Vec<_> = plan.split(", ").filter(|field| !field.ends_with("false")).collect();
