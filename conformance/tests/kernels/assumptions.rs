@@ -188,3 +188,16 @@ fn knowing_an_operand_changes_no_bits() {
         }
     });
 }
+
+#[test]
+fn a_fused_sum_is_flushed_as_any_other() {
+    at_every_level(|| {
+        let source = "kernel void k(global double *p) { p[0] = fma(p[0], p[1], p[2]); }";
+        let denormal = f64::from_bits(0x18_0000);
+        for (options, expected) in [("", denormal), ("-cl-denorms-are-zero", 0.0)] {
+            let mut numbers = [1e-300, 1e-300, denormal];
+            Program::with_options(source, options).run("k", 1, args![&mut numbers]);
+            assert_eq!(numbers[0], expected, "{options}");
+        }
+    });
+}

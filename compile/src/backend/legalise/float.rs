@@ -205,7 +205,8 @@ impl Emitter {
         });
         let (product, product_matters) = (self.binary(FMul, ty, x, y), self.compare(FLt, ty, lead, 2f64.powi(60)));
         let plain = self.binary(FAdd, ty, product, z);
-        let result = self.select(ty, product_matters, general, z);
+        // The sum is then `z`, flushed if denormals are.
+        let result = self.select(ty, product_matters, general, plain);
         let result = self.select(ty, z_finite, result, z);
         let result = self.select(ty, z_zero, product, result);
         let (is_zero, is_finite) = (self.binary(Or, bits, x_zero, y_zero), self.binary(And, bits, x_finite, y_finite));
