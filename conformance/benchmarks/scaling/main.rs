@@ -1,6 +1,6 @@
 //! Shows how the cost of a first result grows with the size of a source, by building generated ones at two sizes.
 //!
-//! Each measurement is a process of its own, with no cache. Its figures are what it adds, in CPU time and in peak
+//! Each measurement is a process of its own. Its figures are what it adds, in CPU time and in peak
 //! memory, to a process that has already run a small kernel. Each is the least of a few tries.
 
 mod shapes;
@@ -38,10 +38,12 @@ fn usage() -> [f64; 2] {
 
 /// Builds and launches the source, and gives the usage after the build.
 fn first_result(Source { before, body, others }: &Source) -> [f64; 2] {
+    // A constant that differs each time defeats the cache.
+    let salt = std::process::id();
     let program = Program::build(&format!(
         "{before}kernel void k(global uint *p, uint limit) {{
             local uint row[64];
-            uint id = get_global_id(0), x = p[id], y = id * id;
+            uint id = get_global_id(0), x = p[id], y = id * id + {salt}u;
             {body}
             p[id] = x + y;
         }}"
@@ -61,7 +63,7 @@ fn measure(source: &Source) -> [f64; 3] {
 
 fn measure_in_child(shape: &str, count: usize) -> [f64; 3] {
     let mut child = command(env::current_exe().expect("the program has a path"));
-    let printed = succeed(child.args([shape, "--count", &count.to_string()]).env("DAVIT_CACHE_DIR", "off"));
+    let printed = succeed(child.args([shape, "--count", &count.to_string()]));
     let figures: Vec<f64> = printed.split_whitespace().flat_map(str::parse).collect();
     figures.try_into().expect("the child prints three figures")
 }
