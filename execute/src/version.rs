@@ -1,6 +1,6 @@
 //! A kernel under one set of assumptions, with code for each plan that its launches have needed.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use davit_abi::NdRange;
@@ -15,7 +15,20 @@ pub struct Version {
     pub survey: Survey,
     /// How long it first took to make, in this process or an earlier one.
     pub compile_time: Duration,
-    codes: Mutex<Vec<(Plan, Arc<Code>)>>,
+    codes: Codes,
+}
+
+/// A list that only grows, so that a launch reads it with no lock.
+#[derive(Default)]
+struct Codes(OnceLock<Box<(Plan, Arc<Code>, Codes)>>);
+
+impl Codes {
+    fn push(&self, plan: Plan, code: Arc<Code>) {
+        let (mut last, mut entry) = (self, Box::new((plan, code, Self::default())));
+        while let Err(refused) = last.0.set(entry) {
+            (last, entry) = (&last.0.wait().2, refused);
+        }
+    }
 }
 
 /// What decides a launch's plan.
@@ -41,7 +54,7 @@ impl Version {
         };
         let local_size = assumptions.local_size.filter(|_| survey.uses_local_size);
         let kept = Assumptions { local_size, ..assumptions.clone() };
-        let mut version = Self { assumptions: kept, survey, compile_time: Duration::ZERO, codes: Mutex::default() };
+        let mut version = Self { assumptions: kept, survey, compile_time: Duration::ZERO, codes: Codes::default() };
         version.add_code(source, survey.plan(&demand.range, demand.threads).0, compiler, started, tell)?;
         version.compile_time = known.map_or(started.elapsed(), |known| Duration::from_nanos(known.1));
         if known.is_none() {
@@ -53,8 +66,8 @@ impl Version {
 
     #[inline]
     pub fn code_for(&self, plan: Plan) -> Option<Arc<Code>> {
-        let codes = self.codes.lock().unwrap_or_else(PoisonError::into_inner);
-        codes.iter().find(|(made_for, _)| made_for.covers(plan)).map(|(_, code)| code.clone())
+        let mut codes = std::iter::successors(self.codes.0.get(), |entry| entry.2.0.get());
+        codes.find(|entry| entry.0.covers(plan)).map(|entry| entry.1.clone())
     }
 
     /// `compiler` is one that has been at work on this version since `started`.
@@ -80,7 +93,7 @@ impl Version {
         };
         let code = Arc::new(source.install(&machine, needs, assumptions.is_specialised)?);
         tell(NewCode { width: plan.width, took: started.elapsed(), code: code.clone() });
-        self.codes.lock().unwrap_or_else(PoisonError::into_inner).push((plan, code.clone()));
+        self.codes.push(plan, code.clone());
         Ok(code)
     }
 }
