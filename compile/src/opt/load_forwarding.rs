@@ -1,7 +1,7 @@
 //! Replaces loads whose result is already known, and drops stores that are overwritten unread.
 
 use cranelift_entity::EntitySet;
-use davit_ir::{Dominators, Function, Op, Type, Value};
+use davit_ir::{Builder, Cursor, Dominators, Function, Op, Scalar, Type, Value, Values};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -9,14 +9,17 @@ use super::rewrite::{Visit, dominator_walk};
 use super::{Knowledge, Substitution};
 use crate::analysis::alias::{Aliases, Place, Root};
 
-/// How many accesses are remembered at once, which keeps the pass linear.
-const WINDOW: usize = 48;
+/// How many accesses are remembered at once, which keeps the pass linear. A few small matrices fit.
+const WINDOW: usize = 128;
+/// A load of no more lanes than this is split if even one of them has just been stored.
+const MAX_SPLIT_LANES: u16 = 4;
 
 #[derive(Clone)]
 struct Known {
     pointer: Value,
     place: Place,
     content: Value,
+    is_stored: bool,
     /// The store that wrote it, while nothing can have read it.
     unread_store: Option<Value>,
 }
@@ -39,14 +42,14 @@ pub fn run(function: &mut Function, knowledge: &Knowledge) {
         };
         let inherited = scopes.last().filter(|_| dominators.predecessors(block).len() == 1);
         let mut known = inherited.cloned().unwrap_or_default();
-        for inst in function[block].insts.clone() {
+        for inst in std::mem::take(&mut function[block].insts) {
             pass.substitution.apply_to(function, inst);
             match function[inst].op {
                 Op::Load(access) if !access.volatile => {
                     let place = pass.aliases.read(function, inst).expect("a load reads");
                     let key = (function[inst].args[0], function.ty(inst));
                     if !pass.aliases.is_read_only(&place) {
-                        pass.load(function, inst, place, &mut known);
+                        pass.load(Cursor::new(function, block), inst, place, &mut known);
                     } else if let Some(constant) = pass.constant_content(function, &place, key.1) {
                         pass.substitution.replace(inst, constant);
                     } else if let Some(first) = fixed.get(&key).filter(|first| dominators.dominates(first.1, block)) {
@@ -58,6 +61,7 @@ pub fn run(function: &mut Function, knowledge: &Knowledge) {
                 op if !op.is_pure() => pass.effect(function, inst, &mut known),
                 _ => {}
             }
+            function[block].insts.push(inst);
         }
         function[block].insts.retain(|&inst| !pass.removed.contains(inst));
         known.iter_mut().for_each(|entry| entry.unread_store = None);
@@ -74,24 +78,25 @@ struct Pass<'a> {
 }
 
 impl Pass<'_> {
-    fn load(&mut self, function: &Function, inst: Value, place: Place, known: &mut Vec<Known>) {
-        let pointer = function[inst].args[0];
-        match known.iter().find(|entry| entry.pointer == pointer && function.ty(entry.content) == function.ty(inst)) {
-            Some(entry) => self.substitution.replace(inst, entry.content),
-            None => {
-                for entry in known.iter_mut().filter(|entry| self.aliases.may_overlap(&entry.place, &place)) {
-                    entry.unread_store = None;
-                }
-                remember(known, Known { pointer, place, content: inst, unread_store: None });
-            }
+    fn load(&mut self, mut cursor: Cursor, inst: Value, place: Place, known: &mut Vec<Known>) {
+        let (pointer, ty) = (cursor.function[inst].args[0], cursor.ty(inst));
+        if let Some(entry) = known.iter().find(|entry| entry.pointer == pointer && cursor.ty(entry.content) == ty) {
+            return self.substitution.replace(inst, entry.content);
         }
+        let content = cursor.at(cursor.function.position(inst), |cursor| from_stores(cursor, inst, place, known));
+        let content = content.unwrap_or(inst);
+        self.substitution.replace(inst, content);
+        for entry in known.iter_mut().filter(|entry| self.aliases.may_overlap(&entry.place, &place)) {
+            entry.unread_store = None;
+        }
+        remember(known, Known { pointer, place, content, is_stored: false, unread_store: None });
     }
 
     fn effect(&mut self, function: &Function, inst: Value, known: &mut Vec<Known>) {
         let changes = self.aliases.changes(function, inst);
         let stored = match (function[inst].op, &function[inst].args[..]) {
             (Op::Store(access), &[pointer, content]) if !access.volatile => {
-                Some(Known { pointer, place: changes[0], content, unread_store: Some(inst) })
+                Some(Known { pointer, place: changes[0], content, is_stored: true, unread_store: Some(inst) })
             }
             _ => None,
         };
@@ -127,6 +132,39 @@ impl Pass<'_> {
         };
         lanes_at(function, data, offset, bytes, ty)
     }
+}
+
+/// Makes a load's result from what was stored as another type, or lane by lane. The processor could not forward the
+/// latter, and would wait until the stores had reached the cache.
+fn from_stores(cursor: &mut Cursor, load: Value, place: Place, known: &[Known]) -> Option<Value> {
+    let (function, (base, start, _)) = (&*cursor.function, place.range?);
+    let (ty, access) = (function.ty(load), function[load].op.access()?);
+    let stored = |offset: i64, ty: Type| {
+        let mut entries = known.iter().filter(|it| it.is_stored && it.place.range == Some((base, offset, ty.bytes())));
+        // A pointer that is made from a number could no longer be traced.
+        entries.next().map(|it| it.content).filter(|&it| ![function.ty(it).scalar, ty.scalar].contains(&Scalar::Ptr))
+    };
+    if let Some(whole) = stored(start, ty) {
+        return Some(cursor.bitcast(ty, whole));
+    }
+    if !ty.is_vector() {
+        return None;
+    }
+    let offsets = (0..ty.lanes.into()).map(|lane: i64| start.wrapping_add(lane * i64::from(ty.scalar.bytes())));
+    let lanes = offsets.map(|offset| (offset, stored(offset, ty.lane())));
+    let lanes: SmallVec<[_; 4]> = lanes.take_while(|lane| lane.1.is_some() || ty.lanes <= MAX_SPLIT_LANES).collect();
+    if lanes.len() < ty.lanes.into() || lanes.iter().all(|lane| lane.1.is_none()) {
+        return None;
+    }
+    let lane = |(offset, content): (i64, Option<Value>)| match content {
+        Some(content) => cursor.bitcast(ty.lane(), content),
+        None => {
+            let pointer = cursor.ptr_offset(base, offset);
+            cursor.load(ty.lane(), access, pointer)
+        }
+    };
+    let lanes: Values = lanes.into_iter().map(lane).collect();
+    Some(cursor.concat(&lanes))
 }
 
 fn lanes_at(function: &mut Function, data: &[u8], offset: i64, bytes: u32, ty: Type) -> Option<Value> {
