@@ -23,7 +23,7 @@ BELOW = {
     "icd": ["runtime"],
     "cli": ["runtime"],
 }
-STAGES = ["analysis", "opt", "vector", "group", "backend"]
+STAGES = ["analysis", "opt", "slp", "vector", "group", "backend"]
 WITHOUT_CIRCLES = ["frontend", "compile", "check", "execute"]
 # What would make compiling more than a function of its inputs. A cache needs a `static` or a cell.
 IMPURE = re.compile(

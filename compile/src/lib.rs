@@ -1,6 +1,6 @@
 //! A kernel's IR to machine code: a pure function of the IR, some [`Assumptions`] and a target.
 //!
-//! Each module uses only those before it: [`analysis`], [`opt`], [`vector`], [`group`], then the back ends.
+//! Each module uses only those before it: [`analysis`], [`opt`], [`slp`], [`vector`], [`group`], then the back ends.
 
 #![cfg_attr(not(test), forbid(unsafe_code))]
 
@@ -15,6 +15,7 @@ mod observer;
 pub mod opt;
 mod pipeline;
 mod plan;
+pub mod slp;
 pub mod vector;
 
 pub use assumptions::{Assumptions, Checks};

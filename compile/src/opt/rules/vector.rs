@@ -1,6 +1,6 @@
 //! Operations that move lanes, and masked memory accesses.
 
-use davit_ir::{Binary, Builder, Op, Type, Value, Values};
+use davit_ir::{Binary, Builder, Op, Type, Unary, Value, Values};
 use smallvec::SmallVec;
 
 use crate::analysis::patterns::{is_lanewise, operands};
@@ -11,11 +11,12 @@ type Lanes = SmallVec<[u64; 16]>;
 /// How many inserts an extraction looks through.
 const MAX_INSERTS: usize = 64;
 
-/// An operation on copies of scalars is done once, and copied.
+/// An operation on copies of scalars is done once, and copied. A negation is not, since a fused
+/// multiply-add takes it in for nothing.
 pub fn through_splats(editor: &mut Editor, op: Op, ty: Type, args: &[Value]) -> Option<Value> {
     let is_splat =
         |&arg: &Value| editor.ty(arg).lanes == ty.lanes && matches!(editor.function[arg].op, Op::Splat | Op::Const(_));
-    (ty.is_vector() && is_lanewise(op) && args.iter().all(is_splat)).then(|| {
+    (ty.is_vector() && is_lanewise(op) && op != Op::Unary(Unary::FNeg) && args.iter().all(is_splat)).then(|| {
         let scalars: Values = args.iter().map(|&arg| editor.extract(arg, 0)).collect();
         let scalar = editor.emit(op, ty.lane(), &scalars);
         editor.splat(ty.lanes, scalar)
