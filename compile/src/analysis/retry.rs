@@ -1,11 +1,25 @@
 //! Recognises the loop that programs write to update memory atomically: read, compute, exchange if unchanged.
 
+mod alone;
+
 use cranelift_entity::EntitySet;
 use davit_ir::{Atomic, Cast, Function, Op, Terminator, Value};
 
-use super::loops::Loops;
+use super::loops::{Loop, Loops};
 use super::patterns::cast_operand;
 use super::values::{homes, incoming_values};
+
+/// Whether a loop has an exchange, and goes round only because another work-item got in between. Unlike a lock's, it
+/// never waits for one, so lanes can run it in turn.
+pub fn retries(function: &Function, loops: &Loops, id: Loop) -> bool {
+    let mut ops = loops.all[id].blocks.iter().flat_map(|&block| &function[block].insts).map(|&inst| function[inst].op);
+    let is_exchange = |op| matches!(op, Op::Atomic(Atomic::CompareExchange | Atomic::Exchange, ..));
+    let needs_group = |op| matches!(op, Op::Barrier | Op::SubGroup(_) | Op::WorkItem(..));
+    loops.all[id].is_innermost
+        && ops.clone().any(is_exchange)
+        && !ops.any(needs_group)
+        && alone::surely_ends(function, loops, id)
+}
 
 /// Whether the function's only loop is such a one. It never waits for another work-item, unlike a lock's, whose
 /// expected value is not simply what it last saw. So lanes can call the function in turn.

@@ -1,5 +1,7 @@
 //! Finds the values that live across barriers.
 
+pub mod slice;
+
 use std::ops::Range;
 
 use cranelift_entity::{EntitySet, SecondaryMap};

@@ -1,11 +1,13 @@
 //! The copies of a region's code: a fast one for whole chunks, and a narrower one that takes any work-items.
 
+use cranelift_entity::EntitySet;
 use davit_ir::{Function, Op, Space, Value};
 use rustc_hash::FxHashMap;
 
 use super::spinning::may_spin;
 use super::{Hidden, Setting};
 use crate::analysis::alias::{Aliases, is_observable, strip_offset};
+use crate::analysis::retry::retries;
 use crate::vector::coalesce;
 use crate::vector::guards::Speculation;
 use crate::vector::shapes::{Seeds, Shape, Shapes};
@@ -17,6 +19,8 @@ pub struct Vectorisable<'a> {
     pub function: Function,
     pub structure: Structure,
     hidden: Hidden,
+    /// What comes out of the loops that lanes run in turn.
+    retried: EntitySet<Value>,
     /// The strides of what is in some cells, by offset.
     strides: &'a FxHashMap<i64, i64>,
     setting: Setting<'a>,
@@ -34,12 +38,21 @@ impl<'a> Vectorisable<'a> {
         if setting.sub_group_width.is_none() && may_spin(&function, &structure, setting) {
             return Err("a loop waits on an atomic operation or on volatile memory");
         }
-        Ok(Self { hidden: Hidden::at(&function, kernel_params), function, structure, strides, setting })
+        let (loops, mut retried) = (&structure.loops, EntitySet::new());
+        for id in loops.all.keys() {
+            if retries(&function, loops, id) {
+                retried.extend(function[structure.exit(id)].params.iter().copied());
+                // It seldom goes round, so it must not weigh on the estimates as a loop does.
+                loops.all[id].blocks.iter().for_each(|&block| function[block].cold = true);
+            }
+        }
+        Ok(Self { hidden: Hidden::at(&function, kernel_params), retried, function, structure, strides, setting })
     }
 
     pub fn shapes(&self, axis: u8, speculation: Option<&Speculation>) -> Shapes {
         let function = &self.function;
         let given = |value: Value| match function[value].op {
+            Op::Param if self.retried.contains(value) => Some(Shape::Varying),
             Op::Param => (value == self.hidden.lane).then_some(Shape::Strided(1)),
             Op::Load(_) => {
                 let (base, offset) = strip_offset(function, function[value].args[0]);

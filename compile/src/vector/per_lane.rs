@@ -1,6 +1,9 @@
 //! Operations that have no vector form: atomics, calls and `printf`. A loop does them for each active lane.
 
-use davit_ir::{Atomic, Binary, Builder, Compare, Op, Space, Type, Unary, Value, Values};
+pub mod retry;
+pub mod update;
+
+use davit_ir::{Access, Atomic, Binary, Builder, Compare, Op, Space, Type, Unary, Value, Values};
 use smallvec::smallvec;
 
 use super::lanes::Lanes;
@@ -9,18 +12,27 @@ use crate::analysis::address::indexed_address;
 use crate::opt::{Editor, spill};
 
 /// An operand that the loop can pick one lane of.
-#[derive(Clone, Copy)]
 enum Operand {
     Shared(Value),
     Spilled(Spill),
-    Address { base: Value, indices: Spill, scale: u32 },
+    /// A vector of the source's own, as its components.
+    Components(Vec<Spill>),
+    Address {
+        base: Value,
+        indices: Spill,
+        scale: u32,
+    },
 }
 
 impl Operand {
-    fn lane(self, editor: &mut Editor, lane: Value) -> Value {
-        match self {
+    fn lane(&self, editor: &mut Editor, lane: Value) -> Value {
+        match *self {
             Self::Shared(value) => value,
             Self::Spilled(spill) => spill.lane(editor, lane),
+            Self::Components(ref spills) => {
+                let components: Values = spills.iter().map(|spill| spill.lane(editor, lane)).collect();
+                editor.concat(&components)
+            }
             Self::Address { base, indices, scale } => {
                 let index = indices.lane(editor, lane);
                 indexed_address(editor, base, index, scale)
@@ -58,6 +70,38 @@ impl Spill {
     }
 }
 
+/// Emits a loop that runs `body` on the number of each active lane, of which there is at least one.
+fn for_active_lanes(editor: &mut Editor, mask: Value, body: impl FnOnce(&mut Editor, Value)) {
+    let active = editor.emit(Op::MaskBits, Type::I64, &[mask]);
+    editor.repeat(&[active], |editor, remaining| {
+        let lane = editor.unary(Unary::Ctz, remaining[0]);
+        body(editor, lane);
+        let below = editor.binary_const(Binary::Sub, remaining[0], 1);
+        let rest = editor.binary(Binary::And, remaining[0], below);
+        (editor.compare_const(Compare::Ne, rest, 0), smallvec![rest])
+    });
+}
+
+fn for_all_lanes(editor: &mut Editor, width: u16, body: impl Fn(&mut Editor, Value)) {
+    for lane in 0..width {
+        let lane = editor.constant(Type::I64, lane.into());
+        body(editor, lane);
+    }
+}
+
+/// As [`for_active_lanes`], with no loop when every lane is active.
+fn unrolled_if_all(editor: &mut Editor, mask: Value, body: impl Fn(&mut Editor, Value)) {
+    let (done, some) = (editor.add_block(), editor.add_block());
+    let all = editor.emit(Op::All, Type::BOOL, &[mask]);
+    editor.require(all, some);
+    for_all_lanes(editor, editor.ty(mask).lanes, &body);
+    editor.jump(done, &[]);
+    editor.move_to(some);
+    for_active_lanes(editor, mask, body);
+    editor.jump(done, &[]);
+    editor.move_to(done);
+}
+
 impl Lanes<'_, '_> {
     pub fn one_by_one(&mut self, value: Value, mask: Value) -> Option<Value> {
         let inst = &self.source[value];
@@ -76,29 +120,18 @@ impl Lanes<'_, '_> {
                 spill::write(editor, address, result);
             }
         };
-        let (done, editor) = (self.editor.add_block(), &mut *self.editor);
         // An atomic operation on local memory is so cheap that finding its lane would cost more.
         if matches!(inst.op, Op::Atomic(_, Space::Local, _)) {
-            let (all, some) = (editor.emit(Op::All, Type::BOOL, &[mask]), editor.add_block());
-            editor.require(all, some);
-            for lane in 0..self.width {
-                let lane = editor.constant(Type::I64, lane.into());
-                in_lane(editor, lane);
-            }
-            editor.jump(done, &[]);
-            editor.move_to(some);
+            unrolled_if_all(self.editor, mask, in_lane);
+        } else {
+            for_active_lanes(self.editor, mask, in_lane);
         }
-        let active = editor.emit(Op::MaskBits, Type::I64, &[mask]);
-        editor.repeat(&[active], |editor, remaining| {
-            let lane = editor.unary(Unary::Ctz, remaining[0]);
-            in_lane(editor, lane);
-            let below = editor.binary_const(Binary::Sub, remaining[0], 1);
-            let rest = editor.binary(Binary::And, remaining[0], below);
-            (editor.compare_const(Compare::Ne, rest, 0), smallvec![rest])
-        });
-        editor.jump(done, &[]);
-        editor.move_to(done);
         results.map(|results| spill::read(self.editor, results.address, results.ty))
+    }
+
+    fn address_operand(&mut self, pointer: Value, access: Access) -> Operand {
+        let Addresses { base, indices, scale } = self.addresses(pointer, self.spread(pointer, access));
+        Operand::Address { base, indices: Spill::of(self.editor, indices), scale }
     }
 
     fn operand(&mut self, value: Value) -> Operand {
@@ -107,10 +140,14 @@ impl Lanes<'_, '_> {
         }
         if self.source.ty(value) == Type::PTR {
             // A pointer that is passed on need not be in any object.
-            let Addresses { base, indices, scale } = self.addresses(value, self.spread(value, Space::Generic.into()));
-            return Operand::Address { base, indices: Spill::of(self.editor, indices), scale };
+            return self.address_operand(value, Space::Generic.into());
         }
         let lanes = self.all(value);
+        if self.source.ty(value).is_vector() {
+            return Operand::Components(
+                self.components(lanes).into_iter().map(|it| Spill::of(self.editor, it)).collect(),
+            );
+        }
         Operand::Spilled(Spill::of(self.editor, lanes))
     }
 

@@ -9,9 +9,12 @@ pub use super::lanes::Queries;
 use super::guards::{self, Run};
 use super::lanes::Lanes;
 use super::linearise::{Schedule, linearise};
+use super::per_lane::retry::Retries;
+use super::per_lane::update::Updates;
 use super::shapes::{Shape, Shapes};
 use super::structure::Structure;
 use crate::analysis::bits::is_non_negative;
+use crate::analysis::loops::Loop;
 use crate::opt::Editor;
 use crate::opt::ssa::{Variable, Variables};
 
@@ -38,6 +41,7 @@ pub struct Site<'a> {
 pub fn widen(editor: &mut Editor, variables: &mut Variables, source: &Source, site: &Site) {
     let Source { function, structure, shapes } = *source;
     let is_cold = editor.function[editor.block()].cold;
+    let (retries, updates) = (Retries::new(source), Updates::new(source));
     let mut labels = SecondaryMap::with_default(editor.block());
     for &block in &structure.order[1..] {
         labels[block] = editor.add_block();
@@ -54,6 +58,8 @@ pub fn widen(editor: &mut Editor, variables: &mut Variables, source: &Source, si
         structure,
         schedule: linearise(function, structure, shapes),
         site,
+        retries: &retries,
+        updates: &updates,
         labels,
         masks: SecondaryMap::with_default(site.mask),
         arriving: FxHashMap::default(),
@@ -66,7 +72,8 @@ pub fn widen(editor: &mut Editor, variables: &mut Variables, source: &Source, si
     for &block in &structure.order {
         structure.parent(block).inspect(|&parent| widener.children[parent].push(block));
     }
-    structure.order.iter().for_each(|&block| widener.block(block));
+    let is_widened = |&&block: &&Block| structure.loops.of(block).is_none_or(|id| !retries.contains(id));
+    structure.order.iter().filter(is_widened).for_each(|&block| widener.block(block));
 }
 
 struct Widener<'a, 'f> {
@@ -75,6 +82,8 @@ struct Widener<'a, 'f> {
     structure: &'a Structure,
     schedule: Schedule,
     site: &'a Site<'a>,
+    retries: &'a Retries,
+    updates: &'a Updates,
     labels: SecondaryMap<Block, Block>,
     masks: SecondaryMap<Block, Value>,
     /// The lanes that have been sent to a block so far.
@@ -100,7 +109,7 @@ impl Widener<'_, '_> {
             self.lanes.editor.move_to(self.labels[block]);
             self.enter(block);
         }
-        for &inst in &source[block].insts {
+        for &inst in source[block].insts.iter().filter(|&&it| !self.retries.defers(it) && !self.updates.defers(it)) {
             let outer = self.lanes.editor.function.enter_position(source.position(inst));
             self.lanes.values[inst] = self.inst(inst, self.masks[block]).into();
             self.lanes.editor.function.leave_position(outer);
@@ -108,7 +117,20 @@ impl Widener<'_, '_> {
         for child in std::mem::take(&mut self.children[block]) {
             self.expect(child);
         }
-        self.leave(block);
+        match source.successors(block).find_map(|to| self.structure.loops.headed_by(to)) {
+            Some(id) if self.retries.contains(id) => self.retry(id, self.masks[block]),
+            _ => self.leave(block),
+        }
+    }
+
+    /// Runs a whole loop for each lane in turn, and goes on to its exit.
+    fn retry(&mut self, id: Loop, mask: Value) {
+        let (exit, results) = (self.structure.exit(id), self.retries.emit(&mut self.lanes, self.structure, id, mask));
+        for (param, result) in results {
+            self.write(self.params[&param], result);
+        }
+        self.arriving.get(&exit).copied().inspect(|&variable| self.write(variable, mask));
+        self.lanes.editor.jump(self.labels[exit], &[]);
     }
 
     /// Starts collecting what is sent to a block.
@@ -150,6 +172,10 @@ impl Widener<'_, '_> {
         Some(match inst.op {
             Op::Atomic(..) | Op::Call(_) | Op::CallHost | Op::Print => return self.lanes.one_by_one(value, mask),
             Op::SubGroup(op) => return self.lanes.sub_group(op, &inst.args, mask),
+            Op::Store(access) if let Some(steps) = self.updates.of(value) => {
+                self.lanes.update(access, steps, mask);
+                return None;
+            }
             Op::Store(access) if shape == Shape::Varying => {
                 self.lanes.store(access, inst.args[0], inst.args[1], mask);
                 return None;
