@@ -4,7 +4,7 @@
 //! skipped, every region would hold all that follows. So where too many regions meet, the code is cut as at a barrier.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use davit_ir::{Block, Function, Op, Terminator, Type};
+use davit_ir::{Block, Function, Op, Terminator, Type, Value};
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
@@ -17,6 +17,8 @@ const TOLERATED_COPIES: usize = 3;
 const TOLERATED_GROWTH: usize = 1500;
 /// Otherwise, the most regions that may go on from a join.
 const MAX_MEETING: usize = 2;
+/// The most instructions of a work-item's own in a round that counts as idle.
+const MAX_IDLE_WORK: usize = 8;
 
 pub fn ends_in_barrier(function: &Function, block: Block) -> bool {
     function[block].insts.last().is_some_and(|&last| function[last].op == Op::Barrier)
@@ -48,12 +50,47 @@ pub fn insert(function: &mut Function, barriers: &[Block], may_cut: impl Fn(Bloc
         return Vec::new();
     }
     let cuts = choose(function, barriers, may_cut);
-    for &block in &cuts {
-        let (rest, barrier) = (function.add_block(), function.add_value(Op::Barrier, Type::VOID, &[]));
-        function[rest].insts = std::mem::replace(&mut function[block].insts, vec![barrier]);
-        function[rest].terminator = std::mem::replace(&mut function[block].terminator, Terminator::Jump(rest.into()));
-    }
+    cuts.iter().for_each(|&block| cut(function, block));
     cuts
+}
+
+/// Cuts each loop that has a barrier, but can go round without passing it and with hardly anything for a work-item to
+/// do, as when an inner loop has no round. Its counters are then the group's, and no region has to find them.
+pub fn at_idle_loops(
+    function: &mut Function,
+    loops: &Loops,
+    barriers: &[Block],
+    is_shared: impl Fn(Value) -> bool,
+) -> Vec<Block> {
+    let (mut seen, mut cuts) = (EntitySet::new(), Vec::new());
+    for id in barriers.iter().flat_map(|&barrier| loops.around(barrier)).filter(|&id| seen.insert(id)) {
+        let (header, blocks) = (loops.all[id].header, &loops.all[id].blocks);
+        let mut reached = FxHashSet::default();
+        for &block in blocks.iter().filter(|&&block| !ends_in_barrier(function, block)) {
+            let is_reached =
+                block == header || loops.dominators.predecessors(block).iter().any(|it| reached.contains(it));
+            reached.extend(is_reached.then_some(block));
+        }
+        let (mut round, mut pending) = (Vec::new(), vec![loops.latch(id)]);
+        while let Some(block) = pending.pop() {
+            if reached.remove(&block) {
+                round.push(block);
+                pending.extend(loops.dominators.predecessors(block));
+            }
+        }
+        let mut insts = round.iter().flat_map(|&block| &function[block].insts).copied();
+        let is_idle = insts.clone().filter(|&it| !is_shared(it)).count() <= MAX_IDLE_WORK
+            && insts.all(|inst| !function[inst].op.has_effect());
+        cuts.extend((!round.is_empty() && is_idle).then_some(header));
+    }
+    cuts.iter().for_each(|&block| cut(function, block));
+    cuts
+}
+
+fn cut(function: &mut Function, block: Block) {
+    let (rest, barrier) = (function.add_block(), function.add_value(Op::Barrier, Type::VOID, &[]));
+    function[rest].insts = std::mem::replace(&mut function[block].insts, vec![barrier]);
+    function[rest].terminator = std::mem::replace(&mut function[block].terminator, Terminator::Jump(rest.into()));
 }
 
 fn choose(function: &Function, barriers: &[Block], may_cut: impl Fn(Block) -> bool) -> Vec<Block> {

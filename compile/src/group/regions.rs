@@ -1,8 +1,11 @@
 //! Cuts a work-item's code at its barriers, and carries values across them.
 
+pub mod control;
+mod rematerialise;
+
 use cranelift_entity::SecondaryMap;
 use davit_abi::Needs;
-use davit_ir::{Atomic, Block, Builder, Compare, Function, Op, Space, Terminator, Type, Value};
+use davit_ir::{Atomic, Block, Builder, Compare, Function, Op, Query, Space, Terminator, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cells::{Cell, Cells, NEXT_REGION, Storage};
@@ -27,9 +30,31 @@ pub struct Region {
     pub function: Function,
     /// The offset of each shared cell that is read, which must be done before any work-item overwrites it.
     pub shared_inputs: Vec<i64>,
+    /// What the group does once, afterwards, if that can be told apart. It has the same parameters, and all the stores to
+    /// shared cells.
+    pub control: Option<Function>,
+    /// The offset and type of each shared cell that `function` may write, besides the next region's number.
+    pub shared_outputs: Vec<(i64, Type)>,
     /// The regions that can come next.
     pub successors: Vec<usize>,
     pub may_return: bool,
+}
+
+impl Region {
+    fn new(function: Function, shared_inputs: Vec<i64>, successors: Vec<usize>, may_return: bool) -> Self {
+        Self { function, shared_inputs, control: None, shared_outputs: Vec::new(), successors, may_return }
+    }
+
+    fn separate_control(&mut self, kernel_params: usize, is_converged: bool, setting: Setting) {
+        let shared = Hidden::at(&self.function, kernel_params).shared;
+        self.control = is_converged.then(|| control::separate(&mut self.function, shared, setting)).flatten();
+        let function = &self.function;
+        let output =
+            |inst: Value| Some((control::cell_written(function, inst, shared)?, function.ty(function[inst].args[1])));
+        self.shared_outputs = function.insts().filter_map(output).filter(|&(offset, _)| offset != 0).collect();
+        self.shared_outputs.sort_unstable();
+        self.shared_outputs.dedup();
+    }
 }
 
 pub struct Regions {
@@ -53,7 +78,7 @@ pub fn split(
     verify("laid out", &function)?;
     if !needs.has_frame_per_chunk {
         opt::simplify(&mut function);
-        let only = Region { function, shared_inputs: Vec::new(), successors: Vec::new(), may_return: true };
+        let only = Region::new(function, Vec::new(), Vec::new(), true);
         return Ok(Regions { all: vec![only], kernel_params, strides: FxHashMap::default(), is_scattered: false });
     }
     // The entry block is emptied, to lead to each region later.
@@ -63,7 +88,11 @@ pub fn split(
         std::mem::replace(&mut function[Function::ENTRY].terminator, Terminator::Jump(first.into()));
     let structure = Structure::impose(&mut function).ok();
     // With one work-item to a chunk, only the frame tells their private addresses apart.
-    let given = |value| [hidden.lane, hidden.frame].contains(&value).then_some(Shape::Varying);
+    let is_flat = |dimension: usize| setting.group_size.is_some_and(|size| size[dimension] == 1);
+    let given = |value: Value| match function[value].op {
+        Op::WorkItem(Query::GlobalId, dimension) if is_flat(dimension.into()) => Some(Shape::UNIFORM),
+        _ => [hidden.lane, hidden.frame].contains(&value).then_some(Shape::Varying),
+    };
     let analyse =
         |structure, axis| Shapes::analyse(&function, structure, &Seeds { axis, given: &given, speculation: None });
     let shapes = structure.as_ref().map(|it| [None, Some(plan.axis)].map(|axis| analyse(it, axis)));
@@ -77,7 +106,12 @@ pub fn split(
         |block: Block| structure.iter().flat_map(move |it| it.loops.around(block).map(|id| it.loops.all[id].header));
     // Lanes that are held at a cut would miss their sub-group's next operation.
     let may_cut = |block: Block| is_converged(block) || !all_reach_barriers && setting.sub_group_width.is_none();
-    let cuts = cuts::insert(&mut function, &barriers, may_cut);
+    let mut cuts = cuts::insert(&mut function, &barriers, may_cut);
+    if let Some((structure, [group, _])) =
+        structure.as_ref().zip(shapes.as_ref()).filter(|_| all_reach_barriers && cuts.is_empty())
+    {
+        cuts = cuts::at_idle_loops(&mut function, &structure.loops, &barriers, |value| group.is_uniform(value));
+    }
     // A cut takes the place of its block, whose own barrier is then in the next.
     let mut places = barriers.clone();
     let is_cut: FxHashSet<Block> = cuts.iter().copied().collect();
@@ -92,17 +126,22 @@ pub fn split(
         Some([_, row]) if all_reach_barriers => Storage::PerItem(row.of(value)),
         _ => Storage::PerItem(Shape::Varying),
     };
-    let (crossings, mut cells) =
-        (Crossings::new(&function, &barriers), Cells::new(&function, hidden, plan.width, needs));
+    let mut crossings = Crossings::new(&function, &barriers);
+    if all_reach_barriers && rematerialise::run(&mut function, &crossings, |it| storage(it) == Storage::Shared) {
+        opt::dce::run(&mut function);
+        crossings = Crossings::new(&function, &barriers);
+    }
+    let mut cells = Cells::new(&function, hidden, plan.width, needs);
     cells.allocate(&function, &crossings, storage);
     let waiting_at = (!all_reach_barriers).then(|| cells.add(Storage::PerItem(Shape::Varying), NEXT_REGION));
     let cutter = Cutter { hidden, cells: &cells, crossings: &crossings, barriers: &barriers, waiting_at, is_scattered };
     let starts = cutter.cut(&mut function);
     let mut budget = size(&function) + opt::inline::MAX_GROWTH;
     let region = |(&start, place): (&Block, Block)| {
-        let region = extract(&function, start, headers(place), kernel_params);
+        let mut region = extract(&function, start, headers(place), kernel_params);
         setting.observer.stage("regions", &|| region.function.to_string());
         budget = budget.checked_sub(size(&region.function))?;
+        region.separate_control(kernel_params, all_reach_barriers, setting);
         Some(region)
     };
     let all = starts.iter().zip([Function::ENTRY].into_iter().chain(places)).map(region).collect::<Option<_>>();
@@ -289,5 +328,5 @@ fn extract(whole: &Function, start: Block, headers: impl Iterator<Item = Block>,
             editor.bitcast(ty, input)
         })
     });
-    Region { function, shared_inputs, successors, may_return }
+    Region::new(function, shared_inputs, successors, may_return)
 }
