@@ -16,7 +16,7 @@ use crate::opt::{self, Substitution, loop_simplify};
 const MAX_BOUND: u64 = 1 << 30;
 
 /// If a section is such a loop and nothing else, gives one that runs its rounds, with the counter as its lane, and one for
-/// a range that is too long for that.
+/// the launches that this does not suit.
 pub fn flatten(section: &Section, hidden: Hidden, axis: u8, setting: Setting) -> Option<[Section; 2]> {
     let is_used = |function: &Function, test: &dyn Fn(Value) -> bool| {
         function.blocks.keys().any(|block| uses(function, block).any(test))
@@ -75,13 +75,17 @@ pub fn flatten(section: &Section, hidden: Hidden, axis: u8, setting: Setting) ->
     let (both, limit) =
         (source.add_value(Op::Binary(Binary::Or), ty, &[counter.start, exit.bound]), source.constant(ty, MAX_BOUND));
     let is_short = source.add_value(Op::Compare(Compare::ULt), Type::BOOL, &[both, limit]);
+    // What comes before the loop is repeated in each round. Only a work-item that is alone may read there what it writes.
+    let one = source.constant(ty, 1);
+    let has_others = source.add_value(Op::Compare(Compare::ULt), Type::BOOL, &[one, counter.step?]);
+    let suits = source.add_value(Op::Binary(Binary::And), Type::BOOL, &[is_short, has_others]);
     let mut flat = long.clone();
     flat.guards.retain(|guard| guard.test == Test::Row);
     flat.items =
         Items::Rounds { code: function.into(), start: counter.start, bound: exit.bound, is_strict: is_strict(op) };
     // A row's guards are asked of its first work-item.
-    flat.guards.push(Guard { condition: is_short, truth: true, test: Test::Row });
-    long.guards.push(Guard { condition: is_short, truth: false, test: Test::Row });
+    flat.guards.push(Guard { condition: suits, truth: true, test: Test::Row });
+    long.guards.push(Guard { condition: suits, truth: false, test: Test::Row });
     Some([flat, long])
 }
 

@@ -4,6 +4,7 @@ use super::group::BARRIER;
 use super::place::{Access, Index, Object};
 use super::types::{Kind, Ty};
 use super::{Generator, Want};
+use crate::marked::removable;
 
 /// Tests of an id `@` against a small positive `#` and any `$` that the group shares. None can overflow.
 const TESTS: &[&str] = &[
@@ -56,14 +57,17 @@ impl Generator {
             this.scope.repeats *= rounds;
             let span = if rounds > 1 { "span" } else { this.pick(&["1", "2", "3", "8", "16", "21", "(few + 1)"]) };
             let mut text = this.guarded_block(span)?;
-            if this.chance(30) {
-                text += &this.guarded_block(span)?;
+            for _ in 0..this.rng.u8(..4) {
+                text += &removable(this.guarded_block(span).unwrap_or_default());
             }
             let steps =
                 this.pick(&["1; span < 64; span *= 2", "few + 24; span > 0; span /= 2", "1; span < few; span += 2"]);
             Some(match (rounds, this.chance(50)) {
                 (1, _) if !this.may_wait() => text,
                 (1, _) => format!("{BARRIER}{text}{BARRIER}"),
+                (_, true) if this.chance(30) => format!(
+                    "for (int n = 1; n < few; n += 4) for (int span = n; span < few - 2; span += 3) {{\n{text}{BARRIER}}}\n"
+                ),
                 (_, true) => format!("for (int span = {steps}) {{\n{text}{BARRIER}}}\n"),
                 (_, false) => format!("for (int span = {steps}) {{\n{BARRIER}{text}}}\n"),
             })
@@ -88,7 +92,9 @@ impl Generator {
                      atomic_add(&tally[{i} & 3], (uint){i} * {i} + 1);\n"
                 ));
             }
-            Some(format!("if ({test}) {}", this.block()))
+            // A block that changes no variable can nearly always have a loop of its own.
+            let mark = format!("atomic_add(&tally[id & 3], ((uint)id + 1) * 2654435761u * (uint)({span} + 7) >> 3);\n");
+            Some(format!("if ({test}) {}", if this.chance(75) { mark } else { this.block() }))
         })
     }
 
