@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::rewrite::{Visit, dominator_walk};
 use super::{Knowledge, Substitution};
-use crate::analysis::alias::{Aliases, Place, Root};
+use crate::analysis::alias::{Aliases, MemoryFacts, Place, Root};
 
 /// How many accesses are remembered at once, which keeps the pass linear. A few small matrices fit.
 const WINDOW: usize = 128;
@@ -25,9 +25,18 @@ struct Known {
 }
 
 pub fn run(function: &mut Function, knowledge: &Knowledge) {
+    forward(function, knowledge.memory, Some(knowledge));
+}
+
+/// The same, but no load becomes a constant.
+pub fn between_accesses(function: &mut Function, memory: MemoryFacts) {
+    forward(function, memory, None);
+}
+
+fn forward(function: &mut Function, memory: MemoryFacts, knowledge: Option<&Knowledge>) {
     let dominators = Dominators::new(function);
     let mut pass = Pass {
-        aliases: Aliases::new(function, knowledge.memory),
+        aliases: Aliases::new(function, memory),
         knowledge,
         substitution: Substitution::default(),
         removed: EntitySet::new(),
@@ -72,7 +81,7 @@ pub fn run(function: &mut Function, knowledge: &Knowledge) {
 
 struct Pass<'a> {
     aliases: Aliases<'a>,
-    knowledge: &'a Knowledge<'a>,
+    knowledge: Option<&'a Knowledge<'a>>,
     substitution: Substitution,
     removed: EntitySet<Value>,
 }
@@ -119,12 +128,12 @@ impl Pass<'_> {
         let (base, offset, bytes) = place.range?;
         let data = match place.root {
             Root::Global(global) if function[base].op == Op::GlobalAddr(global) => {
-                let global = &self.knowledge.globals[global];
+                let global = &self.knowledge?.globals[global];
                 (global.space == davit_ir::Space::Constant && global.relocations.is_empty())
                     .then_some(&global.data[..])?
             }
             Root::Argument(position) if function.params()[position as usize] == base => {
-                let mut known = self.knowledge.argument_contents.iter().filter(|(at, ..)| *at == position);
+                let mut known = self.knowledge?.argument_contents.iter().filter(|(at, ..)| *at == position);
                 return known
                     .find_map(|(_, start, data)| lanes_at(function, data, offset.checked_sub(*start)?, bytes, ty));
             }

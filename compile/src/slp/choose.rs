@@ -7,13 +7,19 @@ use davit_ir::{Block, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code::Code;
+use super::cost;
 use super::min_cut::{Choice, Choices};
 use super::operands::{Operand, Pick, Vector, Window};
 use super::packs::{Lanes, Pack, PackId, Packs, filled};
-use super::{cost, stalls};
 
-/// The time that a load loses when it cannot be forwarded, in latencies of a load.
+/// A load that spans several recent stores waits until they reach the cache: about as long as this many loads.
 const STALL_LATENCIES: f32 = 3.0;
+
+#[derive(Default)]
+pub struct Outcome {
+    pub packs: Vec<Pack>,
+    pub saving: f32,
+}
 
 struct Model<'a> {
     code: &'a Code<'a>,
@@ -30,17 +36,17 @@ struct Model<'a> {
     sources: FxHashMap<PackId, Vec<Operand>>,
 }
 
-/// The best of the packs from `first` on, and what they save, if that is anything.
-pub fn run(code: &Code, packs: &Packs, first: PackId) -> Option<(i64, Vec<Pack>)> {
+/// The best of the packs from `first` on, if they save anything.
+pub fn run(code: &Code, packs: &Packs, first: PackId) -> Option<Outcome> {
     let mut choices = Choices::new();
     let keeps = packs.since(first).map(|(id, _)| (id, choices.add())).collect();
     let (operands, windows, leaves, sources) = Default::default();
     let mut model = Model { code, packs, choices, keeps, operands, windows, leaves, sources };
     packs.since(first).for_each(|(id, pack)| model.pack(id, pack));
-    let outcome = model.choices.decide().filter(|outcome| outcome.saving > 0)?;
-    let kept = packs.since(first).filter(|(id, _)| outcome.is_yes(model.keeps[id]));
+    let decision = model.choices.decide().filter(|decision| decision.saving > 0.0)?;
+    let kept = packs.since(first).filter(|(id, _)| decision.is_yes(model.keeps[id]));
     let kept: Vec<Pack> = kept.map(|(_, pack)| pack.clone()).collect();
-    (!kept.is_empty()).then_some((outcome.saving, kept))
+    (!kept.is_empty()).then_some(Outcome { packs: kept, saving: decision.saving })
 }
 
 impl<'a> Model<'a> {
@@ -137,10 +143,9 @@ impl<'a> Model<'a> {
         let (ty, frequency) = (code.function.ty(window[0]), cost::frequency_of(code, window[0]));
         self.choices
             .reward(choice, -frequency * cost::access(ty.with_lanes(window.len() as u16), costs.access, code.target));
-        let stores = stalls::recent_stores(code, window);
-        if stores.iter().any(Option::is_some) {
-            let pack = |store: &Option<Value>| Some(self.packs.place((*store)?)?.0);
-            let covering = pack(&stores[0]).filter(|&id| stores.iter().all(|store| pack(store) == Some(id)));
+        if window.iter().any(|&load| code.recent_stores[load].is_some()) {
+            let pack = |load: Value| Some(self.packs.place(code.recent_stores[load]?)?.0);
+            let covering = pack(window[0]).filter(|&id| window.iter().all(|&load| pack(load) == Some(id)));
             let is_forwarded = covering.map_or(Choice::NO, |id| self.keep(id));
             self.choices.charge(choice, is_forwarded, frequency * STALL_LATENCIES * costs.load_latency);
         }

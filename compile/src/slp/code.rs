@@ -6,14 +6,16 @@ use davit_target::Target;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::cost;
 use super::dependences::Dependences;
+use super::{cost, forwarding};
 use crate::analysis::alias::{Aliases, MemoryFacts, strip_offset};
 use crate::analysis::loops::Loops;
 use crate::analysis::values::homes;
 
 /// The parameters of a block with more ways in than this stay scalar.
 const MAX_EDGES: usize = 8;
+/// How many users of a value a search follows.
+pub const MAX_USERS: usize = 16;
 
 /// A load or a store of one number, neither volatile nor atomic.
 #[derive(Clone, Copy)]
@@ -76,6 +78,10 @@ pub struct Code<'a> {
     pub dependences: SecondaryMap<Block, Dependences>,
     pub loads: ByAddress<(Block, Value)>,
     pub stores: ByAddress<Value>,
+    /// What each round adds to a loop's counter.
+    pub steps: SecondaryMap<Value, Option<i64>>,
+    /// For a load, the store that has only just written its element.
+    pub recent_stores: SecondaryMap<Value, Option<Value>>,
     /// What each value is likely to cost in spills.
     pub spills: SecondaryMap<Value, f32>,
     /// Nothing for a value that cannot be a member of a pack.
@@ -97,6 +103,8 @@ impl<'a> Code<'a> {
             dependences: SecondaryMap::new(),
             loads: ByAddress::default(),
             stores: ByAddress::default(),
+            steps: SecondaryMap::new(),
+            recent_stores: SecondaryMap::new(),
             spills: SecondaryMap::new(),
             kinds: SecondaryMap::new(),
         };
@@ -104,9 +112,11 @@ impl<'a> Code<'a> {
             code.index(block);
             code.dependences[block] = Dependences::new(&code, &aliases, block);
         }
+        code.steps = forwarding::steps(&code);
         for block in order {
             for &value in function[block].params.iter().chain(&function[block].insts) {
                 code.kinds[value] = code.kind(value, block);
+                code.recent_stores[value] = forwarding::recent_store(&code, value, block);
             }
             for (value, cost) in cost::spills(&code, block) {
                 code.spills[value] = cost;

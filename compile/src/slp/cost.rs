@@ -15,14 +15,16 @@ const MAX_DEPTH: u32 = 4;
 const RARELY: f32 = 1.0 / 64.0;
 /// A simple operation, or a blend where the target has one.
 const SIMPLE: f32 = 1.0;
-/// Each pack must save this much, since the estimates leave out the latency of moving lanes.
+/// Each pack must save this much, so that a tie stays scalar.
 const MARGIN: f32 = 0.25;
+/// One instruction that moves lanes costs this share of a shuffle, which may take several.
+const LANE_MOVE: f32 = 0.67;
 /// Processors make about half as many stores as loads in a cycle.
 const STORE_FACTOR: f32 = 2.0;
 /// How many integer registers are free for values.
 const INTEGER_REGISTERS: u32 = 11;
 /// A shuffle between the 16-byte blocks of a register costs about two within them.
-const BLOCK_BYTES: u32 = 16;
+pub const BLOCK_BYTES: u32 = 16;
 
 pub fn is_packable(op: Op) -> bool {
     use Binary::{SDiv, SRem, UDiv, URem};
@@ -66,11 +68,12 @@ pub fn saving(code: &Code, pack: &Pack) -> f32 {
     members.count() as f32 * scalar(code, leader) - vector(code, pack) + spills - MARGIN
 }
 
-fn scalar(code: &Code, value: Value) -> f32 {
+pub fn scalar(code: &Code, value: Value) -> f32 {
     let (inst, costs) = (&code.function[value], code.target.costs);
     let is_fused = |user: Option<Value>| user.is_some_and(|user| code.function[user].op == Op::Fma);
     match inst.op {
-        Op::Param => 0.0,
+        Op::Param | Op::PtrAdd => 0.0,
+        Op::Load(_) => costs.access,
         Op::Store(_) => STORE_FACTOR * costs.access,
         Op::Binary(Binary::FDiv) | Op::Unary(Unary::Sqrt) => costs.float_divide,
         Op::Unary(Unary::FNeg) if code.uses[value].first().is_some_and(|it| is_fused(it.user)) => 0.0,
@@ -95,6 +98,8 @@ fn vector(code: &Code, pack: &Pack) -> f32 {
         Op::Store(_) => return access(from, STORE_FACTOR * costs.access, target),
         Op::Unary(Unary::Clz | Unary::Ctz | Unary::Popcount) => 2.0 * costs.count_bits,
         Op::Binary(Mul | MulNsw) if has_long => costs.long_multiply,
+        // Plain SSE2 multiplies only every other 32-bit lane.
+        Op::Binary(Mul | MulNsw) if !target.has(Operation::SignedWideningMultiply) => costs.multiply_high,
         Op::Binary(Mul | MulNsw) => costs.multiply_by_constant,
         Op::Binary(SMulHi | UMulHi) if has_long => costs.long_multiply_high,
         Op::Binary(SMulHi | UMulHi) => costs.multiply_high,
@@ -114,6 +119,10 @@ fn vector(code: &Code, pack: &Pack) -> f32 {
     each * registers(to, target).max(registers(from, target))
 }
 
+fn lane_move(target: Target) -> f32 {
+    LANE_MOVE * target.costs.shuffle
+}
+
 /// Moving between the two kinds of register.
 fn crossing(ty: Type, target: Target) -> f32 {
     match ty.scalar {
@@ -125,16 +134,16 @@ fn crossing(ty: Type, target: Target) -> f32 {
 
 /// For each scalar that a vector is built from.
 pub fn insertion(ty: Type, target: Target) -> f32 {
-    target.costs.shuffle * (1.0 - 1.0 / f32::from(ty.lanes)) + crossing(ty, target)
+    lane_move(target) * (1.0 - 1.0 / f32::from(ty.lanes)) + crossing(ty, target)
 }
 
 pub fn extraction(ty: Type, lane: usize, target: Target) -> f32 {
-    crossing(ty, target) + if lane == 0 { 0.0 } else { target.costs.shuffle }
+    crossing(ty, target) + if lane == 0 { 0.0 } else { lane_move(target) }
 }
 
 /// Putting an operand together, if all its vectors exist.
 pub fn assembly(code: &Code, operand: &Operand) -> f32 {
-    let (ty, target, shuffle) = (operand.ty, code.target, code.target.costs.shuffle);
+    let (ty, target, shuffle) = (operand.ty, code.target, lane_move(code.target));
     let has_words = ty.scalar.bytes() >= 4;
     let blend = if has_words && target.has(Operation::WordShuffle) { SIMPLE } else { shuffle };
     let shuffle = if has_words || target.has(Operation::ByteShuffle) { shuffle } else { f32::from(ty.lanes) * shuffle };
@@ -152,8 +161,8 @@ pub fn assembly(code: &Code, operand: &Operand) -> f32 {
         let distance = |(to, from): (usize, usize)| u8::from(to != from) + u8::from(block(to) != block(from));
         shuffle * f32::from(operand.moves(vector).map(distance).max().unwrap_or(0))
     };
-    let parts = operand.vectors.len() + usize::from(!scalars.is_empty()) + usize::from(operand.has_constants());
-    let joined = (0..operand.vectors.len()).map(moved).sum::<f32>() + blend * parts.saturating_sub(1) as f32;
+
+    let joined = (0..operand.vectors.len()).map(moved).sum::<f32>() + blend * operand.parts().saturating_sub(1) as f32;
     // One instruction picks any two lanes.
     built + if ty.lanes == 2 { joined.min(shuffle) } else { joined * registers(ty, target) }
 }

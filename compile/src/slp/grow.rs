@@ -7,11 +7,9 @@ use davit_ir::{Op, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::affinity::{Affinity, LOOK_AHEAD};
-use super::code::Code;
+use super::code::{Code, MAX_USERS};
 use super::packs::{Lanes, Pack, PackId, Packs, filled};
 
-/// How many users of a value are matched with those of its neighbours.
-const MAX_USERS: usize = 16;
 /// An operation is peeled off a lane if that makes the lane this much more like the others,
 const PEELING_MARGIN: f32 = 0.15;
 /// and leaves it at least this like them.

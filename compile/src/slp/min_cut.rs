@@ -1,5 +1,9 @@
 //! Makes many choices of yes or no at the least total cost, as a minimum cut that Dinic's algorithm finds.
 
+use std::collections::VecDeque;
+
+use smallvec::SmallVec;
+
 /// The search gives up after so many passes over the graph, which keeps it linear.
 const MAX_PHASES: usize = 96;
 /// A cost that is never paid.
@@ -17,20 +21,20 @@ impl Choice {
 
 pub struct Choices {
     /// For each choice, the arcs from it. An arc's reverse differs in the lowest bit of its index.
-    leaving: Vec<Vec<usize>>,
+    leaving: Vec<SmallVec<[usize; 6]>>,
     /// Where each arc leads, and its spare capacity.
     arcs: Vec<(usize, i64)>,
     /// The cost of saying no to everything.
     baseline: i64,
 }
 
-pub struct Outcome {
+pub struct Decision {
     /// Over saying no to everything.
-    pub saving: i64,
+    pub saving: f32,
     levels: Vec<Option<u32>>,
 }
 
-impl Outcome {
+impl Decision {
     pub fn is_yes(&self, choice: Choice) -> bool {
         self.levels[choice.0].is_some()
     }
@@ -38,11 +42,11 @@ impl Outcome {
 
 impl Choices {
     pub fn new() -> Self {
-        Self { leaving: vec![Vec::new(); 2], arcs: Vec::new(), baseline: 0 }
+        Self { leaving: vec![SmallVec::new(); 2], arcs: Vec::new(), baseline: 0 }
     }
 
     pub fn add(&mut self) -> Choice {
-        self.leaving.push(Vec::new());
+        self.leaving.push(SmallVec::new());
         Choice(self.leaving.len() - 1)
     }
 
@@ -70,12 +74,12 @@ impl Choices {
     }
 
     /// Where both cost the same, it says no.
-    pub fn decide(mut self) -> Option<Outcome> {
+    pub fn decide(mut self) -> Option<Decision> {
         let mut saving = self.baseline;
         for _ in 0..MAX_PHASES {
             let levels = self.levels();
             if levels[Choice::NO.0].is_none() {
-                return Some(Outcome { saving, levels });
+                return Some(Decision { saving: saving as f32 / PRECISION, levels });
             }
             saving -= self.saturate(levels);
         }
@@ -84,13 +88,15 @@ impl Choices {
 
     /// How many arcs with spare capacity lead from the source to each node.
     fn levels(&self) -> Vec<Option<u32>> {
-        let (mut levels, mut queue) = (vec![None; self.leaving.len()], std::collections::VecDeque::new());
-        queue.push_back((Choice::YES.0, 0));
-        while let Some((node, level)) = queue.pop_front() {
-            if levels[node].is_none() {
-                levels[node] = Some(level);
-                let open = self.leaving[node].iter().map(|&arc| self.arcs[arc]).filter(|arc| arc.1 > 0);
-                queue.extend(open.filter(|_| node != Choice::NO.0).map(|(to, _)| (to, level + 1)));
+        let (mut levels, mut queue) = (vec![None; self.leaving.len()], VecDeque::from([Choice::YES.0]));
+        levels[Choice::YES.0] = Some(0);
+        while let Some(node) = queue.pop_front() {
+            for &arc in &self.leaving[node] {
+                let (to, spare) = self.arcs[arc];
+                if spare > 0 && levels[to].is_none() {
+                    levels[to] = levels[node].map(|level| level + 1);
+                    queue.extend((to != Choice::NO.0).then_some(to));
+                }
             }
         }
         levels
@@ -146,9 +152,9 @@ mod tests {
                 charges.iter().filter(|it| answers >> it.0 & 1 > answers >> it.1 & 1).map(|it| it.2).sum()
             };
             let least = (0..1 << COUNT).map(|answers| cost(answers << 2 | 1)).min().unwrap();
-            let outcome = choices.decide().unwrap();
-            assert_eq!(cost(all.iter().map(|&it| usize::from(outcome.is_yes(it)) << it.0).sum()), least);
-            assert_eq!(outcome.saving, (cost(1) - least) as i64 * PRECISION as i64);
+            let decision = choices.decide().unwrap();
+            assert_eq!(cost(all.iter().map(|&it| usize::from(decision.is_yes(it)) << it.0).sum()), least);
+            assert_eq!(decision.saving, (cost(1) - least) as f32);
         }
     }
 }

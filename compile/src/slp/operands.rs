@@ -75,8 +75,10 @@ impl Operand {
         scalars
     }
 
-    pub fn has_constants(&self) -> bool {
-        self.picks.iter().any(|pick| matches!(pick, Pick::Constant(_)))
+    /// How many vectors are blended: its own, one of scalars and one of constants.
+    pub fn parts(&self) -> usize {
+        let has = |wanted: fn(&Pick) -> bool| usize::from(self.picks.iter().any(wanted));
+        self.vectors.len() + has(|pick| matches!(pick, Pick::Scalar(_))) + has(|pick| matches!(pick, Pick::Constant(_)))
     }
 
     /// Each lane that one of the vectors gives, and where it is in that vector.

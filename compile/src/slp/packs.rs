@@ -58,6 +58,10 @@ impl Packs {
         self.all.push(pack);
     }
 
+    pub fn extend(&mut self, packs: &[Pack]) {
+        packs.iter().for_each(|pack| self.add(pack.clone()));
+    }
+
     pub fn dissolve(&mut self, id: PackId) {
         self.all[id].members.drain(..).flatten().for_each(|member| self.places[member] = None);
     }

@@ -1,10 +1,12 @@
-//! Where packing starts: neighbouring stores and loads, vectors that are built from scalars, and a loop's parameters.
+//! Where packing starts: runs of scalars that may belong side by side, and the ways to cut them into vectors.
 
-use davit_ir::{Block, Function, Op, Type, Value};
+use std::collections::BTreeSet;
+
+use davit_ir::{Block, Function, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::affinity::{Affinity, LOOK_AHEAD};
-use super::code::{Code, Element};
+use super::code::{Code, Element, MAX_USERS};
 use super::packs::{Lanes, Packs};
 
 /// A longer vector would need more look-ahead than it is worth.
@@ -15,6 +17,8 @@ const MIN_SIBLINGS: usize = 4;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Seeds {
     Stores,
+    /// Stores, after a loop, of what it has computed.
+    Results,
     Concats,
     Loads,
     Params,
@@ -23,8 +27,12 @@ pub enum Seeds {
 }
 
 impl Seeds {
-    /// Stores come first, since they leave no choice of lanes.
-    pub const ALL: [Self; 5] = [Self::Stores, Self::Concats, Self::Loads, Self::Params, Self::Siblings];
+    pub const ALL: [Self; 6] = [Self::Stores, Self::Results, Self::Concats, Self::Params, Self::Loads, Self::Siblings];
+
+    /// Whether the code itself says which scalars go together.
+    pub fn is_given(self) -> bool {
+        matches!(self, Self::Stores | Self::Results | Self::Concats)
+    }
 }
 
 /// Whether there may be any seed but siblings, which seldom pay away from records. Most small kernels have none.
@@ -67,8 +75,6 @@ const CUTS: [Cut; 5] = [
     Cut { by_rows: true, ..PLAIN },
     Cut { from_end: true, ..PLAIN },
 ];
-/// The rest are tried only on stores.
-const GENERAL_CUTS: usize = 3;
 
 /// Values of one block that belong side by side, in that order.
 pub struct Runs {
@@ -82,13 +88,14 @@ impl Runs {
         let is_free = |value: &Value| packs.place(*value).is_none();
         let insts = function[block].insts.iter().copied().filter(is_free);
         let all = match kind {
-            Seeds::Stores => neighbours(function, insts.filter(|&inst| function[inst].op.has_effect())),
+            Seeds::Stores => neighbours(code, insts.filter(|&inst| function[inst].op.has_effect())),
+            Seeds::Results => neighbours(code, results(code, block).into_iter().filter(is_free)),
             Seeds::Loads => {
                 let has_free_user = |&load: &Value| {
                     let mut users = code.uses[load].iter().filter_map(|it| it.user);
                     users.any(|user| is_free(&user) && code.kinds[user].is_some())
                 };
-                neighbours(function, insts.filter(|&inst| !function[inst].op.is_pure()).filter(has_free_user))
+                neighbours(code, insts.filter(|&inst| !function[inst].op.is_pure()).filter(has_free_user))
             }
             Seeds::Concats => {
                 let fits = |&inst: &Value| function.ty(inst).lanes <= MAX_LANES as u16;
@@ -109,7 +116,7 @@ impl Runs {
     /// The seeds that each distinct cut gives.
     pub fn cuts(&self, code: &Code, packs: &Packs) -> Vec<Vec<Lanes>> {
         let mut found: Vec<Vec<Lanes>> = Vec::new();
-        for cut in &CUTS[..if self.kind == Seeds::Stores { CUTS.len() } else { GENERAL_CUTS }] {
+        for cut in CUTS.into_iter().filter(|cut| !cut.by_rows || matches!(self.kind, Seeds::Stores | Seeds::Results)) {
             let mut seeds = Vec::new();
             for run in &self.all {
                 match self.kind {
@@ -128,15 +135,28 @@ impl Runs {
     }
 }
 
+/// The stores outside a block's loop that take its values, directly or through a parameter.
+fn results(code: &Code, block: Block) -> BTreeSet<Value> {
+    let (function, depth) = (code.function, code.loops.depth(block));
+    let users = move |value: Value| {
+        let users = code.uses[value].iter().take(MAX_USERS).filter_map(|it| it.user);
+        users.filter(move |&user| code.loops.depth(code.home(user)) < depth)
+    };
+    let direct = function[block].insts.iter().flat_map(|&inst| users(inst));
+    let passed = direct.clone().filter(|&user| function[user].op == Op::Param).flat_map(users);
+    direct.chain(passed).filter(|&user| matches!(function[user].op, Op::Store(_))).collect()
+}
+
 /// The runs of accesses to consecutive elements. A second access to an element is in another run than the first.
-fn neighbours(function: &Function, accesses: impl Iterator<Item = Value>) -> Vec<Vec<Value>> {
-    let (mut groups, mut turns) = (FxHashMap::<(Op, Value, Type, u32), usize>::default(), FxHashMap::default());
+fn neighbours(code: &Code, accesses: impl Iterator<Item = Value>) -> Vec<Vec<Value>> {
+    let (function, mut groups, mut turns) = (code.function, FxHashMap::default(), FxHashMap::default());
     let mut sorted = Vec::new();
     for (inst, element) in accesses.filter_map(|inst| Some((inst, Element::of(function, inst)?))) {
-        let turn: &mut u32 = turns.entry((element.base, element.offset)).or_default();
+        let turn: &mut u32 = turns.entry((code.home(inst), element.base, element.offset)).or_default();
         *turn += 1;
         let count = groups.len();
-        let group = *groups.entry((function[inst].op, element.base, element.ty, *turn)).or_insert(count);
+        let group =
+            *groups.entry((code.home(inst), function[inst].op, element.base, element.ty, *turn)).or_insert(count);
         sorted.push((group, element.offset, element.bytes(), inst));
     }
     sorted.sort_unstable();
