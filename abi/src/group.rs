@@ -15,11 +15,17 @@ pub struct Needs {
     pub has_frame_per_chunk: bool,
 }
 
-/// Receives a kernel's `printf` calls.
+/// Receives a kernel's `printf` calls and traps.
 pub trait Printer: Sync {
     /// # Safety
     /// `format` is a C string, and `arguments` has `count` records as [`davit_ir::abi::PrintArgument`] describes.
+    /// `count` may also have [`davit_ir::abi::PRINT_TRAP`], or be [`davit_ir::abi::PRINT_POLL`].
     unsafe fn print(&self, format: *const u8, arguments: *const u8, count: u32) -> i32;
+
+    /// What the launch's first trap said, if it has reached one.
+    fn trap(&self) -> Option<&str> {
+        None
+    }
 }
 
 /// What generated code is told about the group that it runs.

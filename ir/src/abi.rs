@@ -39,6 +39,12 @@ pub mod sampler {
     pub const FILTER_LINEAR: u32 = 0x20;
 }
 
+/// A bit of [`crate::Op::Print`]'s `count`: the text describes a trap, and the launch fails. The instruction's block
+/// ends in [`crate::Terminator::Unreachable`], which there ends the work-item, whatever function it is in.
+pub const PRINT_TRAP: u32 = 1 << 31;
+/// A `count` with which nothing is read or printed. It lets the host stop a launch that has reached a trap elsewhere.
+pub const PRINT_POLL: u32 = 1 << 30;
+
 /// The head of one `printf` argument. Its lanes follow at once, eight bytes each, and then the next argument.
 /// An integer is extended as its type's sign says, and a `float` becomes a `double`.
 #[repr(C)]

@@ -57,7 +57,7 @@ pub enum Terminator {
         edges: Vec<Edge>,
     },
     Return(Option<Value>),
-    /// No valid program gets here. One that does returns, with any result.
+    /// No valid program gets here but through a trap. One that does returns, with any result.
     #[default]
     Unreachable,
 }
@@ -178,6 +178,12 @@ pub struct Function {
 
 impl Function {
     pub const ENTRY: Block = Block(0);
+
+    /// Whether an instruction is a trap, as [`crate::abi::PRINT_TRAP`] describes.
+    pub fn is_trap(&self, inst: Value) -> bool {
+        self[inst].op == Op::Print
+            && self.as_constant(self[inst].args[2]).is_some_and(|count| count as u32 & crate::abi::PRINT_TRAP != 0)
+    }
 
     /// An internal function with only its entry block.
     pub fn new(name: impl Into<String>, params: &[Type], result: Type) -> Self {

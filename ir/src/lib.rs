@@ -9,7 +9,7 @@
 //! - Integers have no sign; operations do. Vectors have any number of lanes, and operations work lane by lane unless
 //!   [`Op`] says otherwise. In memory a vector is its lanes, packed: a 3-lane access touches three elements.
 //! - `bool` has no size: it is never loaded, stored, bit-cast, or a kernel's parameter.
-//! - Nothing traps. Every pure operation has one result for every input, given by [`eval`], so it may be executed
+//! - No operation raises a signal. Every pure operation has one result for every input, given by [`eval`], so it may be executed
 //!   early, or on an inactive lane. Floating point is IEEE 754, rounded to nearest even, with denormals.
 //! - A pointer made by [`Op::PtrAdd`] points into the same object as its base, unless the offset was computed
 //!   from addresses.

@@ -2,10 +2,11 @@
 
 use std::ffi::{CStr, CString, c_char};
 use std::slice;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use davit_execute::Printer;
-use davit_ir::abi::PrintArgument;
+use davit_ir::abi::{PRINT_POLL, PRINT_TRAP, PrintArgument};
 use davit_system::os::{self, Printable};
 
 /// The most that a field width or a precision may be.
@@ -15,16 +16,29 @@ const MAX_FIELD: usize = 1 << 16;
 #[derive(Default)]
 pub(crate) struct Output {
     is_used: AtomicBool,
+    trap: OnceLock<Box<str>>,
 }
 
 impl Printer for Output {
     unsafe fn print(&self, format: *const u8, arguments: *const u8, count: u32) -> i32 {
+        if count == PRINT_POLL {
+            return 0;
+        }
+        let (is_trap, count) = (count & PRINT_TRAP != 0, count & !PRINT_TRAP);
         // SAFETY: the caller promises a C string and `count` records, and the kernel vouches for their strings.
         let (format, arguments) = unsafe { (CStr::from_ptr(format.cast()), read_arguments(arguments, count)) };
         let mut text = Vec::new();
         let is_valid = os::with_standard_formats(|| render(format.to_bytes(), &arguments, &mut text));
+        if is_trap && self.trap.set(String::from_utf8_lossy(&text).trim_end().into()).is_err() {
+            return 0;
+        }
         self.is_used.store(true, Ordering::Relaxed);
         if os::write_stdout(&text) && is_valid { 0 } else { -1 }
+    }
+
+    #[inline]
+    fn trap(&self) -> Option<&str> {
+        self.trap.get().map(|text| &**text)
     }
 }
 

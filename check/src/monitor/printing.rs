@@ -1,7 +1,9 @@
 //! Checks the strings that `printf` is about to read.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use davit_abi::hooks::{ADDRESS_BITS, Actor};
-use davit_ir::abi::PrintArgument;
+use davit_ir::abi::{PRINT_TRAP, PrintArgument};
 
 use super::Monitor;
 
@@ -21,8 +23,12 @@ impl Monitor<'_> {
         actor: Actor,
         frame: *mut u8,
     ) -> *const u8 {
+        if count & PRINT_TRAP != 0 {
+            self.group.is_lost = true;
+            self.watch.has_trapped.store(true, Relaxed);
+        }
         let Some(text) = self.string(format, usize::MAX, actor, frame) else { return NOTHING };
-        for most in (self.watch.read_format)(&text).into_iter().take(count as usize) {
+        for most in (self.watch.read_format)(&text).into_iter().take((count & !PRINT_TRAP) as usize) {
             // SAFETY: each record is a head and then its lanes, and a pointer has one lane.
             unsafe {
                 let (head, lane) = (records.cast::<PrintArgument>().read(), records.add(1));

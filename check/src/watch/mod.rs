@@ -78,6 +78,7 @@ pub struct Watch {
     pub(crate) has_faulted: AtomicBool,
     /// Set when a group has run on for too long after a fault.
     pub(crate) is_abandoned: AtomicBool,
+    pub(crate) has_trapped: AtomicBool,
     groups_left: AtomicU64,
     faults: Mutex<Vec<Fault>>,
 }
@@ -181,15 +182,18 @@ impl Watch {
             read_format,
             has_faulted: false.into(),
             is_abandoned: false.into(),
+            has_trapped: false.into(),
             faults: Mutex::default(),
         }
     }
 
-    /// Takes what some groups found. The launch fails only with its last groups, so that all of them run.
+    /// Takes what some groups found. The launch fails only with its last groups, so that all of them run,
+    /// unless a trap means that those never will.
     pub(crate) fn conclude(&self, groups: u64, found: Vec<Fault>) -> Result<(), Faults> {
         let mut faults = self.faults.lock().unwrap_or_else(PoisonError::into_inner);
         faults.extend(found);
-        if self.groups_left.fetch_sub(groups, Relaxed) > groups || faults.is_empty() {
+        let goes_on = self.groups_left.fetch_sub(groups, Relaxed) > groups && !self.has_trapped.load(Relaxed);
+        if goes_on || faults.is_empty() {
             return Ok(());
         }
         // The same group is blamed however many threads ran.

@@ -116,6 +116,7 @@ pub fn copy_constant(source: &Function, target: &mut Function, constant: Value) 
 }
 
 /// Emits the body of `callee`, and goes on after it. Returns its result, and the blocks that were filled.
+/// Nothing follows a trap.
 pub fn splice(editor: &mut Editor, callee: &Function, args: &[Value]) -> (Option<Value>, Vec<Block>) {
     use davit_ir::Terminator::{Return, Unreachable};
     let first = editor.block();
@@ -131,7 +132,9 @@ pub fn splice(editor: &mut Editor, callee: &Function, args: &[Value]) -> (Option
     let after = editor.add_block();
     let result = (!callee.result.is_void()).then(|| editor.function.add_param(after, callee.result));
     for &block in &copies {
-        if let terminator @ (Return(_) | Unreachable) = editor.function[block].terminator.clone() {
+        if let terminator @ (Return(_) | Unreachable) = editor.function[block].terminator.clone()
+            && !(terminator == Unreachable && has_trap(editor.function, block))
+        {
             let returned = result.map(|_| terminator.operand().unwrap_or_else(|| editor.undef(callee.result)));
             editor.move_to(block);
             editor.jump(after, returned.as_slice());
@@ -139,6 +142,10 @@ pub fn splice(editor: &mut Editor, callee: &Function, args: &[Value]) -> (Option
     }
     editor.move_to(after);
     (result, copies)
+}
+
+pub fn has_trap(function: &Function, block: Block) -> bool {
+    function[block].insts.iter().any(|&inst| function.is_trap(inst))
 }
 
 /// The same function without the values that passes have left behind.

@@ -3,13 +3,14 @@
 use std::collections::VecDeque;
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
+use davit_ir::abi::PRINT_POLL;
 use davit_ir::{
-    Binary, Builder, Function, FunctionId, Inlining, Kernel, Module, Op, Space, Terminator, Type, Value, Values,
+    Binary, Block, Builder, Function, FunctionId, Inlining, Kernel, Module, Op, Space, Terminator, Type, Value, Values,
 };
 use davit_target::Target;
 use rustc_hash::FxHashMap;
 
-use super::copier::splice;
+use super::copier::{has_trap, splice};
 use super::rewrite::rewrite;
 use super::scalarise::{components, split_block_params};
 use super::spaces::{self, Inference, Origins, Spaces};
@@ -17,8 +18,9 @@ use super::{Editor, Substitution, provenance};
 use crate::Error;
 use crate::analysis::alias::Callee;
 use crate::analysis::calls::{InlinedSum, callees, reachable};
+use crate::analysis::recurrence::Recurrences;
 use crate::analysis::retry::is_retry_loop;
-use crate::analysis::values::size;
+use crate::analysis::values::{homes, size};
 
 /// Functions up to this size are inlined before their caller is, so that their own tidying is not repeated.
 const SMALL: usize = 200;
@@ -76,7 +78,9 @@ pub fn run(module: &Module, kernel: &Kernel, target: Target) -> Result<Unit, Err
             });
             Some(call_with_scalars(editor, number, inst))
         });
-        if id != kernel {
+        if id == kernel {
+            finish_traps(&mut function);
+        } else {
             take_scalars(&mut function);
         }
         unit.functions.push(function);
@@ -150,6 +154,7 @@ fn choose_outlined<'f>(
         callees(function(id)).for_each(|callee| calls[callee] += 1);
         let retries = is_retry_loop(function(id));
         let needs = |inst: Value| match function(id)[inst].op {
+            // A trap is a `Print` too, and can leave the kernel only from the kernel's own code.
             Op::Barrier | Op::SubGroup(_) | Op::WorkItem(..) | Op::Print => true,
             Op::GlobalAddr(global) => module.globals[global].space == Space::Local,
             // With its callers inlined too, it never meets a variable on the stack.
@@ -227,6 +232,41 @@ fn expand(function: &mut Function, functions: &Functions, is_chosen: impl Fn(Fun
     }
     substitution.apply(function);
     true
+}
+
+/// Each trap returns from the kernel, and no loop waits for ever for a work-item that has reached one.
+fn finish_traps(kernel: &mut Function) {
+    let is_trap = |&block: &Block| kernel[block].terminator == Terminator::Unreachable && has_trap(kernel, block);
+    let traps: Vec<_> = kernel.blocks.keys().filter(is_trap).collect();
+    for &block in &traps {
+        (kernel[block].terminator, kernel[block].cold) = (Terminator::Return(None), block != Function::ENTRY);
+    }
+    if !traps.is_empty() {
+        add_polls(kernel);
+    }
+}
+
+/// The host gets a chance to stop the launch wherever a loop with no count reads what another thread may write.
+fn add_polls(kernel: &mut Function) {
+    let (loops, homes, mut open) = (super::loop_simplify::run(kernel), homes(kernel), EntitySet::new());
+    let is_counted = |id| loops.is_reducible && Recurrences::new(kernel, &loops, &homes, id).is_counted(kernel);
+    open.extend(loops.all.keys().filter(|&id| !is_counted(id)));
+    let (null, count) = (kernel.constant(Type::PTR, 0), kernel.constant(Type::I32, PRINT_POLL.into()));
+    for block in kernel.reverse_postorder() {
+        let is_shared_read = |&inst: &Value| match kernel[inst].op {
+            Op::Load(access) if !access.volatile => false,
+            Op::Load(davit_ir::Access { space, .. }) | Op::Atomic(_, space, _) => {
+                matches!(space, Space::Global | Space::Generic)
+            }
+            _ => false,
+        };
+        if kernel[block].insts.iter().any(is_shared_read)
+            && (!loops.is_reducible || loops.around(block).any(|id| open.contains(id)))
+        {
+            let poll = kernel.add_value(Op::Print, Type::I32, &[null, null, count]);
+            kernel[block].insts.insert(0, poll);
+        }
+    }
 }
 
 /// Back ends pass scalars only: a vector argument is its lanes, and a vector result comes back through memory.

@@ -1,6 +1,6 @@
 //! Calls, intrinsics and `printf`.
 
-use davit_ir::abi::PrintArgument;
+use davit_ir::abi::{PRINT_TRAP, PrintArgument};
 use davit_ir::annotations::Meaning;
 use davit_ir::{self as ir, Builder, Op, Space, Value, Values};
 
@@ -39,8 +39,15 @@ impl<'t> Lowerer<'_, '_, 't> {
         result.unwrap_or_else(|| self.nothing())
     }
 
+    pub(super) fn trap(&mut self, args: &[Node<'t>], span: Span) -> Value {
+        self.print(args, PRINT_TRAP, span);
+        self.terminate(ir::Terminator::Unreachable);
+        self.reopen();
+        self.nothing()
+    }
+
     #[inline(never)]
-    pub(super) fn print(&mut self, args: &[Node<'t>], span: Span) -> Value {
+    pub(super) fn print(&mut self, args: &[Node<'t>], flags: u32, span: Span) -> Value {
         let values = self.values(args);
         let mut words = Vec::new();
         for (arg, &value) in args.iter().zip(&values).skip(1) {
@@ -65,7 +72,7 @@ impl<'t> Lowerer<'_, '_, 't> {
             let address = self.cursor.ptr_offset(records, offset);
             self.cursor.store(Space::Private.into(), address, word);
         }
-        let count = self.cursor.constant(ir::Type::I32, args.len() as u64 - 1);
+        let count = self.cursor.constant(ir::Type::I32, (args.len() as u64 - 1) | u64::from(flags));
         let format = self.noted_pointer(values[0], Meaning::Text, span);
         self.cursor.emit(Op::Print, ir::Type::I32, &[format, records, count])
     }

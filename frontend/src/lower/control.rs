@@ -35,7 +35,7 @@ impl<'t> Lowerer<'_, '_, 't> {
         }
     }
 
-    fn terminate(&mut self, terminator: Terminator) {
+    pub(super) fn terminate(&mut self, terminator: Terminator) {
         if !std::mem::replace(&mut self.is_terminated, true) {
             self.cursor.terminate(terminator);
         }

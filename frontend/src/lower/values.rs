@@ -117,7 +117,8 @@ impl<'l, 't> Lowerer<'l, '_, 't> {
             }
             Kind::Call(callee, args, span) => self.call(callee, args, node.ty, span),
             Kind::Intrinsic(call) => self.intrinsic(call),
-            Kind::Print(args, span) => self.print(args, span),
+            Kind::Print(args, span) => self.print(args, 0, span),
+            Kind::Trap(args, span) => self.trap(args, span),
         }
     }
 

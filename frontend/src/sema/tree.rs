@@ -136,6 +136,8 @@ pub enum Kind<'t> {
     Intrinsic(&'t IntrinsicCall<'t>),
     /// The format, then its arguments.
     Print(&'t [Node<'t>], Span),
+    /// Prints likewise, ends the work-item and fails the launch.
+    Trap(&'t [Node<'t>], Span),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

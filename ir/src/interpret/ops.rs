@@ -3,7 +3,7 @@
 use super::item::Frame;
 use super::memory::{Checked, decode, encode};
 use super::{Interpreter, Printed, undefined_lane};
-use crate::abi::PrintArgument;
+use crate::abi::{PRINT_POLL, PRINT_TRAP, PrintArgument};
 use crate::{Atomic, Binary, Cast, Inst, Op, Scalar, Space, Unary, eval};
 
 /// An instruction with its operands' values.
@@ -56,6 +56,8 @@ impl Interpreter<'_> {
                 frame.get_all(&inst.args, &mut operands);
                 out.push(self.host.ok_or("there is no host to call")?(&operands) & inst.ty.scalar.ones());
             }
+            Op::Print if args.scalar(2) as u32 & PRINT_TRAP != 0 => return Err("a trap is reached".into()),
+            Op::Print if args.scalar(2) as u32 == PRINT_POLL => out.push(0),
             Op::Print => out.push(self.print(args)?),
             op if op.is_pure() => compute(args, self.fuse, self.flushes_denormals, out)?,
             _ => self.access(args, out)?,

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use davit_execute::{Argument, Launch, MAX_GROUP_SIZE, NdRange, Specialisation};
+use davit_execute::{Argument, Launch, MAX_GROUP_SIZE, NdRange, Printer, Specialisation};
 use davit_system::{cpu, os};
 use opencl_sys::*;
 use smallvec::SmallVec;
@@ -206,7 +206,10 @@ impl Work for Run {
         if let (Err(davit_execute::Error::Faults(faults)), Some(context)) = (&outcome, &self.report_to) {
             faults.reports.iter().for_each(|report| check::deliver(report, context));
         }
-        Ok(outcome?)
+        match self.output.trap() {
+            Some(trap) => Err(error!(CL_OUT_OF_RESOURCES, "{trap}")),
+            None => Ok(outcome?),
+        }
     }
 
     fn finish(&self, busy: u64, elapsed: u64) {

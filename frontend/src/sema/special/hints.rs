@@ -3,7 +3,7 @@
 use davit_ir::Space;
 
 use super::Call;
-use crate::sema::tree::{Kind, Node, Stmt};
+use crate::sema::tree::{Kind, Node};
 use crate::sema::types::Type;
 use crate::sema::{Checked, Checker};
 use crate::source::Span;
@@ -67,7 +67,7 @@ impl<'t> Checker<'t> {
                 let value = self.assigned(value, place.ty(), span)?;
                 Ok(self.converted(self.stored(place, value), Type::Void))
             }
-            Form::Trap => self.unevaluated(|this| this.arguments(arguments)).and_then(|_| self.trap(call)),
+            Form::Trap => self.unevaluated(|this| this.arguments(arguments)).and_then(|_| self.trap(span)),
             Form::FunctionName => {
                 let name = self.exactly::<0>(call).map(|_| self.frame.as_ref().map_or("", |frame| frame.name))?;
                 self.string(name.into(), span).and_then(|text| self.load(text, span))
@@ -78,30 +78,21 @@ impl<'t> Checker<'t> {
         }
     }
 
-    /// A signal would end the host's process, so this says where it is and returns zeros from its function.
-    fn trap(&mut self, call: &Call) -> Checked<Node<'t>> {
-        let frame = self.frame(call.span)?;
-        frame.returns = true;
-        let name = frame.name;
-        // Overloads share a name's text, but not its address.
-        let symbol = self.session.symbols.intern(name);
-        let mut overloads = self.functions.get(&symbol).into_iter().flatten().map(|&id| &self.program.functions[id]);
-        let function = overloads.find(|function| std::ptr::eq(function.name, name));
-        let result = match function.map_or(Type::Void, |function| function.signature.result) {
-            Type::Void => None,
-            ty if ty.is_aggregate() => Some(self.zeros(ty, call.span)?),
-            ty => Some(self.constant(ty, 0)),
-        };
-        let position = self.session.sources.position(call.span);
-        let place = position.map(|at| format!("{}:{}", at.name, at.line)).unwrap_or_default();
-        let place = self.string(place.into(), call.span).and_then(|text| self.load(text, call.span))?;
-        let report = self.call_builtin("__report_trap", &[place], call.span)?;
-        let statements = self.slice(&[Stmt::Eval(report), Stmt::Return(result)]);
-        Ok(self.node(Type::Void, Kind::Statements(statements, self.constant(Type::Void, 0))))
+    /// A signal would end the host's process, so this says where it is and fails the launch.
+    fn trap(&mut self, span: Span) -> Checked<Node<'t>> {
+        self.frame(span)?.returns = true;
+        let position = self.session.sources.position(span);
+        let place = position.map(|at| format!("{}:{}", at.name.replace('%', "%%"), at.line)).unwrap_or_default();
+        let format = format!("{place}: work-item (%lu, %lu, %lu) reached a trap\n");
+        let mut args = vec![self.string(format.into(), span).and_then(|text| self.load(text, span))?];
+        for dimension in 0..3 {
+            args.push(self.call_builtin("get_global_id", &[self.constant(Type::UINT, dimension)], span)?);
+        }
+        Ok(self.node(Type::Void, Kind::Trap(self.slice(&args), span)))
     }
 
     /// An aggregate whose bytes are all zero.
-    pub(super) fn zeros(&mut self, ty: Type<'t>, span: Span) -> Checked<Node<'t>> {
+    pub(in crate::sema) fn zeros(&mut self, ty: Type<'t>, span: Span) -> Checked<Node<'t>> {
         let (global, place) = self.unnamed_object(ty, Space::Constant);
         self.define(global, place.object, &[], span)?;
         Ok(self.node(ty, Kind::Load(self.arena.alloc(place))))

@@ -1,5 +1,7 @@
 //! GCC's and Clang's built-ins, and Clang's macros.
 
+mod traps;
+
 use std::fmt::Write;
 use std::process::Command;
 
@@ -120,29 +122,6 @@ fn lanes_copy_and_fill_different_sizes() {
             assert_eq!(row, expected, "row {i}");
         }
     });
-}
-
-#[test]
-fn a_trap_says_where_it_is_and_leaves_its_function() {
-    let source = "typedef struct { int x, y; } Pair;
-        __attribute__((overloadable)) float twice(float x);
-        __attribute__((overloadable)) Pair twice(int i) { if (i == 2) __builtin_trap(); return (Pair){i, 2 * i}; }
-        kernel void k(global int *out) {
-            int i = get_global_id(0);
-            i != 3 ? (void)0 : __builtin_trap();
-            out[i] = twice(i).y;
-        }";
-    let printed = in_child(&[], || {
-        let mut out = [-1; 5];
-        run(source, 5, args![&mut out]);
-        assert_eq!(out, [0, 2, 0, -1, 8]);
-    });
-    let mut lines: Vec<_> = printed.lines().collect();
-    lines.sort_unstable();
-    assert_eq!(
-        lines,
-        ["<source>:3: work-item (2, 0, 0) reached a trap", "<source>:6: work-item (3, 0, 0) reached a trap"]
-    );
 }
 
 #[test]
