@@ -1,13 +1,14 @@
 //! Finds and reads included files, among the embedded headers and on disk.
 
 use std::ffi::CStr;
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
+use same_file::Handle;
 
 use super::splice::Spliced;
 use crate::symbol::Symbol;
@@ -45,13 +46,15 @@ enum Place {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Identity {
     Embedded(usize),
-    Disk { device: u64, inode: u64 },
+    /// The hash of its handle. Keeping the handle would keep the file open.
+    Disk(u64),
 }
 
 pub struct Found {
     path: PathBuf,
     place: Place,
-    identity: Identity,
+    /// Its index, if it is embedded.
+    header: Option<usize>,
 }
 
 pub struct Request<'a> {
@@ -68,6 +71,7 @@ pub struct Files<'a> {
     include_paths: &'a [PathBuf],
     files: PrimaryMap<FileId, File>,
     ids: FxHashMap<Identity, FileId>,
+    hasher: RandomState,
 }
 
 impl<'a> Files<'a> {
@@ -75,7 +79,8 @@ impl<'a> Files<'a> {
         // Of headers with one name, the first is the one used.
         let indices = headers.iter().enumerate().rev().map(|(index, header)| (normalised(header.name.as_ref()), index));
         let header_indices = indices.collect();
-        Self { headers, header_indices, include_paths, files: PrimaryMap::new(), ids: FxHashMap::default() }
+        let (files, ids, hasher) = Default::default();
+        Self { headers, header_indices, include_paths, files, ids, hasher }
     }
 
     pub fn get(&self, id: FileId) -> &File {
@@ -112,25 +117,24 @@ impl<'a> Files<'a> {
     }
 
     fn probe(&self, place: Place, path: PathBuf) -> Option<Found> {
-        let identity = if place == Place::Embedded {
-            Identity::Embedded(*self.header_indices.get(&normalised(&path))?)
-        } else if !READS_DISK {
-            return None;
-        } else {
-            // Reading a pipe or a device might never end.
-            let metadata = path.metadata().ok().filter(|metadata| metadata.is_file())?;
-            Identity::Disk { device: metadata.dev(), inode: metadata.ino() }
-        };
-        Some(Found { path, place, identity })
+        if place == Place::Embedded {
+            return Some(Found { header: Some(*self.header_indices.get(&normalised(&path))?), path, place });
+        }
+        // Reading a pipe or a device might never end.
+        (READS_DISK && path.is_file()).then_some(Found { path, place, header: None })
     }
 
-    pub fn load(&mut self, Found { path, place, identity }: Found) -> io::Result<FileId> {
+    pub fn load(&mut self, Found { path, place, header }: Found) -> io::Result<FileId> {
+        let identity = match header {
+            Some(index) => Identity::Embedded(index),
+            None => Identity::Disk(self.hasher.hash_one(Handle::from_path(&path)?)),
+        };
         if let Some(&id) = self.ids.get(&identity) {
             return Ok(id);
         }
         let text = match identity {
             Identity::Embedded(index) => without_mark(self.headers[index].source),
-            Identity::Disk { .. } => without_mark(&read(&path)?),
+            Identity::Disk(_) => without_mark(&read(&path)?),
         };
         let spliced = Spliced::new(&text);
         let id = self.files.push(File { path, text, spliced, is_once_only: false, guard: None, place });

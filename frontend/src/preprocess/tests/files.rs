@@ -39,7 +39,8 @@ fn names_may_be_computed() {
 #[test]
 fn once_only_files_are_known_under_any_name() {
     let root = directory(&[("sub/a.h", "#pragma once\na")]);
-    let source = "#include \"sub/a.h\"\n#include \"sub/../sub/a.h\"";
+    std::fs::hard_link(root.path().join("sub/a.h"), root.path().join("b.h")).unwrap();
+    let source = "#include \"sub/a.h\"\n#include \"sub/../sub/a.h\"\n#include \"b.h\"";
     assert_eq!(Run::new(source, &[], &format!("-I \"{}\"", root.path().display())).text(), "a");
 }
 
