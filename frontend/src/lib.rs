@@ -13,6 +13,7 @@ mod migration;
 mod numbers;
 mod options;
 mod preprocess;
+mod quad;
 mod sema;
 mod source;
 pub mod spirv;

@@ -59,3 +59,7 @@ pub const OVERLOADS: usize = 2048;
 
 /// Lanes of a vector that an attribute makes.
 pub const LANES: u8 = 128;
+
+/// What one call of a function can take with `alloca`, and the greatest alignment that it can ask for.
+pub const ALLOCA_BYTES: u64 = 16 << 10;
+pub const ALLOCA_ALIGNMENT: u32 = 128;

@@ -8,11 +8,12 @@ use crate::{Language, Session};
 
 /// They were ordinary names.
 const NEW_KEYWORDS: &str = "__asm __asm__ __auto_type __label__ __int128 _Complex __complex __complex__ __real __real__ \
-    __imag __imag__ _Nonnull _Nullable _Nullable_result _Null_unspecified __cdecl __stdcall __fastcall __private_extern__";
+    __imag __imag__ _Nonnull _Nullable _Nullable_result _Null_unspecified __cdecl __stdcall __fastcall __private_extern__ \
+    _BitInt _ExtInt";
 
 /// They were ignored.
 const NEW_ATTRIBUTES: &str = "intel_reqd_sub_group_size weakref opencl_private opencl_global opencl_global_device \
-    opencl_global_host opencl_constant opencl_local opencl_generic";
+    opencl_global_host opencl_constant opencl_local opencl_generic enable_if gnu_inline";
 
 /// They took 64 bits, as the forms with one `l` do.
 const WIDENED_BUILTINS: &str = "__builtin_clzll __builtin_ctzll __builtin_popcountll";

@@ -12,6 +12,9 @@ pub struct Token {
     pub flags: u8,
 }
 
+/// The attribute of a declaration with no declarator, whose other attributes go to each function that follows.
+pub const EVERY_FUNCTION: &str = "__every_function";
+
 /// The flag of a name that was stored before it became a keyword.
 pub const NEVER_KEYWORD: u8 = 0x80;
 
@@ -51,4 +54,8 @@ pub enum Pragma {
     DisableExtension,
     /// The token's symbol is the greatest alignment of members from here on, in decimal; `0` lifts the bound.
     Pack,
+    /// The token's symbol is a name and, after a space, any that it is an alias of.
+    Weak,
+    /// The token's symbol is a name and, after a space, the one that it links by.
+    Rename,
 }

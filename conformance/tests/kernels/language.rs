@@ -1,5 +1,6 @@
 //! The front end's own test programs, as machine code.
 
+mod long_double;
 mod wide;
 
 use davit_conformance::{Program, Range, args, at_every_level, context, in_child};
@@ -17,6 +18,8 @@ fn every_check_holds() {
             ("aggregates", program!("aggregates.cl")),
             ("arithmetic", program!("arithmetic.cl")),
             ("complex", program!("complex.cl")),
+            ("declarations", program!("declarations.cl")),
+            ("scalars", program!("scalars.cl")),
             ("extensions", program!("extensions.cl")),
             ("halves", program!("halves.cl")),
             ("initializers", program!("initializers.cl")),

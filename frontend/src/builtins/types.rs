@@ -57,6 +57,8 @@ impl fmt::Display for Base {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let text = match *self {
             Self::Void => "void".into(),
+            Self::Number(Element::SChar, _) => "signed char".into(),
+            Self::Number(Element::LongDouble, _) => "long double".into(),
             Self::Number(Element::LongLong, _) => "long long".into(),
             Self::Number(Element::ULongLong, _) => "unsigned long long".into(),
             Self::Number(element, 1) => format!("{element:?}"),

@@ -79,5 +79,5 @@ impl<'t> Lowerer<'_, '_, 't> {
 }
 
 fn is_text(ty: Type) -> bool {
-    matches!(ty, Type::Number(Element::Char | Element::UChar, 1))
+    matches!(ty, Type::Number(Element::Char | Element::SChar | Element::UChar, 1))
 }

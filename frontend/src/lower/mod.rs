@@ -8,12 +8,15 @@ mod calls;
 mod control;
 mod memory;
 mod positions;
+mod quad;
 mod values;
 mod wide;
 
+use std::hash::BuildHasher;
+
 use cranelift_entity::{EntityRef, SecondaryMap};
 use davit_ir::{self as ir, Block, Builder, Cursor, GlobalId, Linkage, Op, Slot, Space, Terminator, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::sema::tree::{Body, Function, FunctionId, Label, LocalId, Program};
 use crate::sema::types::Type;
@@ -137,6 +140,9 @@ fn linked_name(function: &Function) -> String {
     let mut name = function.name.to_owned();
     for param in function.signature.params.iter().filter(|_| function.is_overloadable) {
         name += &format!(".{param}").replace('*', "p").replace(|c: char| !c.is_alphanumeric() && c != '.', "_");
+    }
+    if function.is_overloadable && function.conditions.is_some() {
+        name += &format!(".if_{:x}", FxBuildHasher.hash_one(function.tests()));
     }
     if function.overload.is_some() { name + ".builtin" } else { name }
 }

@@ -16,7 +16,7 @@ struct Term {
 }
 
 impl<'l, 't> Lowerer<'l, '_, 't> {
-    fn wide(&mut self) -> Arithmetic<'_, 'l> {
+    pub(super) fn wide(&mut self) -> Arithmetic<'_, 'l> {
         Arithmetic(&mut self.cursor)
     }
 
@@ -86,7 +86,11 @@ impl<'l, 't> Lowerer<'l, '_, 't> {
             }
             Kind::Unary(op, operand) => {
                 let value = self.value(operand);
-                if node.ty.is_wide() { self.wide().unary(op, value) } else { self.cursor.unary(op, value) }
+                match node.ty {
+                    Type::Number(Element::LongDouble, _) => self.quad_unary(op, value),
+                    ty if ty.is_wide() => self.wide().unary(op, value),
+                    _ => self.cursor.unary(op, value),
+                }
             }
             Kind::Binary(operation, left, right) => {
                 let (left, right) = (self.term(left), self.term(right));
@@ -95,7 +99,9 @@ impl<'l, 't> Lowerer<'l, '_, 't> {
             Kind::Compare { op, is_reversed, left, right } => {
                 let (x, y) = (self.value(left), self.value(right));
                 let (x, y) = if is_reversed { (y, x) } else { (x, y) };
-                if left.ty.is_wide() {
+                if left.ty == Type::LONG_DOUBLE {
+                    self.quad_compare(op, x, y)
+                } else if left.ty.is_wide() {
                     self.wide().compare(op, x, y)
                 } else {
                     numbers::compare(&mut self.cursor, op, x, y)
@@ -105,6 +111,7 @@ impl<'l, 't> Lowerer<'l, '_, 't> {
                 let pointer = self.value(pointer);
                 self.cursor.emit(Op::IsIn(space), ty, &[pointer])
             }
+            Kind::IsConstant(_) => self.cursor.constant(ty, 0),
             Kind::Conditional(test, yes, no) => self.conditional(node.ty, test, yes, no),
             Kind::Concat(parts) => self.concat(parts),
             Kind::Swizzle(vector, picks) => {
@@ -148,6 +155,7 @@ impl<'l, 't> Lowerer<'l, '_, 't> {
     #[inline(never)]
     fn operate(&mut self, operation: Operation, ty: Type, left: Term, right: Term) -> Value {
         match operation {
+            Operation::Plain(op) if ty == Type::LONG_DOUBLE => self.quad_binary(op, left.value, right.value),
             Operation::Plain(op) if ty.is_wide() => self.wide().binary(op, left.value, right.value),
             Operation::Contracted(op) if left.is_product || right.is_product => {
                 let (product, addend) = if left.is_product { (left, right) } else { (right, left) };
@@ -208,6 +216,9 @@ impl<'l, 't> Lowerer<'l, '_, 't> {
 
     fn convert_wide(&mut self, value: Value, from: Type, to: Type) -> Value {
         match (from.element(), to.element()) {
+            (Some(source), Some(target)) if source != target && [source, target].contains(&Element::LongDouble) => {
+                self.quad_convert(value, source, target, to.lanes())
+            }
             _ if from.is_wide() && to.is_wide() => value,
             (Some(float), _) if float.is_float() => self.wide().truncate_float(value, float),
             _ if to.is_wide() => {

@@ -83,6 +83,13 @@ impl Arithmetic<'_, '_> {
         self.0.compare_const(Compare::Ne, bits, 0)
     }
 
+    /// `yes` unless `test` is 0.
+    pub fn choose(&mut self, test: Value, yes: Value, no: Value) -> Value {
+        let (condition, yes, no) = (self.is_nonzero(test), self.split(yes), self.split(no));
+        let chosen = self.select(condition, yes, no);
+        self.join(chosen)
+    }
+
     /// Rounds once: the bits below the top 64 only make those odd.
     pub fn round_to_float(&mut self, x: Value, is_signed: bool, to: Element) -> Value {
         let via = if to == Element::Double { to } else { Element::Float };

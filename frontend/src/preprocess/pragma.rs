@@ -1,5 +1,7 @@
 //! `#pragma` and `_Pragma`. Those that are not known are ignored.
 
+mod attributes;
+
 use rustc_hash::FxHashMap;
 
 use super::definition::Meaning;
@@ -22,6 +24,7 @@ pub struct Pragmas {
     /// Whether contraction was off at each `float_control(push)`.
     saved_contractions: Vec<bool>,
     file_scope: FileScope,
+    attributes: Vec<attributes::Pushed>,
 }
 
 /// Follows the output, and only when asked, to know which pragma is in force outside all braces.
@@ -85,6 +88,8 @@ impl Preprocessor<'_> {
                 self.emit_pragma(pragma, tokens[2]);
             }
             ["clang", "fp", ..] => return self.clang_fp(tokens),
+            ["clang", "attribute", ..] => return self.clang_attribute(tokens),
+            ["weak" | "redefine_extname", ..] => return self.linking_pragma(tokens),
             ["float_control", ..] => return self.float_control(tokens),
             ["OPENCL", "EXTENSION", name, ":", behaviour @ ("enable" | "disable"), ..] => {
                 let enables = behaviour == "enable";
@@ -126,6 +131,26 @@ impl Preprocessor<'_> {
         let (pragma, word) = if is_off { (Pragma::ContractOff, "OFF") } else { (Pragma::ContractOn, "ON") };
         let operand = self.new_token(TokenKind::Identifier, word, at);
         self.emit_pragma(pragma, operand);
+    }
+
+    /// `weak a`, `weak a = b` and `redefine_extname a b`.
+    fn linking_pragma(&mut self, tokens: &[Token]) -> Result<()> {
+        let pragma = if self.text(&tokens[0]) == "weak" { Pragma::Weak } else { Pragma::Rename };
+        let names = match (pragma, &self.expand_alone(&tokens[1..])[..]) {
+            (Pragma::Weak, &[name]) => vec![name],
+            (Pragma::Weak, &[name, sign, target]) if sign.is_punct(Punct::Eq) => vec![name, target],
+            (Pragma::Rename, &[name, label]) => vec![name, label],
+            _ => Vec::new(),
+        };
+        if names.is_empty() || names.iter().any(|name| name.kind != TokenKind::Identifier) {
+            return fault(tokens[0].span, "expected 'weak a', 'weak a = b' or 'redefine_extname a b'; ignoring");
+        }
+        let text = names.iter().map(|name| self.text(name)).collect::<Vec<_>>().join(" ");
+        if self.count_pasted(text.len(), tokens[0].span) {
+            let operand = self.new_token(TokenKind::Identifier, &text, &tokens[0]);
+            self.emit_pragma(pragma, operand);
+        }
+        Ok(())
     }
 
     /// Any number of `option(value)`. A permission to be less exact need not be used.

@@ -37,13 +37,15 @@ const VERSIONS: [u8; 2] = [5, 6];
 /// Characters of a file's name that are kept. `#line` can give any name, and it may be written once for each token.
 const NAME_CHARS: usize = 256;
 
-const PRAGMAS: [(&str, Pragma); 6] = [
+const PRAGMAS: [(&str, Pragma); 8] = [
     ("contract_on", Pragma::ContractOn),
     ("contract_off", Pragma::ContractOff),
     ("contract_default", Pragma::ContractDefault),
     ("enable", Pragma::EnableExtension),
     ("disable", Pragma::DisableExtension),
     ("pack", Pragma::Pack),
+    ("weak", Pragma::Weak),
+    ("redefine_extname", Pragma::Rename),
 ];
 
 /// `None` if the text would pass its limit.

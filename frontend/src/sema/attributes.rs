@@ -8,6 +8,7 @@ use crate::limits;
 use crate::source::Span;
 use crate::symbol::Symbol;
 use crate::syntax::ast::{self, Argument, ExprKind, SpecifierKind};
+use crate::token::EVERY_FUNCTION;
 
 #[derive(Clone, Default)]
 pub struct Attributes {
@@ -17,6 +18,11 @@ pub struct Attributes {
     pub is_cold: bool,
     pub is_weak: bool,
     pub is_transparent: bool,
+    pub is_gnu_inline: bool,
+    /// Whether there is an `enable_if`, which is checked once the parameters are known.
+    pub has_condition: bool,
+    /// Whether these come from `#pragma clang attribute`.
+    pub is_for_every_function: bool,
     pub vector: Option<VectorWidth>,
     /// The number that `mode` asks for. An integer keeps the sign that it was declared with.
     pub mode: Option<Element>,
@@ -42,9 +48,11 @@ const KNOWN: &[&str] = &[
     "always_inline",
     "cold",
     "const",
+    "enable_if",
     "endian",
     "ext_vector_type",
     "fallthrough",
+    "gnu_inline",
     "intel_reqd_sub_group_size",
     "mode",
     "noinline",
@@ -91,7 +99,7 @@ pub fn add_kernel_text(texts: &mut Vec<String>, text: String) {
     texts.push(text);
 }
 
-fn plain(name: &str) -> &str {
+pub fn plain(name: &str) -> &str {
     name.strip_prefix("__").and_then(|name| name.strip_suffix("__")).unwrap_or(name)
 }
 
@@ -112,11 +120,14 @@ impl<'t> Checker<'t> {
         if name == "cleanup" {
             return self.fail(attribute.name.span, "'cleanup' takes a function's address, which OpenCL C forbids");
         }
+        into.is_for_every_function |= name == EVERY_FUNCTION;
         let Some(&name) = KNOWN.iter().find(|&&known| known == name) else { return Ok(()) };
         match name {
             "packed" => into.is_packed = true,
             "overloadable" => into.is_overloadable = true,
             "cold" => into.is_cold = true,
+            "gnu_inline" => into.is_gnu_inline = true,
+            "enable_if" => into.has_condition = true,
             "weak" => into.is_weak = true,
             "transparent_union" => into.is_transparent = true,
             "alias" => into.alias = Some(self.named_symbol(attribute)?),
@@ -206,7 +217,7 @@ impl<'t> Checker<'t> {
         };
         into.vector = lanes.or(into.vector);
         into.mode = Some(match scalar {
-            "QI" | "byte" => Element::Char,
+            "QI" | "byte" => Element::SChar,
             "HI" => Element::Short,
             "SI" => Element::Int,
             "DI" | "word" | "pointer" | "unwind_word" => Element::Long,
@@ -214,6 +225,7 @@ impl<'t> Checker<'t> {
             "HF" => Element::Half,
             "SF" => Element::Float,
             "DF" => Element::Double,
+            "TF" => Element::LongDouble,
             _ => return self.fail(argument.span, "this machine mode is not supported"),
         });
         Ok(())
@@ -232,9 +244,18 @@ impl<'t> Checker<'t> {
             ty.ty =
                 width.of(element).ok_or_else(|| self.error(span, format!("cannot make this vector of '{element}'")))?;
             (ty.qualifiers.is_atomic, ty.qualifiers.is_gnu_vector) = (false, matches!(width, VectorWidth::Bytes(_)));
+            match ty.ty {
+                Type::Number(element, 1) if !element.is_wide() && !self.session.language.is_legacy => {
+                    ty.ty = Type::OneLane(element);
+                }
+                Type::Number(element, lanes) if ty.qualifiers.is_gnu_vector => {
+                    self.gnu_vectors.insert((element, lanes));
+                }
+                _ => {}
+            }
         }
         if ty.ty.is_vector() && ty.ty.is_wide() {
-            return self.fail(span, "vectors of 128-bit integers are not supported");
+            return self.fail(span, "vectors of 128-bit numbers are not supported");
         }
         Ok(())
     }
@@ -289,6 +310,6 @@ impl VectorWidth {
             Self::Lanes(lanes) => lanes,
             Self::Bytes(bytes) => bytes.is_multiple_of(element.bytes()).then_some(bytes / element.bytes())?,
         };
-        (lanes <= limits::LANES.into()).then_some(Type::Number(element, lanes as u8))
+        (lanes <= limits::LANES.into()).then_some(Type::Number(element.plain(), lanes as u8))
     }
 }

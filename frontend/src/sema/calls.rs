@@ -23,6 +23,9 @@ impl<'t> Checker<'t> {
         let declared = match self.scopes.names.get(symbol) {
             Some(Binding::Function) => self.functions.get(&symbol).cloned().unwrap_or_default(),
             Some(Binding::Invalid) => return Err(Reported),
+            Some(Binding::Object(place)) if let Some(Type::Function(to)) = place.ty().pointee().map(|it| it.ty) => {
+                return self.indirect_call(to.result, arguments, name.span);
+            }
             Some(_) => return self.fail(name.span, format!("'{}' is not a function", self.text(symbol))),
             None => Vec::new(),
         };
@@ -30,7 +33,8 @@ impl<'t> Checker<'t> {
         if declared.is_empty() && builtin.is_none() {
             return self.special_form(name, arguments);
         }
-        let args = self.arguments(arguments)?;
+        let args = if declared.is_empty() { self.arguments(arguments) } else { self.exact_arguments(arguments) }?;
+        let declared = self.enabled(name, declared, &args)?;
         let spans: SmallVec<[Span; 8]> =
             std::iter::once(name.span).chain(arguments.iter().map(|argument| argument.span())).collect();
         match builtin {
@@ -40,10 +44,21 @@ impl<'t> Checker<'t> {
         }
     }
 
+    /// A parameter may have a function's type, but no function's address can be passed to it.
+    fn indirect_call(&mut self, result: Type<'t>, arguments: &[Argument], span: Span) -> Checked<Node<'t>> {
+        self.arguments(arguments)?;
+        let refusal = self.refusal("a call through a pointer", span);
+        let value = if result.is_aggregate() { self.zeros(result, span)? } else { self.constant(result, 0) };
+        Ok(self.node(result, Kind::Comma(refusal, value)))
+    }
+
     pub(super) fn arguments(&mut self, arguments: &[Argument]) -> Checked<Vec<Node<'t>>> {
-        let values: Vec<_> =
-            arguments.iter().map(|&argument| self.argument_expr(argument).and_then(|expr| self.value(expr))).collect();
-        values.into_iter().collect()
+        Ok(self.exact_arguments(arguments)?.into_iter().map(|value| self.unwrapped(value)).collect())
+    }
+
+    fn exact_arguments(&mut self, arguments: &[Argument]) -> Checked<Vec<Node<'t>>> {
+        let value = |&argument| self.argument_expr(argument).and_then(|expr| self.exact_value(expr));
+        arguments.iter().map(value).collect::<Vec<_>>().into_iter().collect()
     }
 
     /// A call to a function of the library, whatever the program means by its name.
@@ -52,7 +67,9 @@ impl<'t> Checker<'t> {
             unreachable!("the library has '{name}'")
         };
         let name = Name { symbol: self.session.symbols.intern(name), span };
-        self.call_best(name, &[], Some(overloads), args, &[span])
+        let plain = |arg: &Node<'t>| if arg.ty.is_char() { self.converted(arg, Type::CHAR) } else { *arg };
+        let args: SmallVec<[Node; 4]> = args.iter().map(plain).collect();
+        self.call_best(name, &[], Some(overloads), &args, &[span])
     }
 
     fn passed(&mut self, args: &[Node<'t>], params: &[Type<'t>], spans: &[Span]) -> Checked<Vec<Node<'t>>> {

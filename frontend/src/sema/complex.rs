@@ -1,5 +1,7 @@
 //! C99's complex numbers. Each is computed with as a vector of its real and imaginary parts.
 
+mod infinities;
+
 use davit_ir::Binary;
 
 use super::expressions::Operand;
@@ -141,6 +143,7 @@ impl<'t> Checker<'t> {
     }
 
     /// A product, or a quotient, which is a product with the conjugate over the square of the modulus.
+    #[inline(never)]
     fn complex_product(
         &mut self,
         op: Operator,
@@ -168,7 +171,11 @@ impl<'t> Checker<'t> {
                 [products(Add, [a, p, b, q])?, products(Sub, [b, p, a, q])?, products(Add, [c, p, d, q])?];
             [self.binary(Div, re, norm, span)?, self.binary(Div, im, norm, span)?]
         };
-        Ok(self.after(&effects, self.complex_of(parts, element)))
+        let mut result = self.complex_of(parts, part_type(via).unwrap_or(element));
+        if element.is_float() {
+            result = self.with_infinities(op, [a, b, c, d], result, span)?;
+        }
+        Ok(self.after(&effects, self.converted(result, x.ty)))
     }
 
     /// Both parts, over the one of greater magnitude.
@@ -179,8 +186,8 @@ impl<'t> Checker<'t> {
         self.held_parts(self.complex_of(parts, Element::Double), effects, span)
     }
 
-    /// A compound assignment, an increment or a decrement in which either operand is complex.
-    pub(super) fn complex_update(
+    /// A compound assignment, an increment or a decrement whose operation is more than one node.
+    pub(super) fn expanded_update(
         &mut self,
         op: Operator,
         place: &Place<'t>,

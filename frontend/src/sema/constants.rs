@@ -139,6 +139,7 @@ impl<'t> Checker<'t> {
                 parts.iter().map(|part| self.numbers(part)).collect::<Option<Vec<_>>>()?.into_iter().flatten().collect()
             }
             Kind::Comma(first, last) => return self.evaluate(first).and(self.evaluate(last)),
+            Kind::IsConstant(value) if !self.in_condition => smallvec![self.evaluate(value).is_some().into()],
             Kind::Swizzle(value, picks) => pick(&self.numbers(value)?, picks),
             _ => return None,
         };
@@ -195,6 +196,9 @@ fn binary(operation: Operation, scalar: Scalar, x: Constant, y: Constant) -> Opt
 
 fn convert(value: Constant, from: Type, to: Type) -> Option<Constant> {
     match (value.base, to.lowered().scalar) {
+        (base, _) if from == Type::LONG_DOUBLE || to == Type::LONG_DOUBLE => base
+            .is_none()
+            .then_some(wide::convert_quad(&value.lanes, from.element()?, to.element()?, to.lanes()).into()),
         (Some(_), Scalar::Ptr | Scalar::I64) if to.lowered().lanes == 1 => Some(value),
         (Some(_), Scalar::Bool) => Some(true.into()),
         (Some(_), _) => None,

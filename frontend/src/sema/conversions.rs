@@ -69,6 +69,8 @@ impl<'t> Checker<'t> {
                 self.arena.alloc(Expr { ty: to, ..*value })
             }
             (_, _, Type::Void) => self.node(to, Kind::Comma(value, self.constant(to, 0))),
+            (_, from, _) if from.is_wrapped() => self.converted(self.unwrapped(value), to),
+            _ if to.is_wrapped() => self.wrapped(value, to),
             (_, Type::Complex(_), _) | (_, _, Type::Complex(_)) => self.complex_conversion(value, to),
             (Kind::Const(0), from, _) if from.is_wide() || to.is_wide() => self.constant(to, 0),
             (_, from, _) if from.is_wide() || to.is_wide() => self.node(to, Kind::Convert(value)),
@@ -114,11 +116,13 @@ impl<'t> Checker<'t> {
         let from = value.ty;
         let warning = match (from, to) {
             _ if from == to => return Ok(value),
+            _ if from.is_wrapped() => return self.assigned(self.unwrapped(value), to, span),
             // A true `bool` sets every bit of a vector.
-            (Type::Number(Element::Bool, 1), Type::Number(_, 2..)) => {
+            (Type::Number(Element::Bool, 1), Type::Number(_, 2..) | Type::OneLane(_)) => {
                 let bit = self.converted(value, Type::INT);
                 return Ok(self.converted(self.plain(Binary::Sub, self.constant(Type::INT, 0), bit), to));
             }
+            _ if to.is_wrapped() => return self.assigned(value, to.unwrapped(), span).map(|it| self.wrapped(it, to)),
             (Type::Number(_, 1), Type::Number(..)) | (Type::Pointer(_), Type::Number(Element::Bool, 1)) => None,
             (Type::Number(_, 1) | Type::Complex(_), Type::Complex(_)) | (Type::Complex(_), Type::Number(_, 1)) => None,
             (_, Type::Pointer(_) | Type::Event) if self.is_null(value) => None,
@@ -149,7 +153,7 @@ impl<'t> Checker<'t> {
             (Type::Pointer(source), Type::Pointer(target)) if !self.is_null(value) => {
                 self.wider_space(source, target, span)?;
             }
-            (Type::Pointer(_), other) | (other, Type::Pointer(_)) if other.is_integer() => {}
+            (Type::Pointer(_), other) | (other, Type::Pointer(_)) if other.unwrapped().is_integer() => {}
             (from, Type::Record(union)) if union.is_union && union.members().iter().any(|it| it.ty.ty == from) => {
                 return self.union_of(value, to, span);
             }

@@ -25,6 +25,11 @@ impl<'t> Checker<'t> {
             }
         };
         let specified = self.specifiers(specifiers, declarators.is_empty());
+        if let Ok(Specified { attributes, .. }) = &specified
+            && attributes.is_for_every_function
+        {
+            self.pragmas.for_functions = attributes.clone();
+        }
         for entry in declarators {
             let Some(name) = entry.declarator.name() else { continue };
             let failed =
@@ -71,7 +76,7 @@ impl<'t> Checker<'t> {
     fn init_declarator(&mut self, specified: &Specified<'t>, entry: &ast::InitDeclarator, name: Name) -> Checked<()> {
         let (mut declared, initializer) = match entry.initializer {
             Some(ast::Initializer::Expr(expr)) if specified.is_deduced => {
-                let value = self.value(expr)?;
+                let value = self.exact_value(expr)?;
                 (self.deduce(specified, entry.declarator, value.ty)?, Some(Given::Value(value, expr.span)))
             }
             initializer => (self.declarator(specified, entry.declarator)?, initializer.map(Given::Syntax)),

@@ -3,13 +3,15 @@
 use davit_ir::Space;
 
 use super::attributes::Attributes;
-use super::scope::Binding;
+use super::conditions::Conditions;
+use super::scope::{Binding, Tag};
 use super::specifiers::Specified;
 use super::tree::Place;
 use super::types::{Array, Qualified, Qualifiers, Signature, Type};
 use super::{Checked, Checker};
 use crate::limits;
 use crate::source::Span;
+use crate::symbol::Symbol;
 use crate::syntax::ast::{self, Declarator};
 
 pub struct Declared<'t> {
@@ -21,6 +23,15 @@ pub struct Declared<'t> {
     /// For a function: its parameters, with arrays turned into pointers.
     pub params: Vec<Declared<'t>>,
     pub is_variadic: bool,
+    pub prototype: Prototype<'t>,
+    pub conditions: Option<&'t Conditions<'t>>,
+}
+
+/// The enumerators and tags that a list of parameters defines, which only its function's body sees.
+#[derive(Default)]
+pub struct Prototype<'t> {
+    pub enumerators: Vec<(Symbol, Span, Binding<'t>)>,
+    pub tags: Vec<(Symbol, Span, Tag<'t>)>,
 }
 
 impl<'t> Checker<'t> {
@@ -56,7 +67,9 @@ impl<'t> Checker<'t> {
         }
         let mut ty = specified.ty;
         self.reshape(&mut ty, &attributes, span)?;
-        let mut declared = Declared { ty, name, span, attributes, params: Vec::new(), is_variadic: false };
+        let (params, prototype) = Default::default();
+        let mut declared =
+            Declared { ty, name, span, attributes, params, is_variadic: false, prototype, conditions: None };
         for level in declarator.levels() {
             self.derive(&mut declared, level)?;
             self.limit_depth(declared.ty.ty.depth(), span)?;
@@ -65,6 +78,14 @@ impl<'t> Checker<'t> {
             if let Declarator::Attributed { attributes, .. } = level {
                 self.qualify_by_attributes(&mut declared.ty, attributes)?;
             }
+        }
+        if specified.attributes.has_condition {
+            return self.fail(specified.span, "'enable_if' must come after a function's parameters");
+        } else if declared.attributes.has_condition {
+            declared.conditions = Some(self.conditions(&declared, declarator)?);
+        }
+        if !self.in_library() {
+            self.pragmas.apply(&mut declared);
         }
         Ok(declared)
     }
@@ -90,7 +111,7 @@ impl<'t> Checker<'t> {
                 if matches!(inner.ty, Type::Function(_) | Type::Array(_)) {
                     return self.fail(span, format!("a function cannot return '{}'", inner.ty));
                 }
-                declared.params = self.params(params)?;
+                declared.params = self.params(params, &mut declared.prototype)?;
                 declared.is_variadic = is_variadic;
                 let params = self.arena.alloc_slice_fill_iter(declared.params.iter().map(|param| param.ty.ty));
                 declared.ty = Type::Function(self.arena.alloc(Signature { result: inner.ty, params })).into();
@@ -103,9 +124,22 @@ impl<'t> Checker<'t> {
         Ok(())
     }
 
-    fn params(&mut self, params: &[ast::TypeName]) -> Checked<Vec<Declared<'t>>> {
+    fn params(&mut self, params: &[ast::TypeName], prototype: &mut Prototype<'t>) -> Checked<Vec<Declared<'t>>> {
+        let has_own_tags = !self.session.language.is_legacy;
         self.scopes.names.enter();
+        if has_own_tags {
+            self.scopes.tags.enter();
+        }
         let checked: Vec<_> = params.iter().map(|param| self.param(param, params.len() == 1)).collect();
+        if has_own_tags {
+            let is_enumerator = |entry: &(_, _, Binding)| matches!(entry.2, Binding::Enumerator(..));
+            prototype.enumerators = self.scopes.names.innermost().filter(is_enumerator).collect();
+            prototype.tags = self.scopes.tags.innermost().collect();
+            self.scopes.tags.leave();
+            // A struct that is only mentioned here is taken for the one that is defined later.
+            let is_open = |entry: &mut (_, _, Tag)| matches!(entry.2, Tag::Record(it) if it.layout.get().is_none());
+            prototype.tags.extract_if(.., is_open).for_each(|(name, span, tag)| self.scopes.tags.bind(name, span, tag));
+        }
         self.scopes.names.leave();
         checked.into_iter().filter(|param| !matches!(param, Ok(param) if param.ty.ty == Type::Void)).collect()
     }
@@ -115,8 +149,11 @@ impl<'t> Checker<'t> {
         let Qualified { ty, qualifiers } = declared.ty;
         match ty {
             Type::Void if is_alone && declared.name.is_none() => {}
-            Type::Void | Type::Function(_) => {
-                return self.fail(declared.span, format!("a parameter cannot have type '{ty}'"));
+            Type::Void => return self.fail(declared.span, format!("a parameter cannot have type '{ty}'")),
+            // Nothing can be passed but a null pointer. Without its parameters, the type stays quick to compare.
+            Type::Function(signature) => {
+                let function = Type::Function(self.arena.alloc(Signature { params: &[], ..*signature }));
+                declared.ty = self.pointer_to(function.into()).into();
             }
             // As in Clang, the elements are private unless the declaration says otherwise.
             Type::Array(array) => {

@@ -8,7 +8,7 @@ use crate::syntax::ast;
 /// An enumeration is the first of these that holds its values. Only a packed one is smaller than `int`.
 const TYPES: [Element; 10] = {
     use Element::*;
-    [UChar, Char, UShort, Short, UInt, Int, ULong, Long, ULongLong, LongLong]
+    [UChar, SChar, UShort, Short, UInt, Int, ULong, Long, ULongLong, LongLong]
 };
 
 impl<'t> Checker<'t> {

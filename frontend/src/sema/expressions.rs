@@ -32,6 +32,16 @@ impl<'t> Checker<'t> {
     }
 
     pub(super) fn value_of(&mut self, operand: Operand<'t>, span: Span) -> Checked<Node<'t>> {
+        self.exact_value_of(operand, span).map(|value| self.unwrapped(value))
+    }
+
+    /// As [`Self::value`], but a type that wraps a scalar is kept.
+    pub(super) fn exact_value(&mut self, expr: &ast::Expr) -> Checked<Node<'t>> {
+        let operand = self.operand(expr)?;
+        self.exact_value_of(operand, expr.span)
+    }
+
+    pub(super) fn exact_value_of(&mut self, operand: Operand<'t>, span: Span) -> Checked<Node<'t>> {
         match operand {
             Operand::Value(value) => Ok(value),
             Operand::Place(place) => self.load(*place, span),
@@ -129,12 +139,12 @@ impl<'t> Checker<'t> {
     }
 
     fn comma(&mut self, left: &ast::Expr, right: &ast::Expr) -> Checked<Node<'t>> {
-        let (left, right) = (self.discarded(left)?, self.value(right)?);
+        let (left, right) = (self.discarded(left)?, self.exact_value(right)?);
         Ok(self.node(right.ty, Kind::Comma(left, right)))
     }
 
     fn generic_selection(&mut self, on: &ast::Expr, arms: &[ast::Association]) -> Checked<Operand<'t>> {
-        let ty = self.unevaluated(|this| this.value(on))?.ty;
+        let ty = self.unevaluated(|this| this.exact_value(on))?.ty;
         let (mut chosen, mut offered) = (arms.iter().find(|arm| arm.ty.is_none()), Vec::new());
         for arm in arms {
             let Some(name) = arm.ty else { continue };
@@ -188,6 +198,7 @@ impl<'t> Checker<'t> {
     pub(super) fn suffix(&mut self, base: Operand<'t>, suffix: Suffix, span: Span) -> Checked<Operand<'t>> {
         match suffix {
             Suffix::Index(index) if base.ty().is_vector() => self.vector_index(base, index),
+            Suffix::Index(index) if matches!(base.ty(), Type::OneLane(_)) => self.one_lane_index(base, index),
             Suffix::Index(index) => {
                 let most_align = match base {
                     Operand::Place(array) if matches!(array.ty(), Type::Array(_)) => array.most_align,
@@ -224,6 +235,8 @@ impl<'t> Checker<'t> {
     fn member_of(&mut self, base: Operand<'t>, name: Name) -> Checked<Operand<'t>> {
         if base.ty().is_vector() {
             return self.swizzle(base, name);
+        } else if let Type::OneLane(element) = base.ty() {
+            return self.one_lane_swizzle(base, element, name);
         }
         let (_, member) = self.find_member(base.ty(), name)?;
         let whole = match base {
@@ -287,7 +300,7 @@ impl<'t> Checker<'t> {
             _ => self.type_of(argument).map(|object| (object, object.align()))?,
         };
         let ty = object.ty;
-        match (measure, ty.size().or((ty == Type::Void).then_some(1))) {
+        match (measure, ty.size().or(matches!(ty, Type::Void | Type::Function(_)).then_some(1))) {
             (_, None) => self.fail(span, format!("the type '{ty}' is incomplete")),
             (Measure::Size, Some(bytes)) => Ok(self.constant(Type::SIZE, bytes)),
             (Measure::Alignment, _) => Ok(self.constant(Type::SIZE, align.into())),

@@ -3,6 +3,7 @@
 use davit_ir::{Inlining, Linkage};
 use rustc_hash::FxHashMap;
 
+use super::conditions::Conditions;
 use super::declarators::Declared;
 use super::scope::Binding;
 use super::specifiers::Specified;
@@ -24,6 +25,8 @@ impl<'t> Function<'t> {
             inlining: Inlining::Normal,
             is_overloadable: false,
             is_inline_only: true,
+            is_replaceable: false,
+            conditions: None,
             is_refused: false,
             label: None,
             alias: None,
@@ -55,13 +58,15 @@ impl<'t> Checker<'t> {
             };
         }
         self.bind_new(name, Binding::Function)?;
-        let id = self.find_function(name, signature, declared.attributes.is_overloadable)?;
+        let id = self.find_function(name, signature, declared.attributes.is_overloadable, declared.conditions)?;
         let [label, alias] =
             [declared.attributes.label, declared.attributes.alias].map(|it| Some(self.arena_text(it?)));
         let function = &mut self.program.functions[id];
         (function.label, function.alias) = (label.or(function.label), alias.or(function.alias));
         function.is_overloadable |= declared.attributes.is_overloadable;
-        function.is_inline_only &= specified.is_inline && specified.storage.is_none() && !specified.is_kernel;
+        // In GNU's sense, a plain `inline` is the definition that other units get.
+        let is_inline_only = specified.storage.is_none() && !declared.attributes.is_gnu_inline;
+        function.is_inline_only &= specified.is_inline && is_inline_only && !specified.is_kernel;
         if specified.storage == Some(Modifier::Static) {
             function.linkage = Linkage::Internal;
         } else if (specified.is_inline || declared.attributes.is_weak) && function.linkage == Linkage::Exported {
@@ -72,19 +77,24 @@ impl<'t> Checker<'t> {
         } else if !declared.attributes.kernel_text.is_empty() {
             self.warn(name.span, format!("'{}' applies only to a kernel", declared.attributes.kernel_text[0]));
         }
+        self.declare_aliases(name, id)?;
         Ok(Some(id))
     }
 
     /// The function that an earlier declaration made, or else a new one.
-    fn find_function(
+    pub(super) fn find_function(
         &mut self,
         name: Name,
         signature: &'t Signature<'t>,
         is_overloadable: bool,
+        conditions: Option<&'t Conditions<'t>>,
     ) -> Checked<FunctionId> {
         let functions = &self.program.functions;
         let namesakes = self.functions.get(&name.symbol).map_or(&[][..], Vec::as_slice).iter();
-        let same = namesakes.clone().find(|&&id| functions[id].signature.params == signature.params);
+        let tests = conditions.map_or("", |conditions| conditions.text);
+        let same = namesakes.clone().find(|&&id| {
+            functions[id].signature.params == signature.params && (!is_overloadable || functions[id].tests() == tests)
+        });
         let rival = || namesakes.clone().find(|&&id| !is_overloadable && !functions[id].is_overloadable);
         match same.or_else(rival) {
             Some(&id) if Type::Function(functions[id].signature).is_compatible(Type::Function(signature)) => Ok(id),
@@ -100,7 +110,7 @@ impl<'t> Checker<'t> {
             }
             None => {
                 let function = Function::new(self.arena_text(name.symbol), name.span, signature, Linkage::Exported);
-                let id = self.program.functions.push(function);
+                let id = self.program.functions.push(Function { conditions, ..function });
                 self.functions.entry(name.symbol).or_default().push(id);
                 Ok(id)
             }
@@ -117,7 +127,12 @@ impl<'t> Checker<'t> {
         let id = id.ok_or_else(|| self.error(name.span, "'printf' cannot be redefined"))?;
         let function = &mut self.program.functions[id];
         let earlier = std::mem::replace(&mut function.span, name.span);
-        if function.body.is_some() {
+        let is_replaceable =
+            declared.attributes.is_gnu_inline && specified.is_inline && specified.storage == Some(Modifier::Extern);
+        let replaces = std::mem::replace(&mut function.is_replaceable, is_replaceable);
+        if replaces && function.linkage == Linkage::Weak && !specified.is_inline && !declared.attributes.is_weak {
+            function.linkage = Linkage::Exported;
+        } else if function.body.is_some() && !replaces {
             return Err(self.clash("redefinition of", name, earlier));
         }
         self.describe_kernel(id, &declared, definition.declarator.params().unwrap_or_default());
@@ -163,11 +178,16 @@ impl<'t> Checker<'t> {
         }
         self.frame = Some(frame);
         self.scoped(|this| {
+            declared.prototype.enumerators.iter().for_each(|&(name, span, it)| this.scopes.names.bind(name, span, it));
+            declared.prototype.tags.iter().for_each(|&(name, span, tag)| this.scopes.tags.bind(name, span, tag));
             _ = this.bind_params(&declared.params, signature);
             this.statements(block.statements);
         });
         self.check_gotos();
-        let Frame { body, returns, .. } = self.frame.take().ok_or(Reported)?;
+        let Frame { mut body, returns, heap, .. } = self.frame.take().ok_or(Reported)?;
+        if let Some(heap) = heap {
+            body.statements.insert(0, self.empty_heap(heap));
+        }
         if result.is_some() && !returns && !self.session.diagnostics.has_errors() {
             self.warn(declared.span, "non-void function does not return a value");
         }

@@ -50,7 +50,7 @@ impl<'t> Checker<'t> {
             }
             Type::Pointer(_) => ParamKind::Pointer(pointee.space()),
             Type::Number(element, _) if element != Element::Bool => ParamKind::Value { bytes: ty.bytes() as u32 },
-            Type::Complex(_) => ParamKind::Value { bytes: ty.bytes() as u32 },
+            Type::Complex(_) | Type::OneLane(_) | Type::BitInt(..) => ParamKind::Value { bytes: ty.bytes() as u32 },
             Type::Record(_) => ParamKind::Aggregate { bytes: ty.bytes() as u32, align: param.align() },
             Type::Image(kind, access) => ParamKind::Image(kind, access),
             Type::Sampler => ParamKind::Sampler,
@@ -69,13 +69,16 @@ impl<'t> Checker<'t> {
     /// The type as it was written, without qualifiers, and with `uint` for `unsigned int`.
     fn spelling(&self, syntax: &ast::TypeName) -> Option<String> {
         let tagged = |keyword, tag: Option<ast::Name>| Some(format!("{keyword} {}", self.text(tag?.symbol)));
+        let has_width = syntax.specifiers.iter().any(|word| matches!(word.kind, SpecifierKind::BitInt(_)));
         let base = syntax.specifiers.iter().find_map(|specifier| match specifier.kind {
             SpecifierKind::Typedef(symbol) => Some(self.text(symbol).to_owned()),
             SpecifierKind::Record(record) => {
                 tagged(if record.keyword.is_union { "union" } else { "struct" }, record.tag)
             }
             SpecifierKind::Enum(list) => tagged("enum", list.tag),
-            SpecifierKind::Basic(_) => basic_type(syntax.specifiers).map(|ty| ty.to_string()),
+            SpecifierKind::Basic(_) if !has_width => {
+                basic_type(syntax.specifiers).map(|ty| if ty.is_char() { Type::CHAR } else { ty }.to_string())
+            }
             _ => None,
         })?;
         let is_pointer = |level: &&Declarator| matches!(level, Declarator::Pointer { .. } | Declarator::Array { .. });

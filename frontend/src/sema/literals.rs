@@ -1,5 +1,7 @@
 //! Numbers, characters and strings.
 
+mod long_double;
+
 use davit_ir::Space;
 
 use super::tree::{Node, Place};
@@ -17,7 +19,8 @@ impl<'t> Checker<'t> {
         // GNU's imaginary constants have an `i` or a `j` in their suffix.
         let is_imaginary = text.matches(['i', 'j', 'I', 'J']).count() == 1;
         let real = if is_imaginary { &text.replace(['i', 'j', 'I', 'J'], "") } else { text };
-        match number(real, if is_single { Element::Float } else { Element::Double }) {
+        let long = if self.session.language.is_legacy { Element::Double } else { Element::LongDouble };
+        match number(real, if is_single { Element::Float } else { Element::Double }, long) {
             Ok((element, bits)) if !is_imaginary => Ok(self.integer(Type::Number(element, 1), bits as i128)),
             Ok((element, bits)) if !element.is_wide() => {
                 let parts = [0, bits as u64].map(|bits| self.constant(Type::Number(element, 1), bits));
@@ -80,8 +83,9 @@ impl<'t> Checker<'t> {
 
 type Number = Result<(Element, u128), &'static str>;
 
-/// The type and bits of a preprocessing number. A floating constant with no suffix has the type `plain`.
-fn number(text: &str, plain: Element) -> Number {
+/// The type and bits of a preprocessing number. A floating constant with no suffix has the type `plain`, and one
+/// with an `l` the type `long`.
+fn number(text: &str, plain: Element, long: Element) -> Number {
     let (radix, digits) = match text.as_bytes() {
         [b'0', b'x' | b'X', ..] => (16, &text[2..]),
         [b'0', b'b' | b'B', ..] => (2, &text[2..]),
@@ -95,11 +99,14 @@ fn number(text: &str, plain: Element) -> Number {
     let (digits, element) = match digits.as_bytes()[digits.len() - 1] {
         _ if let Some(digits) = digits.strip_suffix("f16").or(digits.strip_suffix("F16")) => (digits, Element::Half),
         b'f' | b'F' => (&digits[..digits.len() - 1], Element::Float),
-        b'l' | b'L' => (&digits[..digits.len() - 1], Element::Double),
+        b'l' | b'L' => (&digits[..digits.len() - 1], long),
         b'h' | b'H' => (&digits[..digits.len() - 1], Element::Half),
         _ => (digits, plain),
     };
     let bits = match (radix, element) {
+        (_, Element::LongDouble) => {
+            return Ok((element, long_double::parse(digits, radix == 16).ok_or("invalid floating constant")?));
+        }
         (16, _) => hexadecimal_float(digits, element),
         (_, Element::Float) => digits.parse().ok().map(|value: f32| value.to_bits().into()),
         (_, Element::Half) => digits.parse().ok().map(f64::to_bits).map(half_from_double),

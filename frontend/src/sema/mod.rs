@@ -7,6 +7,7 @@ mod atomics;
 mod attributes;
 mod calls;
 mod complex;
+mod conditions;
 mod constants;
 mod conversions;
 mod declarations;
@@ -22,6 +23,7 @@ mod literals;
 mod operators;
 mod orderings;
 mod overloads;
+mod pragmas;
 mod predefined;
 mod reachability;
 mod records;
@@ -37,6 +39,7 @@ pub mod tree;
 pub mod types;
 mod vectors;
 mod wide;
+mod wrapped;
 
 use bumpalo::Bump;
 use davit_ir::{GlobalId, Ordering};
@@ -47,7 +50,7 @@ use self::scope::{Binding, Scopes};
 pub use self::special::is_builtin;
 use self::statements::Frame;
 use self::tree::{Expr, FunctionId, Kind, Node, Program};
-use self::types::{Qualified, Type};
+use self::types::{Element, Qualified, Type};
 use crate::builtins::Caller;
 use crate::options::absence;
 use crate::source::Span;
@@ -59,6 +62,7 @@ use crate::{Session, limits};
 /// Checks a whole program, and hands the session on with it. The result is only good if no error was reported.
 pub fn check<'t>(session: &'t mut Session, tokens: &[Token], arena: &'t Bump) -> Option<(Program<'t>, &'t Session)> {
     let mut checker = Checker {
+        pragmas: pragmas::Pragmas::new(tokens, &mut session.symbols),
         session,
         arena,
         program: Program::default(),
@@ -72,6 +76,8 @@ pub fn check<'t>(session: &'t mut Session, tokens: &[Token], arena: &'t Bump) ->
         externals: FxHashMap::default(),
         labels: FxHashMap::default(),
         lost: FxHashSet::default(),
+        gnu_vectors: FxHashSet::default(),
+        in_condition: false,
         depth: 0,
         defined: FxHashSet::default(),
         initialised: FxHashMap::default(),
@@ -118,6 +124,11 @@ struct Checker<'t> {
     initialised: FxHashMap<GlobalId, bool>,
     /// Names that text with a syntax error may have declared.
     lost: FxHashSet<Symbol>,
+    pragmas: pragmas::Pragmas,
+    /// The vectors that `vector_size` has made. They are the same types as OpenCL's, but can be cast to integers.
+    gnu_vectors: FxHashSet<(Element, u8)>,
+    /// Whether an `enable_if` is being declared.
+    in_condition: bool,
     depth: usize,
     constant_bytes: u64,
     variable_bytes: u64,

@@ -25,7 +25,7 @@ impl<'t> Checker<'t> {
             Prefix::Step(op) => self.step(op, operand, false, span),
             Prefix::Real | Prefix::Imaginary => return self.complex_part(operand, op == Prefix::Imaginary, span),
             Prefix::Deref => return self.value_of(operand, span).and_then(|pointer| self.dereference(pointer, span)),
-            _ => self.value_of(operand, span).and_then(|value| self.unary(op, value, span)),
+            _ => self.exact_value_of(operand, span).and_then(|value| self.unary(op, value, span)),
         };
         value.map(Operand::Value)
     }
@@ -43,7 +43,9 @@ impl<'t> Checker<'t> {
     }
 
     pub(super) fn unary(&mut self, op: Prefix, value: Node<'t>, span: Span) -> Checked<Node<'t>> {
-        if op == Prefix::Not {
+        if value.ty.is_wrapped() {
+            return self.wrapped_unary(op, value, span);
+        } else if op == Prefix::Not {
             let truth = self.truth(value, span)?;
             let opposite = self.plain(Binary::Xor, truth, self.constant(truth.ty, 1));
             return Ok(self.as_mask(opposite, value.ty));
@@ -83,7 +85,7 @@ impl<'t> Checker<'t> {
         right: &ast::Expr,
         span: Span,
     ) -> Checked<Node<'t>> {
-        let (left, right) = (self.value(left), self.value(right));
+        let (left, right) = (self.exact_value(left), self.exact_value(right));
         self.binary(op, left?, right?, span)
     }
 
@@ -91,6 +93,7 @@ impl<'t> Checker<'t> {
     pub(super) fn binary(&mut self, op: Operator, left: Node<'t>, right: Node<'t>, span: Span) -> Checked<Node<'t>> {
         use Operator::*;
         match (op, left.ty, right.ty) {
+            _ if left.ty.is_wrapped() || right.ty.is_wrapped() => self.wrapped_binary(op, left, right, span),
             (LogicalAnd | LogicalOr, ..) => self.logical(op == LogicalAnd, left, right, span),
             (_, Type::Complex(_), _) | (_, _, Type::Complex(_)) => self.complex_binary(op, left, right, span),
             (Lt | Gt | Le | Ge | Eq | Ne, ..) => self.comparison(op, left, right, span),
@@ -129,7 +132,7 @@ impl<'t> Checker<'t> {
         let binary = via.element().and_then(|element| instruction(op, element));
         let binary = binary.ok_or_else(|| self.invalid_operands(left, right, span))?;
         let contracts = matches!(binary, Binary::FAdd | Binary::FSub)
-            && via.element() != Some(Element::Half)
+            && matches!(via.element(), Some(Element::Float | Element::Double))
             && self.frame.as_ref().is_some_and(|frame| frame.contract);
         let operation = if contracts { Operation::Contracted(binary) } else { Operation::Plain(binary) };
         if operation.divides() && !via.is_float() && matches!(right.kind, Kind::Const(0)) {
@@ -224,12 +227,15 @@ impl<'t> Checker<'t> {
         no: &ast::Expr,
         span: Span,
     ) -> Checked<Node<'t>> {
-        let test = self.value(test)?;
+        let test = self.exact_value(test)?;
         let (test, yes) = match yes {
-            Some(yes) => (test, self.value(yes)?),
+            Some(yes) => (test, self.exact_value(yes)?),
             None => self.twice(test, span)?,
         };
-        let no = self.value(no)?;
+        let no = self.exact_value(no)?;
+        if [test, yes, no].iter().any(|it| it.ty.is_wrapped()) {
+            return self.wrapped_choice([test, yes, no], span);
+        }
         self.choose(test, yes, no, span)
     }
 
@@ -249,7 +255,7 @@ impl<'t> Checker<'t> {
     }
 
     #[inline(never)]
-    fn choose(&mut self, test: Node<'t>, yes: Node<'t>, no: Node<'t>, span: Span) -> Checked<Node<'t>> {
+    pub(super) fn choose(&mut self, test: Node<'t>, yes: Node<'t>, no: Node<'t>, span: Span) -> Checked<Node<'t>> {
         let mut ty = match (yes.ty, no.ty) {
             (Type::Void, _) | (_, Type::Void) => Type::Void,
             (a, b) if a == b && (!a.is_scalar() || test.ty.is_vector()) => a,
@@ -262,7 +268,7 @@ impl<'t> Checker<'t> {
                     && element != Element::Bool
                     && (chosen == 1 || chosen == lanes) =>
             {
-                ty = Type::Number(element, lanes);
+                ty = Type::Number(element.plain(), lanes);
                 self.top_bits(test, mask)
             }
             (Type::Number(_, 2..), _) => {
@@ -301,7 +307,7 @@ impl<'t> Checker<'t> {
         value: &ast::Expr,
         span: Span,
     ) -> Checked<Node<'t>> {
-        let (target, value) = (self.operand(target), self.value(value));
+        let (target, value) = (self.operand(target), self.exact_value(value));
         let (place, value) = (self.modifiable(target?, span)?, value?);
         if let Some(op) = op {
             return self.update(op, place, value, false, span);
@@ -334,8 +340,9 @@ impl<'t> Checker<'t> {
         gives_old_value: bool,
         span: Span,
     ) -> Checked<Node<'t>> {
-        if place.ty().is_complex() || value.ty.is_complex() {
-            return self.complex_update(op, place, value, gives_old_value, span);
+        let value = if place.ty().is_wrapped() { value } else { self.operand_for(op, place.ty(), value) };
+        if place.ty().is_complex() || value.ty.is_complex() || place.ty().is_wrapped() {
+            return self.expanded_update(op, place, value, gives_old_value, span);
         }
         let old = self.node(place.ty(), Kind::Load(place));
         let Plan { mut operation, via, right } = self.plan(op, old, value, span)?;

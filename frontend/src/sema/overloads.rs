@@ -32,8 +32,10 @@ pub enum Rank {
     /// A scalar fills a vector of its own type, or of another.
     Splat,
     ConvertedSplat,
-    /// These two get a warning, and lose to any candidate that has neither.
+    /// These three get a warning, and lose to any candidate that has none.
     LosesQualifier,
+    /// Between pointers to `char` and to `signed char`.
+    OtherChar,
     IncompatiblePointer,
 }
 
@@ -87,7 +89,10 @@ impl<'t> Checker<'t> {
         let mut unbeaten: Vec<(Candidate, Ranks)> = Vec::new();
         for candidate in candidates {
             let Some(ranks) = self.ranks(candidate, args) else { continue };
-            if ranks.iter().all(|&rank| rank == Rank::Exact) {
+            // Two with conditions may have the same parameters.
+            let may_tie =
+                matches!(candidate, Candidate::Declared(id) if self.program.functions[id].conditions.is_some());
+            if !may_tie && unbeaten.iter().all(|it| it.1 != ranks) && ranks.iter().all(|&rank| rank == Rank::Exact) {
                 return Ok(candidate);
             }
             // A program's own function also wins a tie with a built-in.
@@ -130,6 +135,13 @@ impl<'t> Checker<'t> {
     pub(super) fn rank(&self, arg: Node<'t>, param: Type<'t>) -> Option<Rank> {
         Some(match (arg.ty, param) {
             (from, to) if from == to => Rank::Exact,
+            (Type::OneLane(from), Type::Number(to, 1)) if from == to => Rank::Promotion,
+            (from, Type::OneLane(to)) => {
+                self.rank(self.unwrapped(arg), Type::Number(to, 2)).filter(|_| !from.is_vector())?
+            }
+            (from, to) if from.is_wrapped() || to.is_wrapped() => {
+                self.rank(self.unwrapped(arg), to.unwrapped())?.max(Rank::Conversion)
+            }
             (from, Type::Pointer(&to)) => {
                 let differs = from.pointee().is_some_and(|from| from.qualifiers.is_atomic != to.qualifiers.is_atomic);
                 self.pointer_rank(arg, to.without_atomic())?.max(if differs { Rank::Conversion } else { Rank::Exact })
@@ -138,7 +150,8 @@ impl<'t> Checker<'t> {
                 Rank::GenericConversion
             }
             (Type::Number(from, 1), Type::Number(to, 1))
-                if from.promoted() == to || (from, to) == (Element::Float, Element::Double) =>
+                if from.promoted() == to
+                    || to == Element::Double && matches!(from, Element::Float | Element::LongDouble) =>
             {
                 Rank::Promotion
             }
@@ -166,6 +179,7 @@ impl<'t> Checker<'t> {
                         [Rank::Conversion, Rank::GenericConversion][usize::from(widens)]
                     }
                     false if from.ty == to.ty => Rank::LosesQualifier,
+                    _ if [from, to].iter().all(|it| it.ty.is_char()) => Rank::OtherChar,
                     _ => Rank::IncompatiblePointer,
                 }
             }

@@ -87,6 +87,12 @@ impl<K: Copy + Eq + Hash, V: Copy> Namespace<K, V> {
             .map(|entry| (entry.meaning, entry.span))
     }
 
+    /// What the innermost block has bound.
+    pub fn innermost(&self) -> impl Iterator<Item = (K, Span, V)> {
+        let bound = &self.undo[self.starts.last().copied().unwrap_or_default()..];
+        bound.iter().map(|&(name, _)| (name, self.visible[&name].span, self.visible[&name].meaning))
+    }
+
     pub fn bind(&mut self, name: K, span: Span, meaning: V) {
         let hidden = self.visible.insert(name, Entry { meaning, span, depth: self.starts.len() });
         if !self.starts.is_empty() {

@@ -88,19 +88,31 @@ impl<'t> Checker<'t> {
                     self.warn(specifier.span, "type specifier missing, defaults to 'int'");
                     named = Some(Type::INT.into());
                 }
+                SpecifierKind::BitInt(width) => named = Some(self.bit_int(specifiers, width)?.into()),
                 SpecifierKind::Deduced => named = Some(Type::Void.into()),
                 SpecifierKind::Basic(_) | SpecifierKind::Modifier(_) => {}
             }
         }
-        named.or_else(|| basic_type(specifiers).map(Qualified::from)).ok_or_else(|| {
-            let is_long_double = count(specifiers, Basic::Long) == 1 && count(specifiers, Basic::Double) == 1;
-            let problem = if is_long_double {
-                "'long double' is not supported"
-            } else {
-                "invalid combination of type specifiers"
-            };
-            self.error(specifiers[0].span, problem)
-        })
+        let ty = named.or_else(|| basic_type(specifiers).map(Qualified::from));
+        let mut ty = ty.ok_or_else(|| self.error(specifiers[0].span, "invalid combination of type specifiers"))?;
+        if let (Type::Number(element, _), true) = (&mut ty.ty, self.session.language.is_legacy) {
+            *element = element.plain();
+        }
+        Ok(ty)
+    }
+
+    fn bit_int(&mut self, specifiers: ast::Specifiers, width: &ast::Expr) -> Checked<Type<'t>> {
+        let is_type = |word: &&ast::Specifier| matches!(word.kind, SpecifierKind::Basic(_) | SpecifierKind::BitInt(_));
+        let (unsigned, signed) = (count(specifiers, Basic::Unsigned), count(specifiers, Basic::Signed));
+        if specifiers.iter().filter(is_type).count() > 1 + usize::from(unsigned + signed == 1) {
+            return self.fail(specifiers[0].span, "invalid combination of type specifiers");
+        }
+        let (bits, least) = (self.integer_constant(width)?, if unsigned == 0 { 2 } else { 1 });
+        if !(least..=128).contains(&bits) {
+            return self.fail(width.span, format!("this '_BitInt' must have from {least} to 128 bits"));
+        }
+        let container = Element::signed_of((bits as u64).div_ceil(8).next_power_of_two());
+        Ok(Type::BitInt(if unsigned == 0 { container } else { container.without_sign() }, bits as u8))
     }
 
     fn typedef(&mut self, name: ast::Name) -> Checked<Qualified<'t>> {
@@ -175,7 +187,8 @@ pub fn basic_type<'t>(specifiers: ast::Specifiers) -> Option<Type<'t>> {
         1 if count(Basic::Long) == 1 => integer(Element::Long),
         2 if count(Basic::Long) == 2 => integer(Element::LongLong),
         1 if count(Basic::Short) == 1 => integer(Element::Short),
-        1 if count(Basic::Char) == 1 && ints == 0 => integer(Element::Char),
+        2 if count(Basic::Long) == 1 && count(Basic::Double) == 1 && total == 2 => Some(Type::LONG_DOUBLE),
+        1 if count(Basic::Char) == 1 && ints == 0 => integer(if signs == 0 { Element::Char } else { Element::SChar }),
         1 if count(Basic::Int128) == 1 && ints == 0 => integer(Element::LongLong),
         1 if total == 1 => {
             let alone = [

@@ -3,6 +3,7 @@
 use cranelift_entity::EntityRef;
 
 use super::labels::Labels;
+use super::special::Heap;
 use super::switches::Switch;
 use super::tree::{Body, Function, Kind, Label, Node, Stmt};
 use super::types::Type;
@@ -27,6 +28,8 @@ pub struct Frame<'t> {
     pub entries: usize,
     pub targets: Targets,
     pub switch: Option<Switch>,
+    /// Where `alloca` takes memory from, once it has been used.
+    pub heap: Option<Heap<'t>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -49,6 +52,7 @@ impl<'t> Frame<'t> {
             entries: 0,
             targets: Targets::default(),
             switch: None,
+            heap: None,
         }
     }
 
@@ -77,8 +81,21 @@ impl<'t> Checker<'t> {
     }
 
     fn statement(&mut self, statement: &ast::Stmt) {
+        let is_block = matches!(statement.kind, StmtKind::If(..) | StmtKind::DoWhile(..) | StmtKind::Switch(..));
+        self.statement_in(statement, is_block);
+    }
+
+    /// In C99 a statement with a body is a block, and so is the body. An expression can define a tag or an enumerator.
+    fn statement_in(&mut self, statement: &ast::Stmt, is_block: bool) {
+        let is_block = is_block && !self.session.language.is_legacy;
+        if is_block {
+            self.scopes.enter();
+        }
         if !self.session.diagnostics.should_stop() {
             _ = self.nested(statement.span, |this| this.statement_kind(statement));
+        }
+        if is_block {
+            self.scopes.leave();
         }
     }
 
@@ -131,7 +148,7 @@ impl<'t> Checker<'t> {
     fn arm(&mut self, arm: &ast::Stmt, is_dead: bool) -> Checked<()> {
         let frame = self.frame(arm.span)?;
         let (statements, calls, entries) = (frame.body.statements.len(), frame.body.calls.len(), frame.entries);
-        self.statement(arm);
+        self.statement_in(arm, true);
         let frame = self.frame(arm.span)?;
         if is_dead && frame.entries == entries {
             frame.body.statements.truncate(statements);
@@ -185,7 +202,7 @@ impl<'t> Checker<'t> {
 
     pub(super) fn enclosed(&mut self, body: &ast::Stmt, targets: Targets) -> Checked<()> {
         let outer = std::mem::replace(&mut self.frame(body.span)?.targets, targets);
-        self.statement(body);
+        self.statement_in(body, true);
         self.frame(body.span)?.targets = outer;
         Ok(())
     }
@@ -242,7 +259,7 @@ impl<'t> Checker<'t> {
                 _ => (block.statements, None),
             };
             this.statements(before);
-            value.map_or(Ok(this.constant(Type::Void, 0)), |value| this.value(value))
+            value.map_or(Ok(this.constant(Type::Void, 0)), |value| this.exact_value(value))
         })?;
         let frame = self.frame(span)?;
         frame.labels.leave_region();

@@ -114,6 +114,11 @@ impl<'t> Checker<'t> {
         (global.bytes, global.data, global.relocations) = (bytes, data.bytes, data.relocations.into_values().collect());
     }
 
+    /// Gives an object this value, if that is constant.
+    pub(super) fn try_to_fill(&mut self, global: GlobalId, ty: Type, parts: &[Part<'t>]) -> bool {
+        self.data(parts).map(|data| self.fill(global, ty.bytes(), data)).is_some()
+    }
+
     /// Gives an object in global or constant memory its first value, which replaces a tentative zero.
     pub(super) fn define(
         &mut self,

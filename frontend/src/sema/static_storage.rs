@@ -51,6 +51,9 @@ impl<'t> Checker<'t> {
                 false => Linkage::Exported,
             };
         }
+        for alias in self.take_aliases(name) {
+            self.bind_object(alias, Kind::Global(global), declared.ty)?;
+        }
         let data = &mut self.program.globals[global];
         data.align = data.align.max(declared.align());
         if is_external {

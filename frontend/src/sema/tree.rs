@@ -3,6 +3,7 @@
 use cranelift_entity::{PrimaryMap, entity_impl};
 use davit_ir::{self as ir, GlobalId};
 
+use super::conditions::Conditions;
 use super::types::{Qualified, Signature, Type};
 use crate::builtins::{Intrinsic, Overload, Ty};
 use crate::source::Span;
@@ -37,6 +38,9 @@ pub struct Function<'t> {
     pub is_overloadable: bool,
     /// Whether every declaration so far was a plain `inline`, which offers other modules nothing.
     pub is_inline_only: bool,
+    /// Whether its body is `extern inline` in GNU's sense, so that another may replace it.
+    pub is_replaceable: bool,
+    pub conditions: Option<&'t Conditions<'t>>,
     /// Whether it only stands for something that is not supported, which its name describes.
     pub is_refused: bool,
     /// The name that it links by, if that is not its own.
@@ -49,6 +53,13 @@ pub struct Function<'t> {
     /// For an atomic function or a fence of the library: what its atomic operations, fences and volatile accesses have.
     pub ordering: Option<ir::Ordering>,
     pub body: Option<Body<'t>>,
+}
+
+impl<'t> Function<'t> {
+    /// The text of its `enable_if` conditions.
+    pub fn tests(&self) -> &'t str {
+        self.conditions.map_or("", |conditions| conditions.text)
+    }
 }
 
 #[derive(Default)]
@@ -125,6 +136,8 @@ pub enum Kind<'t> {
     },
     /// A `bool`: whether a generic pointer points into this address space.
     IsIn(ir::Space, Node<'t>),
+    /// `__builtin_constant_p` in an `enable_if`, whose answer depends on the call.
+    IsConstant(Node<'t>),
     /// Evaluates only the chosen operand, unless the condition is a vector.
     Conditional(Node<'t>, Node<'t>, Node<'t>),
     Concat(&'t [Node<'t>]),
@@ -140,7 +153,7 @@ pub enum Kind<'t> {
     Trap(&'t [Node<'t>], Span),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
     Plain(ir::Binary),
     /// An addition or subtraction that may fuse with a multiplication that is its operand.

@@ -17,6 +17,10 @@ pub enum Type<'t> {
     Number(Element, u8),
     /// With the type of its two parts.
     Complex(Element),
+    /// A vector of one lane.
+    OneLane(Element),
+    /// `_BitInt`: the integer that holds it, and its bits.
+    BitInt(Element, u8),
     Pointer(&'t Qualified<'t>),
     Array(&'t Array<'t>),
     Record(&'t Record<'t>),
@@ -177,6 +181,7 @@ impl<'t> Type<'t> {
     pub const HALF: Self = Self::Number(Element::Half, 1);
     pub const FLOAT: Self = Self::Number(Element::Float, 1);
     pub const DOUBLE: Self = Self::Number(Element::Double, 1);
+    pub const LONG_DOUBLE: Self = Self::Number(Element::LongDouble, 1);
     /// `void *`, which is also the type of an address that the program does not see.
     pub const ADDRESS: Self =
         Self::Pointer(&Qualified { ty: Self::Void, qualifiers: Qualifiers::in_space(Space::Private) });
@@ -191,6 +196,7 @@ impl<'t> Type<'t> {
         Some(match self {
             Self::Number(element, lanes) => element.bytes() * u64::from(lanes).next_power_of_two(),
             Self::Complex(part) => 2 * part.bytes(),
+            Self::OneLane(element) | Self::BitInt(element, _) => element.bytes(),
             Self::Pointer(_) | Self::Image(..) | Self::Event => 8,
             Self::Sampler => 4,
             Self::Array(array) => array.element.size()?.saturating_mul(array.length?),
@@ -219,6 +225,7 @@ impl<'t> Type<'t> {
             Self::Pointer(Qualified { ty: Self::Record(_), .. }) => 1,
             Self::Pointer(pointee) => 1 + pointee.ty.depth(),
             Self::Array(array) => 1 + array.element.depth(),
+            Self::Function(signature) => 1 + signature.result.depth(),
             Self::Record(record) => record.layout.get().map_or(0, |layout| layout.depth),
             _ => 0,
         }
@@ -272,7 +279,22 @@ impl<'t> Type<'t> {
         matches!(self, Self::Number(element, 1) if !element.is_float())
     }
 
-    /// Whether it is an integer of 128 bits.
+    /// Whether it is `char` or `signed char`.
+    pub fn is_char(self) -> bool {
+        matches!(self, Self::Number(Element::Char | Element::SChar, 1))
+    }
+
+    /// Whether it is one of the types that [`super::wrapped`] is about.
+    pub fn is_wrapped(self) -> bool {
+        matches!(self, Self::OneLane(_) | Self::BitInt(..))
+    }
+
+    /// The scalar that holds such a type. Any other stays itself.
+    pub fn unwrapped(self) -> Self {
+        if let Self::OneLane(element) | Self::BitInt(element, _) = self { Self::Number(element, 1) } else { self }
+    }
+
+    /// Whether it is a number of 128 bits.
     pub fn is_wide(self) -> bool {
         self.element().is_some_and(Element::is_wide)
     }
@@ -302,7 +324,8 @@ impl<'t> Type<'t> {
     pub fn lowered(self) -> ir::Type {
         match self {
             Self::Void => ir::Type::VOID,
-            Self::Number(Element::LongLong | Element::ULongLong, _) => ir::Type::I64.with_lanes(2),
+            Self::OneLane(_) | Self::BitInt(..) => self.unwrapped().lowered(),
+            Self::Number(element, _) if element.is_wide() => ir::Type::I64.with_lanes(2),
             Self::Complex(part) => ir::Type::new(part.scalar(), 2),
             Self::Number(element, lanes) => ir::Type::new(element.scalar(), lanes.into()),
             Self::Sampler => ir::Type::I32,
@@ -318,6 +341,10 @@ impl fmt::Display for Type<'_> {
             Self::Void => Base::Void.fmt(out),
             Self::Number(element, lanes) => Base::Number(element, lanes).fmt(out),
             Self::Complex(part) => write!(out, "_Complex {}", Base::Number(part, 1)),
+            Self::OneLane(element) => write!(out, "{}1", Base::Number(element, 1)),
+            Self::BitInt(element, bits) => {
+                write!(out, "{}_BitInt({bits})", if element.is_signed() { "" } else { "unsigned " })
+            }
             Self::Image(kind, access) => Base::Image(kind, access).fmt(out),
             Self::Sampler => Base::Sampler.fmt(out),
             Self::Event => Base::Event.fmt(out),

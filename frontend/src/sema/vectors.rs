@@ -33,10 +33,12 @@ impl<'t> Checker<'t> {
         suffixes.into_iter().rev().try_fold(literal, |base, (suffix, span)| self.suffix(base, suffix, span))
     }
 
-    /// A cast to one of GNU's vectors, from a vector or an integer of the same size, keeps the bits.
+    /// A cast between one of GNU's vectors and an integer of the same size keeps the bits, as does one from a vector.
     fn cast_to(&mut self, value: Node<'t>, to: Qualified<'t>, span: Span) -> Checked<Node<'t>> {
         let has_bits = value.ty.is_vector() || value.ty.is_integer() && !self.session.language.is_legacy;
-        if to.qualifiers.is_gnu_vector && to.ty.is_vector() && has_bits && value.ty.size() == to.ty.size() {
+        let makes_vector = to.qualifiers.is_gnu_vector && to.ty.is_vector() && has_bits;
+        let is_gnu = matches!(value.ty, Type::Number(element, lanes) if self.gnu_vectors.contains(&(element, lanes)));
+        if (makes_vector || is_gnu && to.ty.is_integer()) && value.ty.size() == to.ty.size() {
             return Ok(self.node(to.ty, Kind::Reinterpret(value)));
         }
         self.cast(value, to.ty, span)
@@ -119,7 +121,7 @@ pub fn with_lanes(ty: Type, lanes: u8) -> Type {
 }
 
 /// The lanes that a swizzle names. The halves of a 3-vector are those of a 4-vector.
-fn components(name: &str, lanes: u8) -> Option<Vec<u8>> {
+pub fn components(name: &str, lanes: u8) -> Option<Vec<u8>> {
     let half = lanes.div_ceil(2);
     let letters = |alphabet: &str, text: &str| -> Option<Vec<u8>> {
         text.chars().map(|letter| alphabet.find(letter).map(|lane| lane as u8).filter(|&lane| lane < lanes)).collect()

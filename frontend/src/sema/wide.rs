@@ -1,9 +1,32 @@
-//! Folds operations on 128-bit integers. A constant of one is two words, the low one first.
+//! Folds operations on 128-bit numbers. A constant of one is two words, the low one first.
 
 use davit_ir::{Binary, Compare, Unary};
 
 use super::constants::{Lanes, convert_lane};
 use super::types::{Element, Type};
+use crate::quad;
+
+impl quad::Integer for u128 {
+    fn constant(self, bits: u128) -> Self {
+        bits
+    }
+
+    fn leading_zeros(self) -> Self {
+        u128::leading_zeros(self).into()
+    }
+
+    fn binary(self, op: Binary, other: Self) -> Self {
+        binary(op, self, other).unwrap_or(0)
+    }
+
+    fn compare(self, op: Compare, other: Self) -> Self {
+        compare(op, self, other).into()
+    }
+
+    fn select(self, yes: Self, no: Self) -> Self {
+        if self != 0 { yes } else { no }
+    }
+}
 
 pub fn words(bits: u128) -> Lanes {
     Lanes::from_slice(&[bits as u64, (bits >> 64) as u64])
@@ -15,6 +38,7 @@ pub fn bits(words: &[u64]) -> u128 {
 
 pub fn unary(op: Unary, x: u128) -> Option<u128> {
     Some(match op {
+        Unary::FNeg | Unary::FAbs => quad::unary(op, x),
         Unary::Abs => (x as i128).unsigned_abs(),
         Unary::Clz => x.leading_zeros().into(),
         Unary::Ctz => x.trailing_zeros().into(),
@@ -25,6 +49,7 @@ pub fn unary(op: Unary, x: u128) -> Option<u128> {
 
 pub fn binary(op: Binary, x: u128, y: u128) -> Option<u128> {
     Some(match op.wrapping() {
+        _ if op.is_float() => quad::binary(op, x, y),
         Binary::Add => x.wrapping_add(y),
         Binary::Sub => x.wrapping_sub(y),
         Binary::Mul => x.wrapping_mul(y),
@@ -44,12 +69,20 @@ pub fn binary(op: Binary, x: u128, y: u128) -> Option<u128> {
 
 pub fn compare(op: Compare, x: u128, y: u128) -> bool {
     match op {
+        _ if op.is_float() => quad::compare(op, x, y) != 0,
         Compare::SLt => (x as i128) < y as i128,
         Compare::SLe => x as i128 <= y as i128,
         Compare::ULt => x < y,
         Compare::ULe => x <= y,
         _ => (x == y) == (op == Compare::Eq),
     }
+}
+
+/// A conversion to or from `long double`.
+pub fn convert_quad(lanes: &[u64], from: Element, to: Element, count: u8) -> Lanes {
+    let x = if from.is_wide() { bits(lanes) } else { from.value(lanes[0]) as u128 };
+    let result = quad::convert(x, from, to);
+    if to.is_wide() { words(result) } else { Lanes::from_elem(result as u64 & to.scalar().ones(), count.into()) }
 }
 
 /// A scalar of any other type, as a 128-bit integer. A float that is out of range saturates, as in Clang's folding.

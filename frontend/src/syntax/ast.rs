@@ -73,6 +73,8 @@ pub enum SpecifierKind<'a> {
     Attributes(&'a [Attribute<'a>]),
     AlignAs(Argument<'a>),
     Basic(Basic),
+    /// `_BitInt`, with its width.
+    BitInt(&'a Expr<'a>),
     /// Stands where a declaration names no type at all.
     ImplicitInt,
     /// `__auto_type`.

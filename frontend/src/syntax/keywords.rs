@@ -30,6 +30,7 @@ pub fn keyword(word: &str, version: u16, pack: Option<u8>) -> Option<Terminal> {
         "__real" | "__real__" => Terminal::Prefix(Prefix::Real),
         "__imag" | "__imag__" => Terminal::Prefix(Prefix::Imaginary),
         "__attribute__" | "__attribute" => Terminal::Attribute,
+        "_BitInt" | "_ExtInt" => Terminal::BitInt,
         "_Alignas" => Terminal::AlignAs,
         "_Static_assert" => Terminal::StaticAssert,
         "_Generic" => Terminal::Generic,

@@ -17,9 +17,11 @@ use crate::token::{NEVER_KEYWORD, Pragma, Punct, Token, TokenKind};
 pub enum Terminal {
     Name(Symbol), TypeName(Symbol), Number(Symbol), Character(Symbol), String(Symbol),
     Modifier(Modifier), Basic(Basic), ImplicitInt, Record(RecordKeyword), Enum, TypeOf, Attribute, AlignAs,
-    Measure(Measure), StaticAssert, Generic, AutoType, Asm, LocalLabel,
+    Measure(Measure), StaticAssert, Generic, AutoType, Asm, LocalLabel, BitInt,
     /// The `(` before the names of an old-style definition's parameters.
     OpenNames,
+    /// The `(` before the parameters of a function type that has no name, as in `int (int)`.
+    OpenParams,
     /// The `:` before an enumeration's underlying type.
     EnumBase,
     If, Else, For, While, Do, Switch, Case, Default, Goto, Break, Continue, Return,
@@ -39,6 +41,8 @@ enum After {
     Separator,
     /// Modifiers with no type yet.
     Modifiers,
+    /// A type, and any modifiers and stars after it.
+    Type,
     TagKeyword,
     Tag,
     /// The start of an enumeration's underlying type.
@@ -55,6 +59,10 @@ enum Bracket {
     Block,
     Members,
     List,
+    /// The parameters of a function that is declared at file scope.
+    Params,
+    /// The outer parentheses of an attribute.
+    Attribute,
     Other,
 }
 
@@ -171,6 +179,33 @@ impl<'t, 'a> Terminals<'t, 'a> {
         false
     }
 
+    fn opens_params(&self) -> bool {
+        use Terminal::{Basic, BitInt, Enum, Modifier, Record};
+        let starts_params = |next: &Token| match next.kind {
+            TokenKind::Identifier => match self.keyword(next) {
+                Some(keyword) => matches!(keyword, Basic(_) | BitInt | Enum | Modifier(_) | Record(_)),
+                None => self.is_type(next.symbol) == Some(true),
+            },
+            kind => kind == TokenKind::Punct(Punct::RParen),
+        };
+        self.after == After::Type
+            && !self.in_attribute_keyword
+            && matches!(self.inside(), Some(Bracket::Params | Bracket::Other))
+            && self.ahead().first().is_some_and(starts_params)
+    }
+
+    /// Whether a punctuator starts or ends a declarator whose specifiers name no type.
+    fn ends_untyped(&self, punct: Punct) -> bool {
+        use Punct::*;
+        let is_attribute = self.open.iter().rev().nth(1).is_some_and(|open| open.bracket == Bracket::Attribute);
+        match self.after {
+            _ if self.in_attribute_keyword || is_attribute => false,
+            After::Modifiers => matches!(punct, Star | LParen | RParen | LBracket | Comma | Semicolon | Colon),
+            After::Boundary => self.open.is_empty() && punct == Star,
+            _ => false,
+        }
+    }
+
     fn is_enum_base(&self) -> bool {
         matches!(self.after, After::TagKeyword | After::Tag)
             && self.ahead().first().is_some_and(|next| {
@@ -181,6 +216,8 @@ impl<'t, 'a> Terminals<'t, 'a> {
     fn classify(&mut self, token: Token) -> Result<Terminal, String> {
         let terminal = match token.kind {
             TokenKind::Identifier => Some(self.keyword(&token).unwrap_or_else(|| self.name(token.symbol))),
+            TokenKind::Punct(punct) if self.ends_untyped(punct) => Some(self.insert(Terminal::ImplicitInt)),
+            TokenKind::Punct(Punct::LParen) if self.opens_params() => Some(Terminal::OpenParams),
             TokenKind::Punct(Punct::LParen) if self.opens_names() => Some(Terminal::OpenNames),
             TokenKind::Punct(Punct::Colon) if self.is_enum_base() => Some(Terminal::EnumBase),
             TokenKind::Number => Some(Terminal::Number(token.symbol)),
@@ -208,17 +245,22 @@ impl<'t, 'a> Terminals<'t, 'a> {
         }
         if inner.unwrap_or(outer) || inner.is_none() && self.must_be_type() {
             Terminal::TypeName(symbol)
-        } else if is_new && (self.after == After::Modifiers || self.starts_untyped_function()) {
+        } else if is_new && (self.after == After::Modifiers || self.starts_untyped()) {
             self.insert(Terminal::ImplicitInt)
         } else {
             Terminal::Name(symbol)
         }
     }
 
-    fn starts_untyped_function(&self) -> bool {
-        self.open.is_empty()
-            && self.after == After::Boundary
-            && self.ahead().first().is_some_and(|next| next.kind == TokenKind::Punct(Punct::LParen))
+    /// Whether a name starts an external declaration or a later parameter that has no specifiers.
+    fn starts_untyped(&self) -> bool {
+        use Punct::*;
+        let Some(TokenKind::Punct(next)) = self.ahead().first().map(|next| next.kind) else { return false };
+        match (self.inside(), self.previous) {
+            (None, _) => self.after == After::Boundary && matches!(next, LParen | LBracket | Eq | Comma | Semicolon),
+            (Some(Bracket::Params), Some(Terminal::Comma)) => matches!(next, Comma | RParen),
+            _ => false,
+        }
     }
 
     /// Whether only a type makes sense here, so that an unknown one is reported as such.
@@ -240,15 +282,20 @@ impl<'t, 'a> Terminals<'t, 'a> {
 
     fn follow(&mut self, terminal: Terminal) -> Result<(), String> {
         let after_attribute = std::mem::take(&mut self.in_attribute_keyword);
-        self.previous = Some(terminal);
+        let follows_name = matches!(self.previous.replace(terminal), Some(Terminal::Name(_)));
         self.after = match (terminal, self.after) {
             (Terminal::Attribute | Terminal::AlignAs, after) => {
                 self.in_attribute_keyword = true;
                 after
             }
-            (Terminal::OpenParen, after) if after_attribute => self.push(Bracket::Other, after, After::Other)?,
+            (Terminal::OpenParen, after) if after_attribute => self.push(Bracket::Attribute, after, After::Other)?,
+            (Terminal::OpenParen, _) if follows_name && self.open.is_empty() && !self.has_initializer => {
+                self.push(Bracket::Params, After::Initializer, After::Separator)?
+            }
             (Terminal::OpenParen, After::Control) => self.push(Bracket::Other, After::Other, After::Separator)?,
-            (Terminal::OpenParen, _) => self.push(Bracket::Other, After::Initializer, After::Separator)?,
+            (Terminal::OpenParen | Terminal::OpenParams, _) => {
+                self.push(Bracket::Other, After::Initializer, After::Separator)?
+            }
             (Terminal::OpenNames, _) => {
                 self.in_old_params = true;
                 self.push(Bracket::Other, After::Boundary, After::Other)?
@@ -268,6 +315,9 @@ impl<'t, 'a> Terminals<'t, 'a> {
                 After::Initializer
             }
             (Terminal::Modifier(_), After::Boundary | After::Separator | After::Modifiers) => After::Modifiers,
+            (Terminal::Basic(_), _)
+            | (Terminal::TypeName(_), After::Boundary | After::Separator | After::Modifiers)
+            | (Terminal::Modifier(_) | Terminal::Star, After::Type) => After::Type,
             (Terminal::Record(_) | Terminal::Enum, _) => After::TagKeyword,
             (Terminal::Name(_) | Terminal::TypeName(_), After::TagKeyword) => After::Tag,
             (Terminal::If | Terminal::For | Terminal::While | Terminal::Switch, _) => After::Control,
@@ -353,6 +403,8 @@ impl Position {
                 }
                 // Every supported extension is always usable.
                 TokenKind::Pragma(Pragma::EnableExtension | Pragma::DisableExtension) => {}
+                // Semantic analysis reads these first.
+                TokenKind::Pragma(Pragma::Weak | Pragma::Rename) => {}
                 TokenKind::Identifier if context.symbols.text(symbol) == "__extension__" => {}
                 _ => return,
             }

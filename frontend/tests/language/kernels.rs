@@ -100,3 +100,10 @@ fn programs_may_declare_or_replace_built_ins() {
                   }";
     assert_eq!(run(&[source], [0; 4]), [2, 77, 1, 5]);
 }
+
+#[test]
+fn type_names_leave_out_signed() {
+    let module = module("kernel void k(signed char a, global void *b, long double c, unsigned _BitInt(9) d) {}");
+    let names: Vec<_> = module.kernels[0].params.iter().map(|param| &*param.type_name).collect();
+    assert_eq!(names, ["char", "void*", "long double", "unsigned _BitInt(9)"]);
+}

@@ -56,4 +56,4 @@ macro_rules! programs {
 }
 
 programs!("-cl-std=CL2.0 -Werror": atomics, generic, variables);
-programs!("": aggregates, arithmetic, complex, extensions, halves, initializers, literals, names, statements, vectors, wide);
+programs!("": aggregates, arithmetic, complex, declarations, extensions, halves, initializers, literals, names, scalars, statements, vectors, wide);

@@ -163,3 +163,22 @@ fn the_earliest_stored_programs_have_uniform_groups() {
     let unit = recompile("#davit 1 -cl-std=CL3.0\n kernel void k ( ) { }\n").unit.unwrap();
     assert!(!unit.module.kernels[0].allows_partial_groups);
 }
+
+#[test]
+fn stored_programs_keep_their_types_and_scopes() {
+    let stored = "#davit 3 -cl-std=CL1.2
+        typedef int One __attribute__((ext_vector_type(1)));
+        int f(struct S { int a; } *p) __attribute__((enable_if(0, \"\"))) { return 0; }
+        _Static_assert(__builtin_types_compatible_p(signed char, char) && sizeof(abs((signed char)1)) == 1);
+        _Static_assert(sizeof(1.0L) == 8 && ((One)1 == (One)1) == 1 && sizeof(struct S) == 4);
+        kernel void k(global int *out) { int _BitInt = f(0); if (sizeof(enum {A})) {} *out = A + _BitInt; }\n";
+    let output = recompile(stored);
+    assert!(output.unit.is_some(), "{}", output.log);
+}
+
+#[test]
+fn pragmas_about_declarations_are_stored() {
+    let source = [include_str!("programs/check.h"), include_str!("programs/declarations.cl")].concat();
+    let unit = crate::build(&source, "").unit.unwrap();
+    assert_eq!(recompile(&unit.preprocessed).unit.unwrap().module.to_string(), unit.module.to_string());
+}

@@ -29,6 +29,7 @@ pub enum Form {
     Scale(&'static str, Element, Element),
     /// One whose result becomes this integer.
     Round(&'static str, Element, Element),
+    NextToward(Element),
     Complex,
     OfComplex(&'static str, Element),
     LoadHalf(Element),
@@ -89,6 +90,7 @@ impl Form {
             "canonicalize" => Self::Maths("__canonicalize", element),
             "ldexp" | "scalbn" => Self::Scale("ldexp", element, Element::Int),
             "scalbln" => Self::Scale("ldexp", element, Element::Long),
+            "nexttoward" => Self::NextToward(element),
             "powi" => Self::Scale("pown", element, Element::Int),
             "lrint" => Self::Round("rint", element, Element::Long),
             "llrint" => Self::Round("rint", element, Element::LongLong),
@@ -170,10 +172,12 @@ impl<'t> Checker<'t> {
                     self.scalars(call, element).and_then(|[x]| self.call_builtin(function, &[x], call.span))?;
                 Ok(self.converted(rounded, Type::Number(integer, 1)))
             }
+            Form::NextToward(element) => self.next_toward(call, Type::Number(element, 1)),
             Form::Complex => match self.values(call)? {
                 [re, im]
                     if let Type::Number(element, 1) = re.ty
                         && element.is_float()
+                        && !element.is_wide()
                         && im.ty == re.ty =>
                 {
                     Ok(self.complex_of([re, im], element))
@@ -217,6 +221,18 @@ impl<'t> Checker<'t> {
         })
     }
 
+    /// The direction is a `long double`, which may differ from `x` and yet round to it.
+    fn next_toward(&mut self, call: &mut Call<'_, 't>, ty: Type<'t>) -> Checked<Node<'t>> {
+        let [x, y] = self.values(call)?;
+        let x = self.assigned(x, ty, call.span).and_then(|x| self.kept(call, x))?;
+        let y = self.assigned(y, Type::LONG_DOUBLE, call.span).and_then(|y| self.kept(call, y))?;
+        let ([_, infinity, sign], from) = (landmarks(ty), self.converted(x, y.ty));
+        let down =
+            self.either(self.test(Compare::FLt, y, from), self.constant(ty, sign | infinity), self.converted(y, ty));
+        let goal = self.either(self.test(Compare::FLt, from, y), self.constant(ty, infinity), down);
+        self.call_builtin("nextafter", &[x, goal], call.span)
+    }
+
     fn of_complex(&mut self, call: &mut Call<'_, 't>, function: &str, element: Element) -> Checked<Node<'t>> {
         let [z] = self.values(call)?;
         let z = self.assigned(z, Type::Complex(element), call.span).and_then(|z| self.kept(call, z))?;
@@ -248,7 +264,11 @@ impl<'t> Checker<'t> {
     }
 
     fn kept_float(&mut self, call: &mut Call<'_, 't>, x: Node<'t>) -> Checked<Node<'t>> {
-        if x.ty.is_float() { self.kept(call, x) } else { self.unfit(call, "a floating-point number", x.ty) }
+        match x.ty {
+            ty if ty.is_float() && ty.is_wide() => self.unfit(call, "a floating-point number of up to 64 bits", ty),
+            ty if ty.is_float() => self.kept(call, x),
+            ty => self.unfit(call, "a floating-point number", ty),
+        }
     }
 
     /// Two arguments, after the usual arithmetic conversions.

@@ -79,7 +79,7 @@ impl<'t> Checker<'t> {
     }
 
     /// A signal would end the host's process, so this says where it is and fails the launch.
-    fn trap(&mut self, span: Span) -> Checked<Node<'t>> {
+    pub(super) fn trap(&mut self, span: Span) -> Checked<Node<'t>> {
         self.frame(span)?.returns = true;
         let position = self.session.sources.position(span);
         let place = position.map(|at| format!("{}:{}", at.name.replace('%', "%%"), at.line)).unwrap_or_default();

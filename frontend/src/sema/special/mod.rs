@@ -3,6 +3,7 @@
 //! A form that Clang folds is made of plain nodes, so that it is constant when its arguments are. The others call the
 //! functions in `library/clang`. Names are matched in code, since a table of them would be relocated at start-up.
 
+mod alloca;
 mod atomics;
 mod floats;
 mod hints;
@@ -13,6 +14,7 @@ mod vectors;
 
 use davit_ir::{Binary, Compare, Space};
 
+pub use self::alloca::Heap;
 use super::spaces::Question;
 use super::tree::{Kind, Node, Place};
 use super::types::{Element, Qualified, Qualifiers, Type};
@@ -30,12 +32,18 @@ enum Form {
     Type(types::Form),
     Vector(vectors::Form),
     Printf,
+    /// With whether it takes an alignment.
+    Alloca(bool),
 }
 
 impl Form {
     fn named(name: &str) -> Option<Self> {
         let name = match name {
             "__builtin_printf" => return Some(Self::Printf),
+            "__builtin_alloca" | "__builtin_alloca_uninitialized" => return Some(Self::Alloca(false)),
+            "__builtin_alloca_with_align" | "__builtin_alloca_with_align_uninitialized" => {
+                return Some(Self::Alloca(true));
+            }
             "__arithmetic_fence" => &name[2..],
             _ if let Some(name) = name.strip_prefix("__builtin_") => name,
             _ => return atomics::Form::named(name).map(Self::Atomic),
@@ -108,6 +116,7 @@ impl<'t> Checker<'t> {
             Some(Form::Memory(form)) => self.memory_form(form, call),
             Some(Form::Type(form)) => self.type_form(form, call),
             Some(Form::Vector(form)) => self.vector_form(form, call),
+            Some(Form::Alloca(has_alignment)) => self.alloca(call, has_alignment),
             Some(Form::Printf) => self.printf(arguments, name.span),
             None => Err(self.unknown("call to the undeclared function", name)),
         }?;

@@ -47,7 +47,8 @@ impl Form {
 fn type_class(ty: Type) -> i64 {
     match ty {
         Type::Void => 0,
-        Type::Number(_, 2..) => 19,
+        Type::BitInt(..) => 18,
+        Type::Number(_, 2..) | Type::OneLane(_) => 19,
         Type::Number(Element::Bool, _) => 4,
         Type::Number(element, _) if element.is_float() => 8,
         Type::Number(..) => 1,
@@ -71,7 +72,10 @@ impl<'t> Checker<'t> {
         match form {
             Form::ConstantP => {
                 let [value] = self.unevaluated(|this| this.values(call))?;
-                Ok(self.constant(Type::INT, self.folded(value).is_some().into()))
+                Ok(match self.in_condition {
+                    true => self.node(Type::INT, Kind::IsConstant(value)),
+                    false => self.constant(Type::INT, self.folded(value).is_some().into()),
+                })
             }
             Form::ChooseExpr => {
                 let [test, yes, no] = self.exactly(call)?;

@@ -107,6 +107,7 @@ impl<'t> Checker<'t> {
         }
         let by_sign = |if_signed, otherwise| if element.is_signed() { if_signed } else { otherwise };
         match (op, element.is_float(), args) {
+            (_, true, _) if ty.is_wide() => self.unfit(call, "a floating-point number of up to 64 bits", ty),
             (Lanewise::Abs, true, _) => self.maths(call, "fabs", args),
             (Lanewise::Max, true, _) => self.maths(call, "fmax", args),
             (Lanewise::Min, true, _) => self.maths(call, "fmin", args),

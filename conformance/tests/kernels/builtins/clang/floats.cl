@@ -42,4 +42,7 @@ kernel void k(global int *state) {
 #else
     state[1] += 2;
 #endif
+
+    CHECK(__builtin_nexttowardf(ONE, 1 + 0x1p-100L) == 0x1.000002p0f && __builtin_nexttowardf(ONE, 1) == 1);
+    CHECK(__builtin_nexttoward(ONE, 1 - 0x1p-100L) == 0x1.fffffffffffffp-1 && isnan(__builtin_nexttoward(ONE, NAN)));
 }

@@ -32,4 +32,12 @@ kernel void k(global int *state) {
     CHECK(__builtin_stpcpy(other, "ab") == other + 2 && __builtin_strcat(other, "cd") == other && HOLDS(other, "abcd\0"));
     CHECK(__builtin_strncat(other, "efg", 2) == other && HOLDS(other, "abcdef\0"));
     CHECK(__builtin_strncpy(other, "x", 3) == other && HOLDS(other, "x\0\0def") && !__builtin_strncmp(other, "x", 9));
+
+    int *rows[3];
+    for (int row = 0; row < 3; row++) {
+        rows[row] = __builtin_alloca((row + ONE) * sizeof(int));
+        for (int column = 0; column <= row; column++) rows[row][column] = 10 * row + column;
+    }
+    CHECK(rows[0][0] == 0 && rows[ONE][1] == 11 && rows[2][0] == 20 && (size_t)rows[ONE] % 16 == 0);
+    CHECK((size_t)__builtin_alloca_with_align(ONE, 512) % 64 == 0);
 }

@@ -34,7 +34,7 @@ fn assert_traps(source: &str) {
     assert_eq!(launch(&program, &queue(), -1), (0, (0..ITEMS as i32).collect()), "{source}");
 }
 
-const SOURCES: [&str; 4] = [
+const SOURCES: [&str; 5] = [
     "kernel void k(global int *out, int culprit) {
         int i = get_global_id(0);
         i != culprit ? (void)0 : __builtin_debugtrap();
@@ -58,6 +58,11 @@ const SOURCES: [&str; 4] = [
             require(n < 1 || i != culprit);
         }
         out[i] = ids[31 - own];
+    }",
+    "kernel void k(global int *out, int culprit) {
+        int i = get_global_id(0), *own = __builtin_alloca(i == culprit ? -1 : 4 * i + 4);
+        own[i] = i;
+        out[i] = own[i];
     }",
     // The load must not move above the test that guards it.
     "void require(bool holds) { if (!holds) __builtin_trap(); }
