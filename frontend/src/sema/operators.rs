@@ -93,7 +93,7 @@ impl<'t> Checker<'t> {
     pub(super) fn binary(&mut self, op: Operator, left: Node<'t>, right: Node<'t>, span: Span) -> Checked<Node<'t>> {
         use Operator::*;
         match (op, left.ty, right.ty) {
-            _ if left.ty.is_wrapped() || right.ty.is_wrapped() => self.wrapped_binary(op, left, right, span),
+            _ if left.ty.is_wrapped() || right.ty.is_wrapped() => self.wrapped_binary(op, [left, right], span),
             (LogicalAnd | LogicalOr, ..) => self.logical(op == LogicalAnd, left, right, span),
             (_, Type::Complex(_), _) | (_, _, Type::Complex(_)) => self.complex_binary(op, left, right, span),
             (Lt | Gt | Le | Ge | Eq | Ne, ..) => self.comparison(op, left, right, span),

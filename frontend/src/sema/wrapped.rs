@@ -72,22 +72,16 @@ impl<'t> Checker<'t> {
         })
     }
 
-    pub(super) fn wrapped_binary(
-        &mut self,
-        op: Operator,
-        left: Node<'t>,
-        right: Node<'t>,
-        span: Span,
-    ) -> Checked<Node<'t>> {
+    pub(super) fn wrapped_binary(&mut self, op: Operator, [left, right]: [Node<'t>; 2], at: Span) -> Checked<Node<'t>> {
         use Operator::*;
         let is_plain = |ty: Type| ty.is_vector() || ty.pointee().is_some();
         if [left, right].iter().any(|it| matches!(it.ty, Type::OneLane(_))) && !is_plain(left.ty) && !is_plain(right.ty)
         {
-            return self.binary(op, self.doubled(left), self.doubled(right), span).map(|both| self.halved(both));
+            return self.binary(op, self.doubled(left), self.doubled(right), at).map(|both| self.halved(both));
         }
         let common = common_type(left.ty, right.ty).filter(|_| !matches!(op, Shl | Shr | LogicalAnd | LogicalOr));
         let [x, y] = [left, right].map(|it| self.unwrapped(common.map_or(it, |ty| self.converted(it, ty))));
-        let result = self.binary(op, x, y, span)?;
+        let result = self.binary(op, x, y, at)?;
         Ok(match (op, common.unwrap_or(left.ty)) {
             (Lt | Gt | Le | Ge | Eq | Ne | LogicalAnd | LogicalOr, _) => result,
             (_, ty @ Type::BitInt(..)) if result.ty.is_integer() => self.wrapped(result, ty),
