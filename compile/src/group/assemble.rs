@@ -2,6 +2,7 @@
 
 mod body;
 mod guard;
+mod position;
 mod rounds;
 mod rows;
 mod sections;
@@ -12,7 +13,8 @@ use davit_ir::{Binary, Block, Builder, Compare, Function, Space, Terminator, Typ
 use rustc_hash::FxHashMap;
 
 use self::body::Body;
-use self::rows::{Group, Runner};
+use self::position::Group;
+use self::rows::Runner;
 use self::sections::Section;
 use super::bind::Frame;
 use super::cells::NEXT_REGION;
