@@ -41,8 +41,10 @@ impl Checked {
 fn written_buffers(module: &Module, kernel: &Kernel, target: Target) -> Result<Vec<usize>, Error> {
     let unit = inline::run(module, kernel, target)?;
     let function = &unit.functions[FunctionId::from_u32(0)];
-    let aliases =
-        Aliases::new(function, MemoryFacts { is_kernel: true, distinct_buffers: true, callees: &unit.callees });
+    let aliases = Aliases::new(
+        function,
+        MemoryFacts { is_kernel: true, own_params: u32::MAX, distinct_buffers: true, callees: &unit.callees },
+    );
     let is_written = |&index: &usize| {
         kernel.params[index].kind == ParamKind::Pointer(Space::Global)
             && !aliases.is_read_only(&aliases.place(function, Space::Global, function.params()[index], None))

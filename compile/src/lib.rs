@@ -23,4 +23,4 @@ pub use error::Error;
 pub use limits::check_limits;
 pub use observer::Observer;
 pub use pipeline::{Compiler, Options};
-pub use plan::{Plan, Strategy, Survey};
+pub use plan::{Lanes, Plan, Strategy, Survey, Way};

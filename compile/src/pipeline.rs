@@ -9,12 +9,14 @@ use crate::analysis::alias::MemoryFacts;
 use crate::analysis::calls::reachable;
 use crate::analysis::extents::Extents;
 use crate::backend::{self, MachineCode};
+use crate::group::survey::Form;
 use crate::group::{self, Setting, bind, interchange, sub_groups, survey};
 use crate::layout::Layout;
 use crate::opt::inline::{self, Unit};
 use crate::opt::load_forwarding::constant_from_bytes;
 use crate::opt::rewrite::rewrite;
 use crate::opt::{self, Knowledge, Substitution};
+use crate::vector::along::jam;
 use crate::{Assumptions, Checks, Error, Observer, Plan, Survey};
 
 #[derive(Clone, Copy, Debug)]
@@ -33,7 +35,7 @@ pub struct Compiler<'a> {
     observer: Observer<'a>,
     unit: Unit,
     /// The kernel with its vectors split and, if it computes with any, whole.
-    forms: Vec<Function>,
+    forms: Vec<Form>,
     readable_bytes: Vec<u64>,
     uses_local_size: bool,
     sees_groups: bool,
@@ -115,15 +117,21 @@ impl<'a> Compiler<'a> {
         self.wants_long_rows = assumptions.checks.has_small_ids && interchange::run(&mut whole, &self.knowledge(true));
         opt::optimise_loops(&mut whole, &self.knowledge(true));
         self.observer.function("optimised", &whole)?;
-        self.forms = self.forms_of(whole);
-        self.observer.function("split", &self.forms[0])?;
+        self.forms = self.forms_of(whole).into_iter().map(|it| Form::new(it, self.options.vectorise)).collect();
+        self.observer.function("split", &self.forms[0].alone)?;
         Ok(())
     }
 
     fn knowledge(&self, is_kernel: bool) -> Knowledge<'_> {
         let Assumptions { checks: Checks { distinct_buffers, .. }, arguments, .. } = self.assumptions;
+        let own_params = (self.kernel.params.len() + group::Hidden::TYPES.len()) as u32;
         Knowledge {
-            memory: MemoryFacts { is_kernel, distinct_buffers: *distinct_buffers, callees: &self.unit.callees },
+            memory: MemoryFacts {
+                is_kernel,
+                own_params,
+                distinct_buffers: *distinct_buffers,
+                callees: &self.unit.callees,
+            },
             globals: &self.module.globals,
             argument_spaces: &self.unit.argument_spaces,
             readable_bytes: &self.readable_bytes,
@@ -139,6 +147,8 @@ impl<'a> Compiler<'a> {
             group_size: self.group_size(),
             sub_group_width: self.sub_group_size.filter(|&size| size > 1),
             target: self.options.target,
+            vectorises_alone: self.options.vectorise,
+            may_reassociate: self.module.may_reassociate,
             observer: self.observer,
         }
     }
@@ -203,28 +213,46 @@ impl<'a> Compiler<'a> {
     pub fn survey(&self) -> Survey {
         // Sub-groups of one work-item run in turn, as wider ones do.
         let (may_choose, setting) = (self.options.vectorise && self.sub_group_size.is_none(), self.setting());
-        let (alone, along) = survey::run(&self.forms, may_choose, setting);
+        let survey::Costs { alone, cost_with_scalar_loops, nearest_axis, along } =
+            survey::run(&self.forms, may_choose, setting);
         let Self { uses_local_size, sees_groups, wants_long_rows, .. } = *self;
         let has_atomic = |function: &Function| function.insts().any(|it| matches!(function[it].op, Op::Atomic(..)));
         let (has_atomics, sub_group_width) = (self.unit.functions.values().any(has_atomic), setting.sub_group_width);
-        Survey { uses_local_size, sees_groups, wants_long_rows, has_atomics, sub_group_width, alone, along }
+        let may_switch = may_choose && !has_atomics && !setting.may_reassociate;
+        Survey {
+            uses_local_size,
+            sees_groups,
+            wants_long_rows,
+            has_atomics,
+            sub_group_width,
+            may_switch,
+            alone,
+            cost_with_scalar_loops,
+            nearest_axis,
+            along,
+        }
     }
 
     /// Refuses a kernel whose private memory no launch could have.
     pub fn check_private_memory(&self) -> Result<(), Error> {
         let callees = self.unit.functions.values().skip(1);
         callees.into_iter().try_for_each(|callee| backend::check_slots(&opt::copier::compacted(callee)))?;
-        group::check_frame(self.forms[0].clone(), self.setting())
+        group::check_frame(self.forms[0].alone.clone(), self.setting())
     }
 
     /// The kernel as one optimised work-item.
     pub fn optimised(&self) -> &Function {
-        &self.forms[self.forms.len() - 1]
+        &self.forms[self.forms.len() - 1].alone
     }
 
     pub fn machine_code(&self, plan: Plan, layout: &Layout) -> Result<(MachineCode, Needs), Error> {
-        let form = self.forms[usize::from(plan.keeps_vectors)].clone();
-        let (kernel, needs) = group::form(form, plan, self.setting())?;
+        let form = &self.forms[usize::from(plan.keeps_vectors)];
+        let form = if plan.width > 1 { form.across() } else { &form.alone }.clone();
+        let (mut kernel, needs) = group::form(form, plan, self.setting())?;
+        if plan.width == 1 && self.options.vectorise {
+            opt::simplify(&mut kernel);
+            jam::run(&mut kernel, self.setting().for_loops(), self.observer);
+        }
         let mut functions = PrimaryMap::<FunctionId, Function>::from_iter([kernel]);
         functions.extend(self.unit.functions.values().skip(1).cloned());
         for (id, function) in &mut functions {

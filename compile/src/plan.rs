@@ -8,6 +8,11 @@ const PIECES_PER_THREAD: u64 = 64;
 const MAX_CHOSEN_GROUP: u64 = 256;
 /// So many work-items use whole cache lines, if their elements have four bytes.
 const MIN_COLUMN_WIDTH: u64 = 16;
+/// The first dimension is what programs are usually written for, so another must be this much cheaper.
+const OTHER_AXIS: f32 = 1.25;
+/// How far wrong an estimate may be, beside another.
+const DOUBT: f32 = 2.5;
+const MAX_RIVALS: usize = 2;
 
 /// One way to run a kernel.
 #[derive(Clone, Copy, Debug, Default)]
@@ -23,6 +28,25 @@ pub struct Strategy {
     pub wants_columns: bool,
 }
 
+/// What the lanes of vectors hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lanes {
+    Items,
+    /// Work-items, but only as many as fill one vector.
+    FewItems,
+    /// Rounds of one work-item's loops, and neighbouring elements of its records.
+    Rounds,
+    /// Only the elements.
+    Elements,
+}
+
+/// One of a survey's strategies, with the dimension of the innermost loop over work-items.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Way {
+    pub axis: u8,
+    pub lanes: Lanes,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Survey {
     /// Whether the local size can affect the results.
@@ -35,7 +59,13 @@ pub struct Survey {
     pub has_atomics: bool,
     /// If there is one, each chunk must be one sub-group, whatever that costs.
     pub sub_group_width: Option<u16>,
+    /// Whether every way gives the same bits, so that launches may take turns.
+    pub may_switch: bool,
     pub alone: Strategy,
+    /// What that costs if its loops stay scalar.
+    pub cost_with_scalar_loops: f32,
+    /// The dimension along which work-items that run alone should follow each other.
+    pub nearest_axis: u8,
     /// With lanes along each dimension.
     pub along: [Option<Strategy>; 3],
 }
@@ -52,6 +82,8 @@ pub struct Plan {
     pub has_remainder: bool,
     /// Whether the source's vectors stay whole.
     pub keeps_vectors: bool,
+    /// Whether a work-item that runs alone has its loops vectorised.
+    pub vectorises_loops: bool,
     /// Whether a group runs as one row, since its sub-groups go on from the end of one row to the next.
     pub is_linear: bool,
     /// The dimensions in which a group surely has size 1, as it runs.
@@ -69,28 +101,81 @@ impl Plan {
 }
 
 impl Survey {
-    /// The plan, and the size of a group. Unless the kernel sees groups, the last in a dimension may be smaller.
+    /// The plan for the way that should be fastest, and the size of a group.
     #[inline]
     pub fn plan(&self, range: &NdRange, threads: u64) -> (Plan, [u64; 3]) {
-        let total = range.global.iter().fold(1u64, |total, &size| total.saturating_mul(size));
-        let longest_row = |axis: usize| match range.local {
+        self.plan_for(self.favourite(range, threads), range, threads)
+    }
+
+    #[inline]
+    fn longest_row(&self, axis: usize, range: &NdRange, threads: u64) -> u64 {
+        match range.local {
             Some(local) if self.sees_groups => local[axis],
-            _ if self.sees_groups => chosen_row(range.global[axis], total / threads),
-            _ => range.global[axis].min((total / threads).max(1)),
-        };
-        if let Some(width) = self.sub_group_width {
-            return plan_for_sub_groups(range, width, range.local.unwrap_or_else(|| [longest_row(0), 1, 1]));
+            _ if self.sees_groups => chosen_row(range.global[axis], items(range) / threads),
+            _ => range.global[axis].min((items(range) / threads).max(1)),
         }
-        let cost = |axis: usize| {
-            let (way, row) = (self.along[axis]?, longest_row(axis));
-            Some(way.cost * row.saturating_add(row.wrapping_neg() % u64::from(way.narrow_width)) as f32 / row as f32)
+    }
+
+    /// The cost with lanes along a dimension, counting those that the ends of rows leave empty.
+    #[inline]
+    fn cost_along(&self, axis: u8, range: &NdRange, threads: u64) -> Option<f32> {
+        let (way, row) = (self.along[usize::from(axis)]?, self.longest_row(axis.into(), range, threads));
+        let lanes = row.saturating_add(row.wrapping_neg() % u64::from(way.narrow_width));
+        (row > 1).then(|| way.cost * lanes as f32 / row as f32 * if axis == 0 { 1.0 } else { OTHER_AXIS })
+    }
+
+    /// The way that should be fastest.
+    #[inline]
+    pub fn favourite(&self, range: &NdRange, threads: u64) -> Way {
+        let costs = (0..3).filter_map(|axis| Some((axis, self.cost_along(axis, range, threads)?)));
+        let best = costs.min_by(|a, b| a.1.total_cmp(&b.1)).filter(|best| best.1 < self.alone.cost);
+        best.map_or_else(|| self.alone_with(Lanes::Rounds, range), |(axis, _)| Way { axis, lanes: Lanes::Items })
+    }
+
+    #[inline]
+    fn alone_with(&self, lanes: Lanes, range: &NdRange) -> Way {
+        // Where the program leaves the choice, a group that can tell is one row, and must not grow too short.
+        let is_free = range.local.is_some() || !self.sees_groups || range.global[0] == 1;
+        Way {
+            axis: if is_free && range.global[usize::from(self.nearest_axis)] > 1 { self.nearest_axis } else { 0 },
+            lanes,
+        }
+    }
+
+    /// Other ways that may well be faster than the favourite, likeliest first.
+    pub fn rivals(&self, range: &NdRange, threads: u64) -> Vec<Way> {
+        let favourite = self.favourite(range, threads);
+        let along = |axis: u8| Some((Way { axis, lanes: Lanes::Items }, self.cost_along(axis, range, threads)?));
+        let mut ways: Vec<(Way, f32)> = (0..3).filter_map(along).collect();
+        let with = |lanes: Lanes| self.alone_with(lanes, range);
+        ways.push((with(Lanes::Rounds), self.alone.cost));
+        if self.cost_with_scalar_loops > self.alone.cost {
+            ways.push((with(Lanes::Elements), self.cost_with_scalar_loops));
+        }
+        let least = ways.iter().map(|it| it.1).fold(f32::MAX, f32::min);
+        // A kernel that can tell would see the size of its groups change.
+        let size = |way: Way| Some(self.plan_for(way, range, threads).1).filter(|_| self.sees_groups);
+        ways.retain(|&(way, cost)| way != favourite && cost <= DOUBT * least && size(way) == size(favourite));
+        ways.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let (plan, _) = self.plan_for(favourite, range, threads);
+        let fewer = (plan.width > plan.narrow_width).then_some(Way { lanes: Lanes::FewItems, ..favourite });
+        ways.into_iter().map(|it| it.0).chain(fewer).take(if self.may_switch { MAX_RIVALS } else { 0 }).collect()
+    }
+
+    /// The plan, and the size of a group. Unless the kernel sees groups, the last in a dimension may be smaller.
+    #[inline]
+    pub fn plan_for(&self, Way { axis, lanes }: Way, range: &NdRange, threads: u64) -> (Plan, [u64; 3]) {
+        if let Some(width) = self.sub_group_width {
+            let size = range.local.unwrap_or_else(|| [self.longest_row(0, range, threads), 1, 1]);
+            return plan_for_sub_groups(range, width, size);
+        }
+        let (axis, total) = (usize::from(axis), items(range));
+        let row = self.longest_row(axis, range, threads);
+        let way = match (lanes, self.along[axis]) {
+            (Lanes::Items, Some(way)) => way,
+            (Lanes::FewItems, Some(way)) => Strategy { width: way.narrow_width, ..way },
+            _ => self.alone,
         };
-        // The first dimension is what programs are usually written for.
-        let cost = |axis: usize| cost(axis).map(|cost| if axis == 0 { cost } else { 1.25 * cost });
-        let best = (0..3).filter_map(|axis| Some((axis, cost(axis)?))).min_by(|a, b| a.1.total_cmp(&b.1));
-        let axis = best.map_or(0, |best| best.0);
-        let row = longest_row(axis);
-        let way = best.filter(|best| row > 1 && best.1 < self.alone.cost).and(self.along[axis]).unwrap_or(self.alone);
         let widths = std::iter::successors(Some(way.width), |&width| (width > way.narrow_width).then_some(width / 2));
         let is_worthwhile = |&width: &u16| row % u64::from(width) * 8 < row;
         let width = widths.into_iter().find(is_worthwhile).unwrap_or(way.narrow_width);
@@ -118,6 +203,7 @@ impl Survey {
             narrow_width: way.narrow_width,
             has_remainder: !(size[axis] | range.global[axis]).is_multiple_of(width.into()),
             keeps_vectors: way.keeps_vectors,
+            vectorises_loops: lanes == Lanes::Rounds,
             is_linear: false,
             is_flat: [0, 1, 2].map(|dimension| dimension >= range.dimensions),
         };
@@ -125,11 +211,28 @@ impl Survey {
     }
 }
 
+#[inline]
+fn items(range: &NdRange) -> u64 {
+    range.global.iter().fold(1, |total, &size| total.saturating_mul(size))
+}
+
 fn plan_for_sub_groups(range: &NdRange, width: u16, size: [u64; 3]) -> (Plan, [u64; 3]) {
     let has_remainder = !(size[0] | range.global[0]).is_multiple_of(width.into());
     let is_linear = has_remainder && size[1] * size[2] > 1;
     let is_flat = [0, 1, 2].map(|dimension| dimension >= if is_linear { 1 } else { range.dimensions });
-    (Plan { axis: 0, width, narrow_width: width, has_remainder, keeps_vectors: false, is_linear, is_flat }, size)
+    (
+        Plan {
+            axis: 0,
+            width,
+            narrow_width: width,
+            has_remainder,
+            keeps_vectors: false,
+            vectorises_loops: false,
+            is_linear,
+            is_flat,
+        },
+        size,
+    )
 }
 
 /// A divisor of `global` for a group's length: a long one, best of all one that vectors divide.

@@ -23,6 +23,8 @@ pub struct Code {
     pub constants: Arc<Aligned>,
     /// Where its running time is added up, unless it is specialised.
     pub spent: Option<Arc<AtomicU64>>,
+    /// How many launches it has finished, and their nanoseconds. Two at once may count as one.
+    pub usage: [AtomicU64; 2],
 }
 
 /// Machine code that has just been made, or fetched from the store.

@@ -11,12 +11,11 @@ use davit_compile::{Assumptions, Plan};
 use davit_ir::Module;
 use davit_target::Target;
 
-use crate::code::Code;
 use crate::facts::{Facts, Heat, refinement};
 use crate::launch::pack;
 use crate::source::{Listing, Source};
 use crate::variables::Variables;
-use crate::version::{Demand, Version};
+use crate::version::{Choice, Demand, Version};
 use crate::{Error, Launch, NewCode, Settings};
 
 pub struct Kernel {
@@ -38,7 +37,7 @@ struct State {
     is_specialising: bool,
 }
 
-/// Faster code that a launch would have liked. [`Kernel::specialise`] makes it, on any thread.
+/// Faster code that a launch would have liked, or other work that can wait. [`Kernel::specialise`] makes it, on any thread.
 pub struct Specialisation {
     wanted: Wanted,
     demand: Demand,
@@ -47,6 +46,9 @@ pub struct Specialisation {
 enum Wanted {
     Version(Assumptions),
     Code(Arc<Version>, Plan),
+    Tuning(Arc<Version>),
+    /// Only that what has been made be stored.
+    Flush,
 }
 
 /// Clears `State::is_compiling`, even after a panic.
@@ -117,20 +119,24 @@ impl Kernel {
         let (block, local_bytes) = pack(layout, arguments)?;
         let facts = Facts::new(&range, arguments, &block, &layout.argument_offsets);
         let mut state = self.state();
-        let ((code, plan, size), better) = loop {
+        let mut has_compiled = false;
+        let (Choice { code, plan, size, trial }, mut better) = loop {
             if let Some(found) = self.choose(&mut state, &facts, demand) {
                 break found;
             }
             if !state.is_compiling {
                 self.compile(state, &facts, demand, tell)?;
-                state = self.state();
+                (state, has_compiled) = (self.state(), true);
             } else {
                 state = self.compiled.wait(state).unwrap_or_else(PoisonError::into_inner);
             }
         };
         drop(state);
+        if has_compiled && better.is_none() && self.source.has_unsaved() {
+            better = Some(Wanted::Flush);
+        }
         *wanted = better.map(|wanted| Specialisation { wanted, demand }.into());
-        Launch::new(code, plan, &range, size, block, local_bytes)
+        Launch::new(code, plan, &range, size, block, local_bytes, trial)
     }
 
     /// The best code that exists, and better code to ask for.
@@ -138,18 +144,22 @@ impl Kernel {
     fn choose(&self, state: &mut State, facts: &Facts, demand: Demand) -> Option<(Choice, Option<Wanted>)> {
         let mut wanted = None;
         for version in state.versions.iter().rev().filter(|version| facts.satisfy(&version.assumptions)) {
-            let (plan, size) = version.survey.plan(&demand.range, demand.threads);
-            let Some(code) = version.code_for(plan) else {
-                wanted =
-                    wanted.or_else(|| version.assumptions.is_specialised.then(|| Wanted::Code(version.clone(), plan)));
-                continue;
+            let choice = match version.choose(demand) {
+                Ok(choice) => choice,
+                Err(plan) => {
+                    let is_optional = version.assumptions.is_specialised;
+                    wanted = wanted.or_else(|| is_optional.then(|| Wanted::Code(version.clone(), plan)));
+                    continue;
+                }
             };
             if state.is_specialising {
-                return Some(((code, plan, size), None));
+                return Some((choice, None));
             }
-            let wanted = wanted.or_else(|| self.refine(&mut state.heat, version, facts).map(Wanted::Version));
+            let wanted = wanted
+                .or_else(|| self.refine(&mut state.heat, version, facts).map(Wanted::Version))
+                .or_else(|| version.wants_tuning(&choice.code).then(|| Wanted::Tuning(version.clone())));
             state.is_specialising = wanted.is_some();
-            return Some(((code, plan, size), wanted));
+            return Some((choice, wanted));
         }
         None
     }
@@ -181,7 +191,7 @@ impl Kernel {
         let _turn = Turn(self);
         let wanted = match found {
             Some(version) => {
-                let (plan, _) = version.survey.plan(&demand.range, demand.threads);
+                let plan = version.plan(demand);
                 Wanted::Code(version, plan)
             }
             None if self.source.settings.specialise_at_once => Wanted::Version(facts.specialised(signature, function)),
@@ -193,6 +203,8 @@ impl Kernel {
     fn make(&self, wanted: &Wanted, demand: Demand, tell: &dyn Fn(NewCode)) -> Result<(), Error> {
         match wanted {
             Wanted::Code(version, plan) => drop(version.add_code(&self.source, *plan, None, Instant::now(), tell)?),
+            Wanted::Tuning(version) => version.tune(&self.source, demand, tell)?,
+            Wanted::Flush => {}
             Wanted::Version(assumptions) => {
                 let version = Version::new(&self.source, assumptions, demand, tell)?;
                 let mut state = self.state();
@@ -206,11 +218,10 @@ impl Kernel {
 
     /// Later launches use what this makes. It is only a short cut, so after a failure the kernel asks for no other.
     pub fn specialise(&self, specialisation: &Specialisation, tell: &dyn Fn(NewCode)) {
-        if self.make(&specialisation.wanted, specialisation.demand, tell).is_ok() {
+        let Specialisation { wanted, demand } = specialisation;
+        if !matches!(wanted, Wanted::Flush) && self.make(wanted, *demand, tell).is_ok() {
             self.state().is_specialising = false;
         }
+        self.source.flush();
     }
 }
-
-/// Code, its plan, and the size of a group.
-type Choice = (Arc<Code>, Plan, [u64; 3]);

@@ -14,7 +14,9 @@ use davit_system::cpu;
 
 use crate::Error;
 use crate::code::Code;
+use crate::contest::Trial;
 use crate::memory::Block;
+use crate::traps::Exit;
 use crate::workspace::with_workspace;
 
 /// # Safety
@@ -62,6 +64,7 @@ pub struct Launch {
     /// Where the shared cells and the frames start, after local memory, and where they end.
     offsets: [usize; 3],
     watch: Option<Box<Watch>>,
+    trial: Option<Box<Trial>>,
 }
 
 impl Launch {
@@ -73,6 +76,7 @@ impl Launch {
         size: [u64; 3],
         arguments: Block,
         local_bytes: u64,
+        trial: Option<Box<Trial>>,
     ) -> Result<Self, Error> {
         let (needs, order) = (code.needs, [[0, 1, 2], [1, 0, 2], [2, 0, 1]][usize::from(plan.axis)]);
         let chunks = size[order[0]].div_ceil(plan.width.into()) * size[order[1]] * size[order[2]];
@@ -92,6 +96,7 @@ impl Launch {
             order,
             offsets: [shared, frames, end].map(|at| at as usize),
             watch: None,
+            trial,
         })
     }
 
@@ -120,6 +125,23 @@ impl Launch {
     /// The arguments' memory is alive, and the kernel keeps within it.
     #[inline]
     pub unsafe fn run(&self, groups: Range<u64>, printer: &dyn Printer) -> Result<(), Error> {
+        // SAFETY: the caller makes the same promise.
+        unsafe { self.run_groups(groups, printer, None) }
+    }
+
+    /// As [`Self::run`], but it stops where it is once the printer has seen a trap.
+    ///
+    /// # Safety
+    /// As for [`Self::run`].
+    #[cold]
+    pub unsafe fn run_until_trap(&self, groups: Range<u64>, printer: &dyn Printer) -> Result<(), Error> {
+        let exit = Exit::new(printer);
+        // SAFETY: the caller makes the same promise.
+        unsafe { self.run_groups(groups, &exit, Some(&exit)) }
+    }
+
+    #[inline(always)]
+    unsafe fn run_groups(&self, groups: Range<u64>, printer: &dyn Printer, exit: Option<&Exit>) -> Result<(), Error> {
         let [shared, frames, end] = self.offsets;
         let NdRange { dimensions, offset, global, .. } = self.range;
         let mut group = Group {
@@ -168,16 +190,24 @@ impl Launch {
             }
         };
         let Code { align, stack_bytes, flushes_denormals, .. } = *self.code;
-        with_workspace(end, align.max(TYPE_ALIGN) as usize, stack_bytes as usize, |local| {
-            // SAFETY: the only Rust code that it reaches with floats is `printf`'s, which does no arithmetic.
-            unsafe { cpu::with_float_mode(flushes_denormals, || run_groups(local)) }
-        })?;
+        let (align, stack_bytes) = (align.max(TYPE_ALIGN) as usize, stack_bytes as usize);
+        // SAFETY: the only Rust code that it reaches with floats is `printf`'s, which does no arithmetic.
+        let work = |local| unsafe { cpu::with_float_mode(flushes_denormals, || run_groups(local)) };
+        match exit {
+            None => with_workspace(end, align, stack_bytes, work)?,
+            // SAFETY: the work only borrows.
+            Some(exit) => unsafe { exit.with_workspace((end, align, stack_bytes), work) }?,
+        }
         Ok(monitor.map_or(Ok(()), |monitor| monitor.finish(groups.end - groups.start))?)
     }
 
-    /// Reports how long the whole launch took, so that a hot kernel can be specialised.
+    /// Reports how long the whole launch took, so that a hot kernel can be specialised and tuned.
     #[inline]
     pub fn finished(&self, elapsed: Duration) {
         self.code.spent.as_ref().inspect(|spent| _ = spent.fetch_add(elapsed.as_nanos() as u64, Relaxed));
+        for (total, more) in self.code.usage.iter().zip([1, elapsed.as_nanos() as u64]) {
+            total.store(total.load(Relaxed).saturating_add(more), Relaxed);
+        }
+        self.trial.as_ref().inspect(|trial| trial.finish(elapsed));
     }
 }

@@ -2,6 +2,7 @@
 
 mod checked;
 mod code;
+mod contest;
 mod error;
 mod facts;
 mod kernel;
@@ -11,6 +12,7 @@ mod program;
 mod settings;
 mod source;
 mod stored;
+mod traps;
 mod variables;
 mod version;
 mod workspace;

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::io::{ErrorKind, Write};
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use davit_abi::{NdRange, Needs};
@@ -19,7 +19,17 @@ use crate::variables::Variables;
 use crate::{Error, Settings};
 
 /// Code that is made faster than this is not worth a file.
-const WORTH_STORING: Duration = Duration::from_millis(8);
+const WORTH_STORING: Duration = Duration::from_millis(1);
+/// If it is made faster than this, writing the file would add noticeably to its first launch, so that is done later.
+const WORTH_WAITING: Duration = Duration::from_millis(8);
+
+/// What is stored for a version.
+#[derive(Clone, Copy, Debug)]
+pub enum Record {
+    Survey,
+    Code(#[expect(dead_code, reason = "it is read as part of a key")] Plan),
+    Winner,
+}
 
 #[derive(Clone, Copy)]
 pub enum Listing {
@@ -35,11 +45,21 @@ pub struct Source {
     layout: OnceLock<Layout>,
     /// Nanoseconds in unspecialised code since the last specialisation.
     pub spent: Arc<AtomicU64>,
+    /// Keys, with what is yet to be stored under them.
+    unsaved: Mutex<Vec<(Vec<u8>, Vec<u8>)>>,
 }
 
 impl Source {
     pub fn new(module: Arc<Module>, variables: Variables, index: usize, settings: Settings) -> Self {
-        Self { module, variables, index, settings, layout: OnceLock::new(), spent: Arc::default() }
+        Self {
+            module,
+            variables,
+            index,
+            settings,
+            layout: OnceLock::new(),
+            spent: Arc::default(),
+            unsaved: Mutex::default(),
+        }
     }
 
     #[inline]
@@ -74,19 +94,36 @@ impl Source {
         }
     }
 
-    /// With no plan, the key of a survey.
-    fn key(&self, assumptions: &Assumptions, plan: Option<Plan>) -> Vec<u8> {
+    fn key(&self, assumptions: &Assumptions, record: Record) -> Vec<u8> {
         let Options { target, vectorise } = self.settings.options;
-        format!("{} {:?} {vectorise} {assumptions:?} {plan:?}", self.index, target.identity()).into_bytes()
+        format!("{} {:?} {vectorise} {assumptions:?} {record:?}", self.index, target.identity()).into_bytes()
     }
 
-    pub fn load(&self, assumptions: &Assumptions, plan: Option<Plan>) -> Option<Vec<u8>> {
-        self.settings.store.as_ref().filter(|_| self.settings.dump.is_empty())?.load(&self.key(assumptions, plan))
+    pub fn load(&self, assumptions: &Assumptions, record: Record) -> Option<Vec<u8>> {
+        self.settings.store.as_ref().filter(|_| self.settings.dump.is_empty())?.load(&self.key(assumptions, record))
     }
 
-    pub fn save(&self, assumptions: &Assumptions, plan: Option<Plan>, took: Duration, bytes: impl FnOnce() -> Vec<u8>) {
-        if let Some(store) = self.settings.store.as_ref().filter(|_| took >= WORTH_STORING) {
-            store.save(&self.key(assumptions, plan), &bytes());
+    /// What `took` little time to make waits for [`Self::flush`].
+    pub fn save(&self, assumptions: &Assumptions, record: Record, took: Duration, bytes: impl FnOnce() -> Vec<u8>) {
+        if self.settings.store.is_some() && took >= WORTH_STORING {
+            let entry = (self.key(assumptions, record), bytes());
+            self.unsaved().push(entry);
+            (took >= WORTH_WAITING).then(|| self.flush());
+        }
+    }
+
+    fn unsaved(&self) -> MutexGuard<'_, Vec<(Vec<u8>, Vec<u8>)>> {
+        self.unsaved.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn has_unsaved(&self) -> bool {
+        !self.unsaved().is_empty()
+    }
+
+    pub fn flush(&self) {
+        let entries = std::mem::take(&mut *self.unsaved());
+        if let Some(store) = &self.settings.store {
+            entries.iter().for_each(|(key, bytes)| store.save(key, bytes));
         }
     }
 
@@ -103,6 +140,7 @@ impl Source {
             needs,
             align: self.layout().align.max(needs.frame_align),
             spent: (!is_specialised).then(|| self.spent.clone()),
+            usage: Default::default(),
         })
     }
 

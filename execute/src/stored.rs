@@ -2,7 +2,7 @@
 
 use davit_abi::Needs;
 use davit_compile::backend::MachineCode;
-use davit_compile::{Strategy, Survey};
+use davit_compile::{Lanes, Strategy, Survey, Way};
 
 fn from_words(words: impl IntoIterator<Item = u64>) -> Vec<u8> {
     words.into_iter().flat_map(u64::to_le_bytes).collect()
@@ -25,6 +25,9 @@ pub fn encode_survey(survey: &Survey, compile_nanos: u64) -> Vec<u8> {
             survey.wants_long_rows.into(),
             survey.has_atomics.into(),
             survey.sub_group_width.unwrap_or(0).into(),
+            survey.may_switch.into(),
+            survey.cost_with_scalar_loops.to_bits().into(),
+            survey.nearest_axis.into(),
             compile_nanos,
         ]
         .into_iter()
@@ -33,8 +36,21 @@ pub fn encode_survey(survey: &Survey, compile_nanos: u64) -> Vec<u8> {
 }
 
 pub fn decode_survey(bytes: &[u8]) -> Option<(Survey, u64)> {
-    let ([uses_local_size, sees_groups, wants_long_rows, has_atomics, sub_group_width, compile_nanos, ways @ ..], _) =
-        take_words::<26>(bytes)?;
+    let (
+        [
+            uses_local_size,
+            sees_groups,
+            wants_long_rows,
+            has_atomics,
+            sub_group_width,
+            may_switch,
+            scalar_cost,
+            nearest_axis,
+            compile_nanos,
+            ways @ ..,
+        ],
+        _,
+    ) = take_words::<29>(bytes)?;
     let way = |at: usize| {
         let [cost, keeps_vectors, width, narrow_width, wants_columns] = ways.as_chunks().0[at];
         let (width, narrow_width) = (width as u16, narrow_width as u16);
@@ -53,11 +69,24 @@ pub fn decode_survey(bytes: &[u8]) -> Option<(Survey, u64)> {
             wants_long_rows: wants_long_rows != 0,
             has_atomics: has_atomics != 0,
             sub_group_width: (sub_group_width > 0).then_some(sub_group_width as u16),
+            may_switch: may_switch != 0,
+            cost_with_scalar_loops: f32::from_bits(scalar_cost as u32),
+            nearest_axis: nearest_axis as u8,
             alone: way(0)?,
             along: [1, 2, 3].map(way),
         },
         compile_nanos,
     ))
+}
+
+pub fn encode_ways(ways: [Way; 2]) -> Vec<u8> {
+    ways.into_iter().flat_map(|way| [way.axis, way.lanes as u8]).collect()
+}
+
+pub fn decode_ways(bytes: &[u8]) -> Option<[Way; 2]> {
+    let kinds = [Lanes::Items, Lanes::FewItems, Lanes::Rounds, Lanes::Elements];
+    let way = |&[axis, lanes]: &[u8; 2]| Some(Way { axis, lanes: kinds.into_iter().find(|&it| it as u8 == lanes)? });
+    bytes.as_chunks().0.iter().map(way).collect::<Option<Vec<_>>>()?.try_into().ok()
 }
 
 pub fn encode_code(code: &MachineCode, needs: Needs) -> Vec<u8> {

@@ -30,7 +30,7 @@ pub fn with_workspace(bytes: usize, align: usize, stack_bytes: usize, work: impl
     if stack_bytes <= BORROWED_STACK_BYTES {
         work(memory);
     } else {
-        on_own_stack(stack_bytes + SPARE_STACK_BYTES, || work(memory))?;
+        with_stack(stack_bytes, |stack| corosensei::on_stack(stack, || work(memory)))?;
     }
     if total <= MAX_KEPT_BYTES {
         ARENA.keep(arena);
@@ -38,14 +38,16 @@ pub fn with_workspace(bytes: usize, align: usize, stack_bytes: usize, work: impl
     Ok(())
 }
 
-fn on_own_stack(bytes: usize, work: impl FnOnce()) -> Result<(), Error> {
+/// Lends a stack for code that needs so many bytes of it.
+pub fn with_stack<T>(bytes: usize, work: impl FnOnce(&mut DefaultStack) -> T) -> Result<T, Error> {
+    let bytes = bytes + SPARE_STACK_BYTES;
     let mut stack = match STACK.take().filter(|kept| kept.1 >= bytes) {
         Some(kept) => kept,
         None => (DefaultStack::new(bytes).map_err(|_| Error::OutOfMemory)?, bytes).into(),
     };
-    corosensei::on_stack(&mut stack.0, work);
+    let result = work(&mut stack.0);
     if bytes <= MAX_KEPT_BYTES {
         STACK.keep(stack);
     }
-    Ok(())
+    Ok(result)
 }

@@ -139,6 +139,7 @@ fn translate(session: &mut Session, tokens: &[Token]) -> Option<Module> {
     let arena = bumpalo::Bump::new();
     let (program, session) = sema::check(session, tokens, &arena)?;
     let mut module = lower::lower(program, session);
+    module.may_reassociate = session.language.unsafe_math && !session.language.is_legacy;
     for kernel in &mut module.kernels {
         kernel.flushes_denormals = session.language.denorms_are_zero;
         kernel.allows_partial_groups = session.language.allows_partial_groups();

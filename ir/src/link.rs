@@ -67,6 +67,7 @@ fn append(mut module: Module, mut next: Module) -> Module {
     next.functions.into_iter().for_each(|(_, function)| _ = module.functions.push(function));
     next.globals.into_iter().for_each(|(_, global)| _ = module.globals.push(global));
     module.kernels.append(&mut next.kernels);
+    module.may_reassociate &= next.may_reassociate;
     module
 }
 

@@ -11,6 +11,8 @@ pub struct Module {
     pub kernels: Vec<Kernel>,
     /// The names of the source files that positions refer to.
     pub files: PrimaryMap<FileId, String>,
+    /// Whether floating-point sums and products may be taken in any order.
+    pub may_reassociate: bool,
 }
 
 /// Memory outside any function: `Constant` data, a `Global` variable that all the program's kernels share, or a `Local`

@@ -73,7 +73,7 @@ pub enum Op {
         space: Space,
     },
     /// `pointer, operand` (`pointer, expected, new` for `CompareExchange`), on an `i32` or `i64`. The exchanges also
-    /// take an `i16`. The result is the old value.
+    /// take an `i8` or `i16`. The result is the old value.
     Atomic(Atomic, Space, Ordering),
     /// Orders this work-item's memory accesses as others see them.
     Fence(Ordering),

@@ -11,6 +11,8 @@ pub struct Costs {
     /// A load or a store of consecutive bytes.
     pub access: f32,
     pub masked_access: f32,
+    /// A masked store that leaves some lanes out.
+    pub partial_store: f32,
     /// For each register of whole rows that is loaded to keep some columns.
     pub row_load: f32,
     /// For each lane of an access with a stride and no mask.

@@ -113,6 +113,7 @@ const COSTS: Costs = Costs {
     float_divide: 12.0,
     access: 1.5,
     masked_access: 3.0,
+    partial_store: 15.0,
     row_load: 2.0,
     strided_lane: 2.5,
     gathered_lane: 3.5,

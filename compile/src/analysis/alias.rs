@@ -39,11 +39,12 @@ impl Root {
 }
 
 pub fn roots(function: &Function, is_kernel: bool) -> SecondaryMap<Value, Root> {
-    trace(
-        function,
-        |root| if is_kernel || !matches!(root, Root::Argument(_)) { root } else { Root::Opaque },
-        Root::join,
-    )
+    roots_within(function, if is_kernel { u32::MAX } else { 0 })
+}
+
+fn roots_within(function: &Function, own_params: u32) -> SecondaryMap<Value, Root> {
+    let is_passed_on = |root: Root| matches!(root, Root::Argument(position) if position >= own_params);
+    trace(function, |root| if is_passed_on(root) { Root::Opaque } else { root }, Root::join)
 }
 
 /// For each pointer, joins what `describe` says of all that it may come from.
@@ -101,6 +102,8 @@ pub struct Callee {
     pub writes_private: bool,
     /// Whether it may write any other memory.
     pub writes_shared: bool,
+    /// Whether it touches no memory but its own and constants.
+    pub is_pure: bool,
     pub is_cold: bool,
 }
 
@@ -108,6 +111,8 @@ pub struct Callee {
 #[derive(Clone, Copy)]
 pub struct MemoryFacts<'a> {
     pub is_kernel: bool,
+    /// A pointer in a later parameter, such as one that a region gets from the last, may be to any object.
+    pub own_params: u32,
     /// No buffer argument overlaps another.
     pub distinct_buffers: bool,
     pub callees: &'a SecondaryMap<FunctionId, Callee>,
@@ -161,7 +166,8 @@ fn acquiring_atomics(function: &Function) -> FxHashSet<Value> {
 
 impl<'a> Aliases<'a> {
     pub fn new(function: &Function, facts: MemoryFacts<'a>) -> Self {
-        let (roots, acquiring) = (roots(function, facts.is_kernel), acquiring_atomics(function));
+        let own_params = if facts.is_kernel { facts.own_params } else { 0 };
+        let (roots, acquiring) = (roots_within(function, own_params), acquiring_atomics(function));
         let (written, written_spaces) = Default::default();
         let mut aliases = Self { facts, roots, acquiring, written, written_spaces };
         for inst in function.insts() {

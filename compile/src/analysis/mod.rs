@@ -8,6 +8,7 @@ pub mod cfg;
 pub mod extents;
 pub mod loops;
 pub mod patterns;
+pub mod ranges;
 pub mod recurrence;
 pub mod retry;
 pub mod values;

@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use davit_ir::eval::certain_lane;
-use davit_ir::{Binary, Block, Compare, Function, Op, Space, Terminator, Value};
+use davit_ir::{Binary, Block, Compare, Function, Op, Query, Space, Terminator, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -14,6 +14,10 @@ use super::patterns::{is_lanewise, operands};
 const MAX_TEST_SIZE: usize = 32;
 /// How many operations deep a test is evaluated.
 const MAX_DEPTH: u32 = 12;
+/// A loop that starts at the local id and takes steps this long shares its work out among a group.
+const MIN_SHARING_STEP: i64 = 8;
+/// Programs choose the group's size so that such a loop is short.
+const SHARED_OUT_TRIPS: u64 = 3;
 
 /// A parameter of a loop's header.
 #[derive(Clone, Copy)]
@@ -130,6 +134,23 @@ impl<'a> Recurrences<'a> {
         None
     }
 
+    /// About how many rounds there are, if the loop's test and its counter's start and step suggest that.
+    pub fn likely_trips(&self, function: &Function) -> Option<u64> {
+        let test_at =
+            |(from, _)| [Round::Next, Round::This].into_iter().find_map(|round| self.exit_test(function, from, round));
+        let test = self.loops.exits(function, self.id).into_iter().find_map(test_at)?;
+        let signed = |value: Value| Some(function.ty(value).scalar.signed(function.as_constant(value)?));
+        let (start, step) = (test.counter.start, test.counter.step?);
+        let is_shared_out =
+            signed(step).is_none_or(|step| step >= MIN_SHARING_STEP) && has_local_id(function, start, 3);
+        match (signed(start).or(is_shared_out.then_some(0)), signed(step), signed(test.bound)) {
+            (Some(start), Some(step), Some(bound)) => {
+                Some(bound.abs_diff(start).div_ceil(step.unsigned_abs().max(1)).max(1))
+            }
+            _ => is_shared_out.then_some(SHARED_OUT_TRIPS),
+        }
+    }
+
     /// Whether the number of rounds is settled when the loop is entered, whichever way its other branches go.
     pub fn is_counted(&self, function: &Function) -> bool {
         let exits = self.loops.exits(function, self.id);
@@ -161,6 +182,16 @@ impl<'a> Recurrences<'a> {
 
     pub fn is_in_every_round(&self, block: Block) -> bool {
         self.loops.dominators.dominates(block, self.loops.latch(self.id))
+    }
+}
+
+fn has_local_id(function: &Function, value: Value, depth: u32) -> bool {
+    match function[value].op {
+        Op::WorkItem(query, _) => query == Query::LocalId,
+        Op::Cast(_) | Op::Binary(Binary::Add | Binary::AddNsw) if depth > 0 => {
+            function[value].args.iter().any(|&arg| has_local_id(function, arg, depth - 1))
+        }
+        _ => false,
     }
 }
 

@@ -27,6 +27,7 @@ use crate::analysis::extents::Extents;
 use crate::observer::Observer;
 use crate::opt::{dce, simplify_cfg};
 use crate::plan::Plan;
+use crate::vector::along;
 
 /// The parameters that follow the kernel's own in one work-item's code.
 #[derive(Clone, Copy)]
@@ -42,7 +43,7 @@ pub struct Hidden {
 }
 
 impl Hidden {
-    const TYPES: [Type; 4] = [Type::PTR, Type::PTR, Type::PTR, Type::I32];
+    pub const TYPES: [Type; 4] = [Type::PTR, Type::PTR, Type::PTR, Type::I32];
 
     fn at(function: &Function, position: usize) -> Self {
         let params = &function.params()[position..];
@@ -60,7 +61,17 @@ pub struct Setting<'a> {
     /// If there is one, a chunk is a sub-group, so the kernel must be vectorised.
     pub sub_group_width: Option<u16>,
     pub target: Target,
+    /// Whether the code of a work-item that runs alone is vectorised.
+    pub vectorises_alone: bool,
+    /// Whether floating-point sums and products may be taken in any order.
+    pub may_reassociate: bool,
     pub observer: Observer<'a>,
+}
+
+impl<'a> Setting<'a> {
+    pub fn for_loops(self) -> along::Setting<'a> {
+        along::Setting { memory: self.memory, target: self.target, may_reassociate: self.may_reassociate }
+    }
 }
 
 /// Returns a function of the kernel's arguments and those in [`bind`].
@@ -69,6 +80,12 @@ pub fn form(mut function: Function, plan: Plan, setting: Setting) -> Result<(Fun
         sub_groups::number(&mut function, plan);
     }
     let (hidden, mut needs) = lay_out(&mut function, plan.width, setting);
+    if plan.vectorises_loops
+        && setting.vectorises_alone
+        && along::run(&mut function, setting.for_loops(), setting.observer)
+    {
+        isolate_barriers(&mut function);
+    }
     let regions = regions::split(function, hidden, plan, &mut needs, setting)?;
     needs.frame_bytes = needs.frame_bytes.next_multiple_of(needs.frame_align);
     check_size(&regions.all[0].function, needs)?;

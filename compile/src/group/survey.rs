@@ -6,19 +6,23 @@ use rustc_hash::FxHashMap;
 use super::vectorisable::Vectorisable;
 use super::{Setting, lay_out};
 use crate::analysis::values::size;
+use crate::opt;
 use crate::opt::rewrite::rewrite;
 use crate::plan::Strategy;
+use crate::slp;
 use crate::vector::locality::Locality;
 use crate::vector::structure::Structure;
-use crate::vector::{MAX_LANES, cost, guards, pressure};
+use crate::vector::{MAX_LANES, along, cost, guards, narrow, order, pressure};
 
 /// A chunk's private arrays should fit in the first-level cache, or at least in the second.
 const COMFORTABLE_FRAME_BYTES: u64 = 64 << 10;
 const MAX_FRAME_BYTES: u64 = 4 << 20;
 /// Longer code has enough to do at once without interleaving, and takes long enough to compile.
 const MAX_INTERLEAVED_SIZE: usize = 2500;
-/// How much slower code gets for each register that it needs beyond those that there are, up to twice as slow.
-const SPILL_PENALTY: f32 = 0.05;
+/// Code that is this many times as slow as the best is not packed only to learn its cost.
+const MOST_FROM_PACKING: f32 = 4.0;
+/// The most that a kernel with barriers is taken to cost with vectors, beside its cost with none.
+const MIXED_COST: f32 = 0.9;
 
 fn has_local_memory(module: &Module, kernel: &Kernel, function: &Function) -> bool {
     let is_local =
@@ -63,47 +67,129 @@ pub fn dissolve_groups(module: &Module, kernel: &Kernel, function: &mut Function
     });
 }
 
-/// The best way to run work-items alone, and with lanes along each dimension. `forms` are the kernel with its vectors
-/// split and, if it computes with any, whole.
-pub fn run(forms: &[Function], vectorise: bool, setting: Setting) -> (Strategy, [Option<Strategy>; 3]) {
-    let uses = |wanted: &dyn Fn(Op) -> bool| forms[0].insts().any(|inst| wanted(forms[0][inst].op));
-    let (mut best_alone, mut along) = (Strategy { cost: f32::MAX, ..Strategy::default() }, [None::<Strategy>; 3]);
-    let axes = (0..3).filter(|&axis| {
-        uses(&|op| matches!(op, Op::WorkItem(Query::LocalId | Query::GlobalId, dimension) if dimension == axis))
-    });
-    let axes: Vec<u8> = axes.collect();
-    for (form, keeps_vectors) in forms.iter().zip([false, true]) {
-        let (mut function, kernel_params) = (form.clone(), form.params().len());
-        let lanes = (setting.target.vector_bytes / 4) as u16;
-        let item_bytes = lay_out(&mut function, lanes, setting).1.frame_bytes / u64::from(lanes);
-        let (strides, fallback) = (FxHashMap::default(), size(&function) as f32);
-        let alone = match Vectorisable::new(function, kernel_params, &strides, setting) {
-            Ok(mut kernel) => {
-                let (alone, original) =
-                    (cost::alone(&kernel.function, &kernel.structure, setting.target), kernel.function.clone());
-                let mut penalty = 0.0f32;
-                for &axis in axes.iter().filter(|_| vectorise && item_bytes * u64::from(lanes) <= MAX_FRAME_BYTES) {
-                    kernel.function.clone_from(&original);
-                    let (way, striding) = measure(&mut kernel, axis, keeps_vectors, item_bytes, setting);
-                    let best = &mut along[usize::from(axis)];
-                    (*best, penalty) = (best.filter(|best| best.cost <= way.cost).or(Some(way)), penalty.max(striding));
-                }
-                alone + penalty
-            }
-            Err(reason) => {
-                setting.observer.why(&|| format!("not vectorised: {reason}"));
-                let mut function = form.clone();
-                Structure::impose(&mut function).map_or(fallback, |it| cost::alone(&function, &it, setting.target))
-            }
-        };
-        if alone < best_alone.cost {
-            best_alone = Strategy { cost: alone, keeps_vectors, width: 1, narrow_width: 1, wants_columns: false };
-        }
-    }
-    (best_alone, along)
+/// One work-item's code.
+pub struct Form {
+    pub alone: Function,
+    /// What suits work-items in lanes better, if anything does.
+    across: Option<Function>,
+    is_unrolled: bool,
 }
 
-/// Also returns what running alone would lose to the caches.
+impl Form {
+    pub fn new(alone: Function, may_share_vectors: bool) -> Self {
+        let mut is_unrolled = false;
+        let across = may_share_vectors.then(|| alone.clone()).and_then(|mut across| {
+            is_unrolled = opt::partial_unroll::run(&mut across);
+            (is_unrolled | narrow::run(&mut across)).then(|| {
+                opt::simplify(&mut across);
+                opt::copier::compacted(&across)
+            })
+        });
+        Self { alone, across, is_unrolled }
+    }
+
+    pub fn across(&self) -> &Function {
+        self.across.as_ref().unwrap_or(&self.alone)
+    }
+}
+
+/// The best way to run work-items alone, and with lanes along each dimension.
+pub struct Costs {
+    pub alone: Strategy,
+    pub cost_with_scalar_loops: f32,
+    pub nearest_axis: u8,
+    pub along: [Option<Strategy>; 3],
+}
+
+/// `forms` are the kernel with its vectors split and, if it computes with any, whole.
+pub fn run(forms: &[Form], may_share_vectors: bool, setting: Setting) -> Costs {
+    let (first, alone) = (&forms[0].alone, Strategy { cost: f32::MAX, ..Strategy::default() });
+    let is_id = |inst: Value, axis: u8| matches!(first[inst].op, Op::WorkItem(Query::LocalId | Query::GlobalId, it) if it == axis);
+    let axes: Vec<u8> = (0..3).filter(|&axis| may_share_vectors && first.insts().any(|it| is_id(it, axis))).collect();
+    let nearest_axis = order::nearest_axis(first, &axes);
+    let mut costs = Costs { alone, cost_with_scalar_loops: f32::MAX, nearest_axis, along: [None; 3] };
+    for (form, keeps_vectors) in forms.iter().zip([false, true]) {
+        let (mut function, kernel_params) = (form.across().clone(), first.params().len());
+        let lanes = (setting.target.vector_bytes / 4) as u16;
+        let item_bytes = lay_out(&mut function, lanes, setting).1.frame_bytes / u64::from(lanes);
+        let strides = FxHashMap::default();
+        let kernel = Vectorisable::new(function, kernel_params, &strides, setting);
+        let mut alone = match &kernel {
+            Ok(kernel) if form.across.is_none() && item_bytes == 0 => {
+                Alone::new(kernel.function.clone(), &kernel.structure, setting)
+            }
+            _ => Alone::of_form(&form.alone, setting),
+        };
+        let mut correction = 0.0f32;
+        match kernel {
+            Ok(mut kernel) if item_bytes * u64::from(lanes) <= MAX_FRAME_BYTES => {
+                // Every loop is taken to have as many rounds, so an unrolled one would seem to do more.
+                let unrolled =
+                    form.is_unrolled.then(|| cost::alone(&kernel.function, &kernel.structure, setting.target));
+                let (original, scale) = (kernel.function.clone(), unrolled.map_or(1.0, |cost| alone.scalar / cost));
+                for (number, &axis) in axes.iter().enumerate() {
+                    kernel.function.clone_from(&original);
+                    let (way, change) = measure(&mut kernel, axis, keeps_vectors, item_bytes, setting);
+                    let (way, best) = (Strategy { cost: scale * way.cost, ..way }, &mut costs.along[usize::from(axis)]);
+                    *best = best.filter(|best| best.cost <= way.cost).or(Some(way));
+                    correction = if number == 0 { scale * change } else { correction.max(scale * change) };
+                }
+            }
+            Ok(_) => {}
+            Err(reason) => setting.observer.why(&|| format!("not vectorised: {reason}")),
+        }
+        let least = costs.along.iter().flatten().map(|way| way.cost).fold(costs.alone.cost, f32::min);
+        if alone.scalar - alone.saved_in_loops + correction < MOST_FROM_PACKING * least {
+            alone.pack(setting);
+        }
+        let cost = (alone.scalar - alone.saved_in_loops + correction).max(1.0);
+        if cost < costs.alone.cost {
+            costs.alone = Strategy { cost, keeps_vectors, width: 1, narrow_width: 1, wants_columns: false };
+            costs.cost_with_scalar_loops = (alone.scalar + correction).max(1.0);
+        }
+    }
+    // Between barriers, each region is vectorised only if that pays, so one that does not need not hold back the rest.
+    if let Some(way) = costs.along[0].as_mut().filter(|_| first.insts().any(|inst| first[inst].op == Op::Barrier)) {
+        way.cost = way.cost.min(MIXED_COST * costs.cost_with_scalar_loops);
+    }
+    costs
+}
+
+/// What a work-item costs on its own.
+struct Alone {
+    function: Function,
+    scalar: f32,
+    saved_in_loops: f32,
+}
+
+impl Alone {
+    fn new(function: Function, structure: &Structure, setting: Setting) -> Self {
+        let loops = setting.vectorises_alone.then(|| along::Choice::new(&function, structure, setting.for_loops()));
+        let scalar = cost::alone(&function, structure, setting.target);
+        Self { function, scalar, saved_in_loops: loops.map_or(0.0, |it| it.saving()) }
+    }
+
+    fn of_form(form: &Function, setting: Setting) -> Self {
+        let mut function = form.clone();
+        lay_out(&mut function, 1, setting);
+        match Structure::impose(&mut function) {
+            Ok(structure) => Self::new(function, &structure, setting),
+            Err(_) => Self { function, scalar: size(form) as f32, saved_in_loops: 0.0 },
+        }
+    }
+
+    /// Takes off what packing saves. A loop's saving is already beside its packed form.
+    fn pack(&mut self, setting: Setting) {
+        if setting.vectorises_alone
+            && slp::run(&mut self.function, setting.memory, setting.target)
+            && let Ok(structure) = Structure::impose(&mut self.function)
+        {
+            self.scalar = self.scalar.min(cost::alone(&self.function, &structure, setting.target));
+        }
+    }
+}
+
+/// Also returns what running alone would lose to the caches, less what a row of work-items would do only once.
 fn measure(
     kernel: &mut Vectorisable,
     axis: u8,
@@ -118,8 +204,7 @@ fn measure(
     let function = &kernel.function;
     let shapes = kernel.shapes(axis, Some(&kernel.speculation(lanes, true)));
     let source = kernel.source(&shapes);
-    let (pressure, budget) =
-        (pressure::average(&source, lanes, setting.target), setting.target.vector_registers as f32);
+    let pressure = |width: u16| pressure::average(&source, width, setting.target);
     let guessed = function.insts().filter(|&inst| shapes.is_guessed(inst));
     let period = guessed.filter_map(|inst| guards::period(function, inst)).min().unwrap_or(u64::MAX);
     let locality = Locality::new(&source, setting.target.cache);
@@ -127,16 +212,16 @@ fn measure(
         let width = copies * lanes;
         width <= MAX_LANES
             && u64::from(width) <= period.min(locality.most_lanes())
-            && pressure * f32::from(copies) <= budget
             && item_bytes * u64::from(width) <= COMFORTABLE_FRAME_BYTES
             && size(function) * usize::from(copies) <= 2 * MAX_INTERLEAVED_SIZE
+            && pressure(width) <= setting.target.vector_registers as f32
     };
     let copies = [4, 2].into_iter().find(fits).unwrap_or(1);
-    let spills = 1.0 + (SPILL_PENALTY * (pressure - budget)).clamp(0.0, 1.0);
+    let spills = pressure::slowdown(pressure(lanes), setting.target);
     let cost = spills * cost::together(&source, lanes, setting.target) / f32::from(lanes);
     let across = u8::from(axis == 0);
     let is_across = |inst: Value| function[inst].op == Op::WorkItem(Query::GlobalId, across);
     let wants_columns = function.insts().any(is_across) && locality.is_reused(|| kernel.shapes(across, None));
     let way = Strategy { cost, keeps_vectors, width: copies * lanes, narrow_width: lanes, wants_columns };
-    (way, setting.target.costs.miss * locality.misses_alone())
+    (way, setting.target.costs.miss * locality.misses_alone() - cost::hoisted(&source, setting.target))
 }

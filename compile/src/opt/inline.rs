@@ -19,7 +19,6 @@ use crate::Error;
 use crate::analysis::alias::Callee;
 use crate::analysis::calls::{InlinedSum, callees, reachable};
 use crate::analysis::recurrence::Recurrences;
-use crate::analysis::retry::is_retry_loop;
 use crate::analysis::values::{homes, size};
 
 /// Functions up to this size are inlined before their caller is, so that their own tidying is not repeated.
@@ -52,9 +51,6 @@ pub fn run(module: &Module, kernel: &Kernel, target: Target) -> Result<Unit, Err
         }
         expand(&mut function, &functions, |callee| small.contains(callee));
         super::promote(&mut function);
-        if id != kernel && is_retry_loop(&function) {
-            function.inlining = Inlining::Cold;
-        }
         let is_leaf = callees(&function).all(|callee| functions[&callee].inlining == Inlining::Cold);
         if is_leaf && function.inlining == Inlining::Normal && size(&function) <= SMALL {
             small.insert(id);
@@ -152,7 +148,6 @@ fn choose_outlined<'f>(
     let (mut calls, mut needs_group) = (SecondaryMap::<FunctionId, usize>::new(), EntitySet::new());
     for &id in order {
         callees(function(id)).for_each(|callee| calls[callee] += 1);
-        let retries = is_retry_loop(function(id));
         let needs = |inst: Value| match function(id)[inst].op {
             // A trap is a `Print` too, and can leave the kernel only from the kernel's own code.
             Op::Barrier | Op::SubGroup(_) | Op::WorkItem(..) | Op::Print => true,
@@ -160,7 +155,7 @@ fn choose_outlined<'f>(
             // With its callers inlined too, it never meets a variable on the stack.
             Op::IsIn(_) => true,
             // The vectoriser must see a loop that waits for other work-items.
-            Op::Atomic(..) | Op::Load(davit_ir::Access { volatile: true, .. }) => !retries,
+            Op::Atomic(..) | Op::Load(davit_ir::Access { volatile: true, .. }) => true,
             Op::Call(callee) => needs_group.contains(callee),
             _ => false,
         };
@@ -317,7 +312,15 @@ fn describe(function: &Function, callees: &SecondaryMap<FunctionId, Callee>) -> 
         op => matches!(op, Op::Call(callee) if callees[callee].writes_private),
     };
     let takes_pointer = function.params().iter().any(|&param| function.ty(param) == Type::PTR);
+    let is_own = |space: Space| matches!(space, Space::Private | Space::Constant);
+    let is_pure = |inst: Value| match function[inst].op {
+        Op::Call(callee) => callees[callee].is_pure,
+        Op::Copy { to, from, .. } => is_own(to) && is_own(from),
+        Op::Zero { space, .. } => is_own(space),
+        op => op.access().map_or(op.is_pure(), |access| is_own(access.space)),
+    };
     Callee {
+        is_pure: !takes_pointer && function.insts().all(is_pure),
         writes_private: takes_pointer || function.insts().any(may_be_private),
         writes_shared: function.insts().any(is_shared),
         is_cold: function.inlining == Inlining::Cold,

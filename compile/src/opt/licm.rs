@@ -124,21 +124,26 @@ impl Hoister<'_> {
             return false;
         }
         let sure = self.last_sure_block(function, id);
-        let mut cells: Vec<(Value, Type, Space)> = Vec::new();
+        let mut cells: Vec<((Value, Type, Space), bool)> = Vec::new();
         for &store in &accesses {
             let (cell, place) = self.describe(function, store);
             let is_sure = self.homes[store].is_some_and(|home| self.loops.dominators.dominates(home, sure));
-            let is_alone = || {
-                let mut others = accesses.iter().map(|&other| self.describe(function, other));
-                others.all(|other| other.0 == cell || !self.aliases.may_overlap(&place, &other.1))
-            };
-            if function[store].op.has_effect()
-                && is_sure
-                && self.is_invariant(id, cell.0)
-                && !cells.contains(&cell)
-                && is_alone()
+            if !function[store].op.has_effect()
+                || !is_sure
+                || !self.is_invariant(id, cell.0)
+                || cells.iter().any(|it| it.0 == cell)
             {
-                cells.push(cell);
+                continue;
+            }
+            let may_meet = |&&other: &&Value| {
+                let (other_cell, other_place) = self.describe(function, other);
+                other_cell != cell && self.aliases.may_overlap(&place, &other_place)
+            };
+            let mut others = accesses.iter().filter(may_meet).peekable();
+            // If another load may read it, the stores must stay, but its own loads can still go.
+            let is_watched = others.peek().is_some();
+            if others.all(|&other| !function[other].op.has_effect()) {
+                cells.push((cell, is_watched));
             }
         }
         if cells.is_empty() {
@@ -147,7 +152,7 @@ impl Hoister<'_> {
         let exits = self.loops.exits(function, id);
         let exits: Vec<Block> =
             exits.into_iter().map(|(from, position)| split_edge(function, from, position)).collect();
-        for cell @ (pointer, ty, space) in cells {
+        for (cell @ (pointer, ty, space), is_watched) in cells {
             let (variable, preheader, access) = (variables.declare(ty), self.loops.preheader(id), Access::from(space));
             let position_of = |is_store: bool| {
                 let is_model = |&inst: &Value| {
@@ -162,13 +167,15 @@ impl Hoister<'_> {
                 let Some(block) = self.homes[inst].filter(|_| self.describe(function, inst).0 == cell) else {
                     continue;
                 };
-                function[block].insts.retain(|&other| other != inst);
+                if !(is_watched && function[inst].op.has_effect()) {
+                    function[block].insts.retain(|&other| other != inst);
+                }
                 match function[inst].args[..] {
                     [_, stored] => variables.write(block, variable, stored),
                     _ => loads.push((inst, variables.read(function, block, variable))),
                 }
             }
-            for &exit in &exits {
+            for &exit in exits.iter().filter(|_| !is_watched) {
                 let last = variables.read(function, exit, variable);
                 Cursor::new(function, exit).at(written_at, |cursor| cursor.store(access, pointer, last));
             }

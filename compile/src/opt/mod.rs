@@ -131,8 +131,6 @@ pub fn optimise_loops(function: &mut Function, knowledge: &Knowledge) {
     licm::run(function, knowledge);
     load_forwarding::run(function, knowledge);
     simplify(function);
-    partial_unroll::run(function);
-    simplify(function);
     *function = copier::compacted(function);
     mark_cold_blocks(function, knowledge);
 }

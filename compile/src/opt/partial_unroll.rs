@@ -16,10 +16,14 @@ use crate::analysis::values::homes;
 const MAX_BODY: usize = 40;
 const ROUNDS_AT_ONCE: u64 = 4;
 
-pub fn run(function: &mut Function) {
+/// Returns whether there was any.
+pub fn run(function: &mut Function) -> bool {
     let (loops, homes) = (loop_simplify::run(function), homes(function));
     let counted: Vec<_> =
         loops.all.keys().filter_map(|id| Some((id, Counter::of(function, &loops, &homes, id)?))).collect();
+    if counted.is_empty() {
+        return false;
+    }
     let mut zones = SecondaryMap::new();
     for &(id, _) in &counted {
         loops.all[id].blocks.iter().for_each(|&block| zones[block] = Some(loops.preheader(id)));
@@ -53,6 +57,7 @@ pub fn run(function: &mut Function) {
         editor.terminate(terminator);
     }
     variables.finish(function);
+    true
 }
 
 /// A loop of one block that goes on while `counter + 1 < bound`, both being the same for every work-item.

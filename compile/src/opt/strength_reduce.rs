@@ -12,8 +12,11 @@ use crate::analysis::loops::Loops;
 use crate::analysis::recurrence::{Recurrence, Recurrences, Round};
 use crate::analysis::values::homes;
 
-/// More pointers than this would not stay in registers.
+/// More pointers than this would not stay in registers, so they share counters instead.
 const MAX_POINTERS: usize = 5;
+/// More than this keep their indices, which keeps the pass linear.
+const MAX_STREAMS: usize = 64;
+const MAX_COUNTERS: usize = 4;
 const DEPTH: u32 = 5;
 /// The cache lines to fetch ahead of a row, in bytes from its start.
 const LINES_AHEAD: [i64; 2] = [1024, 1088];
@@ -32,13 +35,18 @@ pub fn run(function: &mut Function) {
         let mut distinct: Vec<Value> = accesses.iter().map(|&inst| moved(inst)).collect();
         distinct.sort_unstable();
         distinct.dedup();
-        if distinct.len() > MAX_POINTERS || function[header].cold {
+        if function[header].cold {
             continue;
         }
-        let (blocks, mut counter) = ([preheader, header, latch], None);
+        let (blocks, mut counter, mut counters) = ([preheader, header, latch], None, Vec::new());
         let test = view.final_test(function, &distinct, latch);
-        for old in distinct {
-            stepped.extend(view.step(function, old, blocks, test, &mut counter).map(|new| (old, new)));
+        for &old in &distinct {
+            let new = match distinct.len() {
+                ..=MAX_POINTERS => view.step(function, old, blocks, test, &mut counter),
+                ..=MAX_STREAMS => view.index(function, old, blocks, &mut counters),
+                _ => None,
+            };
+            stepped.extend(new.map(|new| (old, new)));
         }
         for inst in accesses {
             let (old, offset) = strip_offset(function, function[inst].args[0]);
@@ -195,6 +203,29 @@ impl View<'_> {
         let bytes = function.add_value(Op::Binary(Binary::Shl), Type::I64, &[counter, count]);
         let address = function.add_value(Op::PtrAdd, Type::PTR, &[origin, bytes]);
         function[header].insts.splice(0..0, [bytes, address]);
+        Some(address)
+    }
+
+    /// The same, as a pointer that stays and a count of bytes, which all that grow by one constant share.
+    fn index(
+        &self,
+        function: &mut Function,
+        pointer: Value,
+        blocks: [Block; 3],
+        counters: &mut Vec<(i64, Value)>,
+    ) -> Option<Value> {
+        let Indexed { base, index, scale, .. } = Indexed::of(function, pointer)?;
+        let mut editor = Editor::new(function, blocks[0]);
+        let (first, growth) = (self.at_first(&mut editor, index), self.growth(&mut editor, index));
+        let step = Scalar::I32.signed(editor.function.as_constant(growth)?) * i64::from(scale);
+        let origin = indexed_address(&mut editor, base, first, scale);
+        if counters.iter().all(|it| it.0 != step) {
+            (counters.len() < MAX_COUNTERS).then_some(())?;
+            let [zero, bytes] = [0, step as u64].map(|bits| function.constant(Type::I64, bits));
+            counters.push((step, self.add_stepped(function, blocks, zero, Op::Binary(Binary::Add), bytes).0));
+        }
+        let address = function.add_value(Op::PtrAdd, Type::PTR, &[origin, counters.iter().find(|it| it.0 == step)?.1]);
+        function[blocks[1]].insts.insert(0, address);
         Some(address)
     }
 

@@ -19,6 +19,7 @@ const SMALL: usize = 640;
 const LARGE: usize = 24_000;
 /// A longer private array would not stay in registers, and spilling it is no better than indexing it.
 const MAX_ARRAY_BYTES: u64 = 1024;
+const MAX_ARRAY_ELEMENTS: u64 = 128;
 const MAX_TRIPS: usize = 256;
 /// The longest test that rotation repeats.
 const MAX_TEST: usize = 24;
@@ -156,8 +157,14 @@ fn counts_through_array(
     let params = function[loops.all[id].header].params.iter().zip(jump_args(function, loops.preheader(id)));
     let is_counter = |start: Value| function[start].op.is_constant() || matches!(roots[start], Root::Slot(_));
     let counters: Values = params.filter(|&(_, start)| is_counter(start)).map(|(&param, _)| param).collect();
+    let element = function.ty(function[inst].args.get(1).copied().unwrap_or(inst)).bytes().into();
+    let limit = if function[inst].op.access().is_some() {
+        MAX_ARRAY_BYTES.min(MAX_ARRAY_ELEMENTS * u64::max(element, 2))
+    } else {
+        MAX_ARRAY_BYTES
+    };
     function[inst].args.iter().any(|&pointer| {
-        matches!(roots[pointer], Root::Slot(slot) if function[slot].bytes <= MAX_ARRAY_BYTES)
+        matches!(roots[pointer], Root::Slot(slot) if function[slot].bytes <= limit)
             && uses(function, pointer, &counters, 10) == Some(true)
     })
 }

@@ -1,63 +1,99 @@
 //! Estimates of how long code takes, for choosing how to vectorise it.
 
+use cranelift_entity::SecondaryMap;
 use davit_ir::{Binary, Block, Cast, Function, Op, Scalar, Type, Unary, Value};
-use davit_target::{Costs, Target};
+use davit_target::{Costs, Masks, Target};
 use rustc_hash::FxHashMap;
 
 use super::access::{Spread, suits_rows};
 use super::linearise::linearise;
+use super::per_lane::update::Updates;
 use super::shapes::Shape;
 use super::structure::Structure;
 use super::widen::Source;
+use crate::analysis::loops::Loop;
 use crate::analysis::recurrence::Recurrences;
 use crate::analysis::values::homes;
 use crate::opt::licm::is_slow;
 
-/// How many times a loop is taken to go round.
-const TRIPS: f32 = 24.0;
+/// How many times a loop is taken to go round, if nothing suggests another number.
+const TRIPS: u64 = 24;
+/// A loop that is known to be longer counts as this, so that it does not hide the others, which may be as long.
+const MAX_TRIPS: u64 = 96;
 /// How much longer a loop runs when it waits for its slowest lane.
 const DIVERGENCE: f32 = 1.4;
-/// Loops inside more than this many are taken to run no more often.
-const MAX_DEPTH: u32 = 4;
+/// Only this many of the loops around a block count.
+const MAX_DEPTH: usize = 4;
 /// How often a cold block runs, beside its neighbours.
 const RARELY: f32 = 0.01;
 /// Work that all lanes share overlaps with vector work, so it counts for only this much.
 const SHARED_WORK: f32 = 0.5;
 /// A gather loads each lane's record in pieces of this size.
 const PIECE_BYTES: u32 = 16;
+const STRADDLING: f32 = 2.5;
 
 /// How often a block runs, for each time that the function does.
 pub fn frequency(function: &Function, structure: &Structure, block: Block) -> f32 {
-    TRIPS.powi(structure.loops.depth(block).min(MAX_DEPTH) as i32) * if function[block].cold { RARELY } else { 1.0 }
+    let trips = structure.loops.around(block).map(|id| structure.trips[id].unwrap_or(TRIPS).min(MAX_TRIPS));
+    trips.take(MAX_DEPTH).product::<u64>() as f32 * if function[block].cold { RARELY } else { 1.0 }
 }
 
-/// The cost of one work-item on its own. It has nothing to do while it waits for the last round of a loop.
+/// The cost of one work-item on its own.
 pub fn alone(function: &Function, structure: &Structure, target: Target) -> f32 {
-    let (loops, homes) = (&structure.loops, homes(function));
+    of_blocks(function, structure, &homes(function), &structure.order, target)
+}
+
+/// The part of that which is spent in one loop.
+pub fn of_loop(function: &Function, structure: &Structure, homes: &Homes, id: Loop, target: Target) -> f32 {
+    of_blocks(function, structure, homes, &structure.loops.all[id].blocks, target)
+}
+
+/// The part that is hoisted out of the loop over work-items, since it is arithmetic that all of them share.
+pub fn hoisted(source: &Source, target: Target) -> f32 {
+    let Source { function, structure, shapes } = *source;
+    let blocks = structure.order.iter().filter(|&&block| structure.loops.depth(block) == 0 && !function[block].cold);
+    let is_shared =
+        |&&inst: &&Value| function[inst].op.is_pure() && shapes.is_uniform(inst) && !shapes.is_guessed(inst);
+    blocks.flat_map(|&block| &function[block].insts).filter(is_shared).map(|&inst| scalar(function, inst, target)).sum()
+}
+
+type Homes = SecondaryMap<Value, Option<Block>>;
+
+/// Scalar code has nothing to do while it waits for the last round of a loop.
+fn of_blocks(function: &Function, structure: &Structure, homes: &Homes, blocks: &[Block], target: Target) -> f32 {
+    let loops = &structure.loops;
     let of_block = |&block: &Block| {
         let insts = function[block].insts.iter().map(|&inst| scalar(function, inst, target));
         frequency(function, structure, block)
             * (insts.sum::<f32>().max(unhidden_latency(function, block, target.costs)) + 1.0)
     };
-    let waiting = loops.all.iter().filter(|(_, data)| data.is_innermost).map(|(id, data)| {
-        let busy: f32 = data.blocks.iter().map(of_block).sum();
-        let latency =
-            carried_latency(function, &data.blocks, &Recurrences::new(function, loops, &homes, id), target.costs);
-        (frequency(function, structure, data.header) * latency - busy).max(0.0)
+    let innermost = blocks.iter().filter_map(|&block| loops.headed_by(block)).filter(|&id| loops.all[id].is_innermost);
+    let waiting = innermost.map(|id| {
+        let (data, recurrences) = (&loops.all[id], Recurrences::new(function, loops, homes, id));
+        // A counter is ready long before it is needed.
+        let chains =
+            recurrences.all.iter().filter(|it| it.step.is_none_or(|step| function.as_constant(step).is_none()));
+        let chains: Vec<_> = chains.map(|it| (it.value, it.next)).collect();
+        let insts = data.blocks.iter().flat_map(|&block| function[block].insts.iter().copied());
+        let latency = chain_latency(function, insts, &chains, target.costs);
+        (frequency(function, structure, data.header) * latency - data.blocks.iter().map(of_block).sum::<f32>()).max(0.0)
     });
-    structure.order.iter().map(of_block).chain(waiting).sum()
+    blocks.iter().map(of_block).chain(waiting).sum()
 }
 
-/// About the longest chain from one round of a loop to the next.
-fn carried_latency(function: &Function, blocks: &[Block], recurrences: &Recurrences, costs: &Costs) -> f32 {
-    // A counter is ready long before it is needed.
-    let chains = recurrences.all.iter().filter(|it| it.step.is_none_or(|step| function.as_constant(step).is_none()));
-    let mut ready: FxHashMap<Value, f32> = chains.map(|it| (it.value, 0.0)).collect();
-    for &inst in blocks.iter().flat_map(|&block| &function[block].insts) {
+/// About the longest chain from one round of a loop to the next. `carried` has each parameter with its next value.
+pub fn chain_latency(
+    function: &Function,
+    insts: impl Iterator<Item = Value>,
+    carried: &[(Value, Value)],
+    costs: &Costs,
+) -> f32 {
+    let mut ready: FxHashMap<Value, f32> = carried.iter().map(|it| (it.0, 0.0)).collect();
+    for inst in insts {
         let operands = function[inst].args.iter().filter_map(|arg| ready.get(arg).copied()).reduce(f32::max);
         ready.extend(operands.map(|operands| (inst, operands + latency(function, inst, costs))));
     }
-    recurrences.all.iter().filter_map(|it| ready.get(&it.next).copied()).fold(0.0, f32::max)
+    carried.iter().filter_map(|it| ready.get(&it.1).copied()).fold(0.0, f32::max)
 }
 
 /// How much of a block's longest chain the processor cannot overlap with what follows.
@@ -86,18 +122,30 @@ fn latency(function: &Function, inst: Value, costs: &Costs) -> f32 {
     }
 }
 
-/// How many registers a value of `width` work-items fills. Narrow lanes are mostly held in 32 bits.
+/// How many registers a value of `width` work-items fills. A mask mostly has lanes of 32 bits.
 pub fn registers(ty: Type, width: u16, target: Target) -> f32 {
-    (ty.scalar.bytes().max(4) * u32::from(ty.lanes * width)).div_ceil(target.vector_bytes) as f32
+    let bytes = if ty.scalar == Scalar::Bool { 4 } else { ty.scalar.bytes() };
+    (bytes * u32::from(ty.lanes * width)).div_ceil(target.vector_bytes) as f32
 }
 
 /// The cost of `width` work-items together.
 pub fn together(source: &Source, width: u16, target: Target) -> f32 {
-    let Source { function, structure, shapes } = *source;
-    let (steps, model) = (linearise(function, structure, shapes), Model { source, width, target });
+    of_lanes(Model { source, width, target, is_partial: false })
+}
+
+/// The same, where some of them are missing, as at the end of a row.
+pub fn partial(source: &Source, width: u16, target: Target) -> f32 {
+    of_lanes(Model { source, width, target, is_partial: true })
+}
+
+fn of_lanes(model: Model) -> f32 {
+    let Model { source: source @ &Source { function, structure, shapes }, target, .. } = model;
+    let steps = linearise(function, structure, shapes);
+    let updates = Updates::new(source);
     let of_block = |&block: &Block| {
-        let is_masked = !steps[block].is_converged;
-        let insts: f32 = function[block].insts.iter().map(|&inst| model.inst(inst, is_masked)).sum();
+        let is_masked = model.is_partial || !steps[block].is_converged;
+        let insts = function[block].insts.iter().filter(|&&inst| !updates.defers(inst));
+        let insts: f32 = insts.map(|&inst| model.inst(inst, is_masked)).sum();
         let blends = function[block].params.iter().filter(|_| shapes.joins.contains(block));
         let blends: f32 = blends.map(|&param| model.registers(function.ty(param))).sum();
         let waits = structure.loops.around(block).filter(|&id| shapes.joins.is_divergent(structure, id)).count();
@@ -107,7 +155,7 @@ pub fn together(source: &Source, width: u16, target: Target) -> f32 {
     structure.order.iter().map(of_block).sum()
 }
 
-fn scalar(function: &Function, value: Value, target: Target) -> f32 {
+pub fn scalar(function: &Function, value: Value, target: Target) -> f32 {
     let inst = &function[value];
     let widest = inst.args.iter().map(|&arg| function.ty(arg).bytes()).fold(inst.ty.bytes(), u32::max);
     let registers = widest.div_ceil(target.vector_bytes).max(1) as f32;
@@ -146,6 +194,7 @@ struct Model<'a> {
     source: &'a Source<'a>,
     width: u16,
     target: Target,
+    is_partial: bool,
 }
 
 impl Model<'_> {
@@ -187,12 +236,19 @@ impl Model<'_> {
             Op::Binary(Binary::SMulHi | Binary::UMulHi) => costs.multiply_high * registers,
             Op::Unary(Unary::Clz | Unary::Ctz | Unary::Popcount) => costs.count_bits * registers,
             Op::Binary(Binary::Rotl) => costs.rotate * registers,
-            Op::Extract(_) => costs.shuffle * self.registers(inst.ty),
-            Op::Concat | Op::Shuffle(_) | Op::Insert(_) | Op::Any | Op::All => costs.shuffle * registers,
+            Op::Extract(_) => self.transposition(operand) * self.registers(inst.ty),
+            Op::Concat => self.transposition(inst.ty) * registers,
+            Op::Shuffle(_) | Op::Insert(_) | Op::Any | Op::All => costs.shuffle * registers,
             Op::Fma => costs.float * registers,
             Op::Binary(op) if op.is_float() => costs.float * registers,
             _ => registers,
         }
+    }
+
+    /// For each register, between records and columns. One that straddles the blocks of a register needs more steps.
+    fn transposition(&self, record: Type) -> f32 {
+        let straddles = record.bytes() > PIECE_BYTES && !record.lanes.is_power_of_two();
+        self.target.costs.shuffle * if straddles { STRADDLING } else { 1.0 }
     }
 
     fn access(&self, inst: Value, ty: Type, is_masked: bool, is_store: bool) -> f32 {
@@ -200,7 +256,13 @@ impl Model<'_> {
         let (pieces, costs) = (f32::from(self.width) * ty.bytes().div_ceil(PIECE_BYTES) as f32, self.target.costs);
         match Spread::stride_of(function, shapes, inst) {
             Some(stride) if stride.unsigned_abs() == ty.bytes().into() => {
-                self.registers(ty) * if is_masked { costs.masked_access } else { costs.access }
+                let has_masked_moves = self.target.masks == Masks::GuardingLanes && ty.scalar.bytes() >= 4;
+                match (self.is_partial, is_masked) {
+                    (true, _) if !has_masked_moves => f32::from(self.width * ty.lanes) * costs.masked_lane,
+                    (true, _) if is_store => self.registers(ty) * costs.partial_store,
+                    (_, true) => self.registers(ty) * costs.masked_access,
+                    (_, false) => self.registers(ty) * costs.access,
+                }
             }
             Some(stride) if !is_masked && !is_store && suits_rows(ty, stride) => {
                 costs.row_load * self.registers(ty.lane()) * (stride / i64::from(ty.scalar.bytes())) as f32

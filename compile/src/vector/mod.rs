@@ -4,6 +4,7 @@
 //! lanes stays scalar and needs no mask, even a load or a store.
 
 pub mod access;
+pub mod along;
 pub mod coalesce;
 pub mod cost;
 mod exchange;
@@ -13,6 +14,8 @@ mod lanes;
 pub mod linearise;
 pub mod locality;
 mod memory;
+pub mod narrow;
+pub mod order;
 mod per_lane;
 pub mod pressure;
 pub mod shapes;

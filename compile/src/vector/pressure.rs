@@ -10,8 +10,16 @@ use super::widen::Source;
 
 /// A value from outside a loop could be read from memory, so it counts for only this much.
 const INVARIANT_SHARE: f32 = 0.5;
-/// Beyond this many registers, such values are read from memory at no cost.
+/// Beyond this many 32-bit ones, such values are read from memory at no cost.
 const MAX_INVARIANT_REGISTERS: f32 = 6.0;
+
+/// How much slower code gets for each register that it needs beyond those that there are, up to twice as slow.
+const SPILL_PENALTY: f32 = 0.05;
+
+/// The factor by which spills slow code that needs so many registers.
+pub fn slowdown(pressure: f32, target: Target) -> f32 {
+    1.0 + (SPILL_PENALTY * (pressure - target.vector_registers as f32)).clamp(0.0, 1.0)
+}
 
 /// About how many vector registers `width` work-items need, on average, where most of their time goes.
 pub fn average(source: &Source, width: u16, target: Target) -> f32 {
@@ -44,7 +52,7 @@ pub fn average(source: &Source, width: u16, target: Target) -> f32 {
             None => {}
         }
     }
-    changes[0] += invariant.min(MAX_INVARIANT_REGISTERS);
+    changes[0] += invariant.min(MAX_INVARIANT_REGISTERS * registers(Type::I32));
     if let Some(id) = hottest.filter(|&id| shapes.joins.is_divergent(structure, id)) {
         // The mask, and the results of the lanes that have left.
         let results = function[structure.exit(id)].params.iter().filter(|&&param| shapes.of(param) == Shape::Varying);

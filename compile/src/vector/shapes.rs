@@ -172,7 +172,8 @@ fn is_first_id(function: &Function, value: Value) -> bool {
     matches!(ids, Some((Op::WorkItem(Query::GlobalId, a), Op::WorkItem(Query::LocalId, b))) if a == b)
 }
 
-fn proven_stride(function: &Function, value: Value, strides: &[i64]) -> Option<i64> {
+/// The stride of an instruction whose operands have these.
+pub fn proven_stride(function: &Function, value: Value, strides: &[i64]) -> Option<i64> {
     let inst = &function[value];
     let constant = || function.as_constant(inst.args[1]);
     if inst.ty.lanes != 1 || inst.ty.scalar.is_float() {

@@ -6,6 +6,7 @@ use davit_ir::{Block, Builder, Compare, Cursor, Edge, Function, Terminator, Type
 use rustc_hash::FxHashMap;
 
 use crate::analysis::loops::{Loop, Loops};
+use crate::analysis::recurrence::Recurrences;
 use crate::analysis::values::homes;
 use crate::opt::loop_simplify;
 use crate::opt::rewrite::map_uses;
@@ -20,6 +21,8 @@ pub struct Structure {
     /// dominates.
     pub order: Vec<Block>,
     pub position: SecondaryMap<Block, u32>,
+    /// About how many rounds each loop has, where anything suggests that.
+    pub trips: SecondaryMap<Loop, Option<u64>>,
 }
 
 impl Structure {
@@ -46,13 +49,14 @@ impl Structure {
             }
         }
         let loops = loop_simplify::run(function);
-        let mut exits = SecondaryMap::new();
+        let (mut exits, mut trips, homes) = (SecondaryMap::new(), SecondaryMap::new(), homes(function));
         for id in loops.all.keys() {
+            trips[id] = Recurrences::new(function, &loops, &homes, id).likely_trips(function);
             exits[id] = loops.exits(function, id).first().and_then(|&(from, at)| function.successors(from).nth(at));
         }
-        let mut structure = Self { loops, exits, order: Vec::new(), position: SecondaryMap::new() };
+        let mut structure = Self { loops, exits, order: Vec::new(), position: SecondaryMap::new(), trips };
         structure.arrange();
-        structure.close_loops(function);
+        structure.close_loops(function, &homes);
         Ok(structure)
     }
 
@@ -82,8 +86,7 @@ impl Structure {
         }
     }
 
-    fn close_loops(&self, function: &mut Function) {
-        let homes = homes(function);
+    fn close_loops(&self, function: &mut Function, homes: &SecondaryMap<Value, Option<Block>>) {
         let mut passed: FxHashMap<(Value, Loop), Value> = FxHashMap::default();
         let mut new_args = Vec::new();
         for &block in &self.order {

@@ -39,6 +39,17 @@ pub struct Site<'a> {
 
 /// Emits the code, and leaves the editor after it. The caller finishes `variables`.
 pub fn widen(editor: &mut Editor, variables: &mut Variables, source: &Source, site: &Site) {
+    widen_for(editor, variables, source, site, &[]);
+}
+
+/// The same, and gives every lane of some values that the source has at its end.
+pub fn widen_for(
+    editor: &mut Editor,
+    variables: &mut Variables,
+    source: &Source,
+    site: &Site,
+    wanted: &[Value],
+) -> Values {
     let Source { function, structure, shapes } = *source;
     let is_cold = editor.function[editor.block()].cold;
     let (retries, updates) = (Retries::new(source), Updates::new(source));
@@ -51,6 +62,7 @@ pub fn widen(editor: &mut Editor, variables: &mut Variables, source: &Source, si
     let operands = function.insts().flat_map(|inst| function[inst].args.iter().copied());
     let mut used = EntitySet::new();
     used.extend(operands.chain(function.blocks.values().flat_map(|block| block.terminator.uses())));
+    used.extend(wanted.iter().copied());
     let lanes = Lanes { editor, source: function, shapes, width, queries, used, values: SecondaryMap::new() };
     let mut widener = Widener {
         lanes,
@@ -74,6 +86,7 @@ pub fn widen(editor: &mut Editor, variables: &mut Variables, source: &Source, si
     }
     let is_widened = |&&block: &&Block| structure.loops.of(block).is_none_or(|id| !retries.contains(id));
     structure.order.iter().filter(is_widened).for_each(|&block| widener.block(block));
+    wanted.iter().map(|&value| widener.lanes.all(value)).collect()
 }
 
 struct Widener<'a, 'f> {

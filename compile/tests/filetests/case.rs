@@ -12,7 +12,8 @@ use davit_ir::{Function, FunctionId, Kernel, Module, verify_function};
 use davit_target::Target;
 use davit_target::x86::{self, Feature};
 
-const SETTINGS: [&str; 8] = ["target", "avx512", "width", "remainder", "linear", "sub_groups", "overlapping", "far"];
+const SETTINGS: [&str; 9] =
+    ["target", "avx512", "width", "remainder", "linear", "sub_groups", "overlapping", "far", "reassociate"];
 
 pub struct Case<'a> {
     text: &'a str,
@@ -83,6 +84,7 @@ impl<'a> Case<'a> {
             narrow_width: width,
             has_remainder: self.has("remainder"),
             keeps_vectors: false,
+            vectorises_loops: width == 1,
             is_linear: self.has("linear"),
             is_flat: [false, true, true],
         }
@@ -90,7 +92,12 @@ impl<'a> Case<'a> {
 
     pub fn knowledge(&self) -> Knowledge<'_> {
         Knowledge {
-            memory: MemoryFacts { is_kernel: true, distinct_buffers: !self.has("overlapping"), callees: &self.callees },
+            memory: MemoryFacts {
+                is_kernel: true,
+                own_params: u32::MAX,
+                distinct_buffers: !self.has("overlapping"),
+                callees: &self.callees,
+            },
             globals: &self.module.globals,
             argument_spaces: &[],
             readable_bytes: &[],
@@ -107,6 +114,8 @@ impl<'a> Case<'a> {
             group_size: None,
             sub_group_width: self.has("sub_groups").then(|| self.plan().width),
             target: self.target(),
+            vectorises_alone: true,
+            may_reassociate: self.has("reassociate"),
             observer: Observer::NONE,
         }
     }

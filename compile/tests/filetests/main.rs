@@ -25,9 +25,11 @@ const PARTS: &[(&str, &str)] = &[
     ("vector/joins", "vector/shapes"),
     ("vector/lanes", "vector/widen"),
     ("vector/locality", "group/survey"),
+    ("vector/order", "group/survey"),
     ("vector/pressure", "group/survey"),
     ("group/cells", "group/regions"),
     ("group/liveness", "group/regions"),
+    ("group/liveness/slice", "group/assemble"),
     ("group/vectorisable", "group/assemble"),
     ("backend/legal", "backend/legalise"),
     ("backend/link", "backend/wide"),
@@ -77,6 +79,11 @@ fn opt() {
 }
 
 #[test]
+fn slp() {
+    check_all("slp");
+}
+
+#[test]
 fn vector() {
     check_all("vector");
 }
@@ -100,7 +107,8 @@ fn every_pass_has_a_file_test() {
         let module = path.strip_prefix(&source).unwrap().with_extension("");
         let module = module.to_str().unwrap().trim_end_matches("/mod");
         let pass = match module.rsplit_once('/') {
-            Some((parent @ ("backend/legalise" | "backend/wide"), _)) => parent,
+            Some((parent @ ("vector/along" | "backend/legalise" | "backend/wide"), _)) => parent,
+            Some((parent @ ("group/assemble" | "group/regions" | "vector/per_lane"), _)) => parent,
             _ => PARTS.iter().find(|part| part.0 == module).map_or(module, |part| part.1),
         };
         untested.extend((!module.contains("/tests") && !is_tested(pass)).then(|| pass.to_owned()));

@@ -11,8 +11,8 @@ use davit_compile::opt::{self, Editor, ssa::Variables};
 use davit_compile::vector::guards::Speculation;
 use davit_compile::vector::shapes::{Seeds, Shape, Shapes};
 use davit_compile::vector::widen::{Site, Source, widen};
-use davit_compile::vector::{coalesce, linearise::linearise, structure::Structure};
-use davit_compile::{Observer, Strategy};
+use davit_compile::vector::{along, coalesce, linearise::linearise, narrow, structure::Structure};
+use davit_compile::{Observer, Strategy, slp};
 use davit_ir::{Block, Builder, Function, Op, Terminator, Type, Value};
 
 use crate::case::{Case, verified};
@@ -21,6 +21,7 @@ pub fn run(pass: &str, case: &Case) -> String {
     let (layer, pass) = pass.split_once('/').unwrap_or((pass, ""));
     match layer {
         "opt" => run_opt(pass, case),
+        "slp" => case.rewrite(simplified(|it| slp::run(it, case.knowledge().memory, case.target()))),
         "vector" => run_vector(pass, case),
         "group" => run_group(pass, case),
         _ => run_backend(pass, case),
@@ -155,6 +156,15 @@ fn run_vector(pass: &str, case: &Case) -> String {
             Err(reason) => format!("// @{}: {reason}\n", function.name),
         };
     }
+    if pass == "narrow" {
+        return case.rewrite(narrow::run);
+    }
+    if pass == "along" {
+        return case.rewrite(|it| along::run(it, case.setting().for_loops(), Observer::NONE));
+    }
+    if pass == "along/jam" {
+        return case.rewrite(|it| along::jam::run(it, case.setting().for_loops(), Observer::NONE));
+    }
     let code = Analysed::new(case, pass == "guards");
     let Analysed { function, structure, shapes } = &code;
     match pass {
@@ -235,10 +245,11 @@ fn run_group(pass: &str, case: &Case) -> String {
             sub_groups::number(it, plan);
         })),
         "survey" => {
-            let (alone, along) = survey::run(&[function], true, setting);
+            let survey::Costs { alone, along, nearest_axis, .. } =
+                survey::run(&[survey::Form::new(function, true)], true, setting);
             let show = |way: Strategy| format!("width {}, cost {:.1}", way.width, way.cost);
             let along = (0..3).filter_map(|axis| Some(format!("    along {axis}: {}\n", show(along[axis]?))));
-            format!("@{name}\n    alone: {}\n{}", show(alone), along.collect::<String>())
+            format!("@{name}\n    alone, along {nearest_axis}: {}\n{}", show(alone), along.collect::<String>())
         }
         _ => panic!("there is no pass group/{pass}"),
     }

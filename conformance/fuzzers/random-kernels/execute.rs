@@ -11,8 +11,8 @@ use davit_execute::{Kernel, NdRange, Options, Printer, Settings};
 use davit_ir::Module;
 use davit_ir::interpret::{self, Grid, Interpreter};
 use davit_system::cpu::host_target;
-use davit_target::Target;
 use davit_target::x86::Isa;
+use davit_target::{Costs, Target};
 
 use crate::case::{self, Case, Contents, Launch, Pointer, Value};
 use crate::mapping::Mapping;
@@ -33,6 +33,8 @@ pub enum Form {
     Scalar,
     Vector,
     Specialised,
+    /// With costs that make even gathers cheap, so that nearly all that can be vectorised is.
+    Eager,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +47,7 @@ pub enum Way {
 
 impl Way {
     pub fn compiled() -> impl Iterator<Item = Self> {
-        let forms = [Form::Scalar, Form::Vector, Form::Specialised].into_iter();
+        let forms = [Form::Scalar, Form::Vector, Form::Specialised, Form::Eager].into_iter();
         forms.flat_map(|form| (0..TARGETS.len()).map(move |target| Self::Compiled(target, form)))
     }
 
@@ -55,6 +57,7 @@ impl Way {
 
     pub fn run(self, module: &Arc<Module>, case: &Case) -> Outcome<Contents> {
         match self {
+            Self::Compiled(index, Form::Eager) => run_compiled(module, case, eager(target(index)), Form::Eager),
             Self::Compiled(index, form) => run_compiled(module, case, target(index), form),
             Self::Driver => run_on_driver(case),
         }
@@ -75,6 +78,12 @@ impl fmt::Display for Way {
 fn target(index: usize) -> Target {
     let (_, isa, force_cranelift) = TARGETS[index];
     host_target(isa, force_cranelift)
+}
+
+fn eager(target: Target) -> Target {
+    let free = Costs { strided_lane: 0.0, gathered_lane: 0.0, masked_lane: 0.0, lane_turn: 0.0, ..*target.costs };
+    let costs = Costs { masked_access: 0.0, row_load: 0.0, shuffle: 0.0, divergent_branch: 0.0, latency: 0.0, ..free };
+    Target { costs: Box::leak(costs.into()), ..target }
 }
 
 /// The unoptimised IR.

@@ -29,7 +29,7 @@ struct Options {
     #[arg(long, default_value_t = 24)]
     size: u16,
     /// Run each kernel these ways: "all", "driver" (through the ICD loader), or the likes of "sse2/scalar",
-    /// "avx2/vector" and "avx2-cranelift/specialised". By default it runs three or four ways, which its seed picks.
+    /// "avx2/vector" and "avx2-cranelift/specialised". By default it runs four ways, which its seed picks.
     #[arg(long, value_parser = parse_ways)]
     way: Option<std::vec::Vec<Way>>,
     /// Shrink each kernel that fails, and print it
@@ -49,7 +49,7 @@ fn parse_ways(text: &str) -> Result<Vec<Way>, String> {
     if text == "all" { Ok(Way::compiled().collect()) } else { named.collect() }
 }
 
-/// Vector code for the best target and one other, scalar code for one, and often specialised code.
+/// Vector code for the best target and one other, scalar code for one, and either specialised or eager code.
 fn ways_for(seed: u64) -> Vec<Way> {
     let target = |first: usize, turn: u64| first + turn as usize % (TARGETS.len() - first);
     let mut ways = vec![
@@ -57,7 +57,8 @@ fn ways_for(seed: u64) -> Vec<Way> {
         Way::Compiled(0, Form::Vector),
         Way::Compiled(target(1, seed / 2), Form::Vector),
     ];
-    ways.extend(seed.is_multiple_of(2).then_some(Way::Compiled(target(0, seed / 4), Form::Specialised)));
+    let form = if seed.is_multiple_of(2) { Form::Specialised } else { Form::Eager };
+    ways.push(Way::Compiled(target(0, seed / 4), form));
     ways
 }
 

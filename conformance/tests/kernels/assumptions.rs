@@ -201,3 +201,24 @@ fn a_fused_sum_is_flushed_as_any_other() {
         }
     });
 }
+
+#[test]
+fn a_pointer_that_is_kept_across_a_barrier_may_be_to_any_buffer() {
+    at_every_level(|| {
+        let source = "kernel void k(global int *a, global int *b, global int *out, int rounds) {
+            int i = 2 * get_global_id(0);
+            global int *from = b, *other = a;
+            for (int round = 0; round < rounds; round++) {
+                global int *last = from;
+                from = other, other = last;
+                barrier(CLK_GLOBAL_MEM_FENCE);
+                int first = from[i];
+                a[i + 1] = first + 100;
+                out[i] = from[i + 1];
+            }
+        }";
+        let (mut a, mut out) = ([1; 128], [0; 128]);
+        run(source, Range::new(64).local(64), args![&mut a, &[2; 128], &mut out, 3]);
+        assert_eq!(out[..], [101, 0].repeat(64));
+    });
+}

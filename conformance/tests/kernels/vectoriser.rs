@@ -261,7 +261,7 @@ fn the_dump_shows_each_stage_and_why_a_kernel_is_scalar() {
         // SAFETY: both descriptors are open, and this process runs nothing but this closure.
         unsafe { libc::dup2(libc::STDOUT_FILENO, libc::STDERR_FILENO) };
         let source = "kernel void k(global int *a) { a[get_global_id(0)] = 1; barrier(CLK_GLOBAL_MEM_FENCE); }
-        kernel void spin(global int *a) { while (atomic_xchg(a + get_global_id(0), 0)) {} }";
+        kernel void spin(global int *a) { while (!atomic_xchg(a + get_global_id(0), 0)) {} }";
         for kernel in ["k", "spin"] {
             Program::build(source).run(kernel, Range::new(256).local(64), args![&[1; 256]]);
         }

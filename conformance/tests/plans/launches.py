@@ -20,7 +20,7 @@ def describe(argument: object) -> str:
     return f"image:{width},{height}"
 
 
-for suite in ("suite", "second_suite", "third_suite"):
+for suite in ("suite", "second_suite", "third_suite", "rows_suite"):
     importlib.import_module(suite)
 for name, make in workload.SUITE.items():
     case = make()

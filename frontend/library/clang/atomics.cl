@@ -21,46 +21,24 @@ $T __after_xchg($T old, $T operand) {
 }
 
 // The IR has an operation for integers of I bits or more. Any other compares and exchanges until nothing has come
-// between, in the loop that code generation knows never to wait for another work-item. A byte is changed within its
-// aligned pair.
-//@ T=numbers U=T.unsigned B=T.bits R=T.real S=writable F/I=add/32,sub/32,and/32,or/32,xor/32,min/32,max/32,xchg/16,nand/128
+// between, in the loop that code generation knows never to wait for another work-item.
+//@ T=numbers U=T.unsigned B=T.bits R=T.real S=writable F/I=add/32,sub/32,and/32,or/32,xor/32,min/32,max/32,xchg/8,nand/128
 $T __atomically_$F(volatile $S $T *to, $T operand) {
 #if $B >= $I && !$R
     return __ir_atomic_$F(to, operand);
 #else
-#if $B == 8
-    typedef ushort word;
-    size_t place = (size_t)to % 2;
-#else
-    typedef $U word;
-    size_t place = 0;
-#endif
-    volatile $S word *bits = (volatile $S word *)((volatile $S uchar *)to - place);
-    word seen = *bits, expected;
+    volatile $S $U *bits = (volatile $S $U *)to;
+    $U seen = *bits, expected;
     do {
         expected = seen;
-        $U old = expected >> 8 * place, change = old ^ as_$U(__after_$F(as_$T(old), operand));
-        seen = __ir_atomic_cmpxchg(bits, expected, (word)(expected ^ (word)change << 8 * place));
+        seen = __ir_atomic_cmpxchg(bits, expected, as_$U(__after_$F(as_$T(expected), operand)));
     } while (seen != expected);
-    return as_$T(($U)(seen >> 8 * place));
+    return as_$T(seen);
 #endif
 }
 
-//@ T=ushort,uint,ulong S=writable
+//@ T=unsigned S=writable
 $T __atomically_compare_exchange(volatile $S $T *to, $T expected, $T desired) = __ir_atomic_cmpxchg;
-
-//@ S=writable
-uchar __atomically_compare_exchange(volatile $S uchar *to, uchar wanted, uchar desired) {
-    size_t place = (size_t)to % 2;
-    volatile $S ushort *pair = (volatile $S ushort *)(to - place);
-    ushort seen = *pair, expected;
-    do {
-        expected = seen;
-        uchar change = (uchar)(expected >> 8 * place) == wanted ? wanted ^ desired : 0;
-        seen = __ir_atomic_cmpxchg(pair, expected, (ushort)(expected ^ change << 8 * place));
-    } while (seen != expected);
-    return seen >> 8 * place;
-}
 
 // Checked mode sees an order only between work-items that have both updated something atomically.
 //@ T=unsigned S=writable

@@ -135,6 +135,10 @@ impl<'a> Preprocessor<'a> {
                 self.emit(token);
             }
         }
+        // The unit gives up the permission as a whole, and is stored without it.
+        if self.pragmas.keeps_float_order {
+            (self.session.language.unsafe_math, self.session.language.fast_relaxed_math) = (false, false);
+        }
         self.output
     }
 

@@ -24,6 +24,8 @@ pub struct Pragmas {
     /// Whether contraction was off at each `float_control(push)`.
     saved_contractions: Vec<bool>,
     file_scope: FileScope,
+    /// Whether any pragma has forbidden reassociation.
+    pub keeps_float_order: bool,
     attributes: Vec<attributes::Pushed>,
 }
 
@@ -164,6 +166,7 @@ impl Preprocessor<'_> {
                 ["eval_method", "(", "double" | "extended", ")"] => {
                     self.session.diagnostics.error(option[2].span, "only 'eval_method(source)' is supported");
                 }
+                ["reassociate", "(", "off", ")"] => self.pragmas.keeps_float_order = true,
                 ["reassociate" | "reciprocal" | "exceptions" | "eval_method", "(", _, ")"] => {}
                 _ => return fault(option[0].span, "expected an option such as 'contract(off)'; ignoring"),
             }
@@ -186,7 +189,8 @@ impl Preprocessor<'_> {
                 return fault(tokens[0].span, "expected 'push', 'pop', 'precise' or 'except' in parentheses; ignoring");
             }
         };
-        let Pragmas { file_scope, saved_contractions, .. } = &mut self.pragmas;
+        let Pragmas { file_scope, saved_contractions, keeps_float_order, .. } = &mut self.pragmas;
+        *keeps_float_order |= !setting.is_empty();
         file_scope.catch_up(&self.output);
         let mut is_off = (setting == "precise").then_some(false);
         match action {

@@ -83,7 +83,7 @@ fn memory(_: &Function, op: Op, ty: Type, args: &[Type]) -> Option<bool> {
         (Op::Copy { .. }, [Type::PTR]) | (Op::Zero { .. }, []) => ty.is_void(),
         (Op::Atomic(op, ..), operands) => {
             let count = 1 + usize::from(op == Atomic::CompareExchange);
-            let is_narrow_exchange = ty == Scalar::I16.into() && op.binary().is_none();
+            let is_narrow_exchange = [Type::I8, Type::I16].contains(&ty) && op.binary().is_none();
             ([Type::I32, Type::I64].contains(&ty) || is_narrow_exchange) && operands == &[ty; 2][..count]
         }
         (Op::MaskedLoad(_), &[mask]) => is_data(ty) && mask == mask_of(ty),

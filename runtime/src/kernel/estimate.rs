@@ -18,6 +18,7 @@ const SLOW_TO_COMPILE: u64 = 1500;
 
 pub(super) struct Estimate {
     instructions: u64,
+    pub may_trap: bool,
     /// The least to expect of a work-item, if the kernel has no loop and so cannot spin or take very much longer.
     floor: Option<u64>,
     /// One thread's time for a work-item. It is 0 while unknown.
@@ -26,10 +27,10 @@ pub(super) struct Estimate {
 
 impl Estimate {
     pub fn new(module: &Module, kernel: FunctionId) -> Self {
-        let (instructions, is_straight) = measure(module, kernel);
+        let (instructions, is_straight, may_trap) = measure(module, kernel);
         let guess = is_straight.then_some((instructions + 1) * PICOSECONDS_PER_INSTRUCTION);
         let floor = guess.map(|guess| guess / BELIEVABLE_SPEED_UP);
-        Self { instructions, floor, picoseconds: guess.unwrap_or(0).into() }
+        Self { instructions, may_trap, floor, picoseconds: guess.unwrap_or(0).into() }
     }
 
     pub fn is_slow_to_compile(&self) -> bool {
@@ -53,8 +54,9 @@ impl Estimate {
     }
 }
 
-/// The instructions in a function and in all that it calls, and whether none of them loops or prints.
-fn measure(module: &Module, root: FunctionId) -> (u64, bool) {
+/// The instructions in a function and in all that it calls, whether none of them loops or prints, and whether any traps.
+fn measure(module: &Module, root: FunctionId) -> (u64, bool, bool) {
+    let mut may_trap = false;
     let (mut pending, mut seen, mut length, mut is_straight) = (vec![root], EntitySet::new(), 0, true);
     while let Some(id) = pending.pop() {
         let function = &module.functions[id];
@@ -64,12 +66,12 @@ fn measure(module: &Module, root: FunctionId) -> (u64, bool) {
             match function[value].op {
                 Op::Call(callee) if seen.insert(callee) => pending.push(callee),
                 // Output may block.
-                Op::Print => is_straight = false,
+                Op::Print => (is_straight, may_trap) = (false, may_trap || function.is_trap(value)),
                 _ => {}
             }
         }
     }
-    (length, is_straight)
+    (length, is_straight, may_trap)
 }
 
 fn has_loop(function: &Function) -> bool {

@@ -202,7 +202,12 @@ impl Work for Run {
     fn run(&self, groups: Range<u64>) -> Result<()> {
         let launch = self.launch.launch()?;
         // SAFETY: this holds the arguments' memory objects, and whoever enqueued it vouched for the kernel.
-        let outcome = unsafe { launch.run(groups, &self.output) };
+        let outcome = unsafe {
+            match self.entry.estimate().may_trap {
+                true => launch.run_until_trap(groups, &self.output),
+                false => launch.run(groups, &self.output),
+            }
+        };
         if let (Err(davit_execute::Error::Faults(faults)), Some(context)) = (&outcome, &self.report_to) {
             faults.reports.iter().for_each(|report| check::deliver(report, context));
         }

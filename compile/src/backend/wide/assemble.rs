@@ -4,7 +4,7 @@ use davit_ir::FunctionId;
 use regalloc2::{self as ra, Allocation, Edit, InstOrEdit, Output};
 
 use super::encode::{Place, RSP, encode, pad};
-use super::frame::{Frame, host_bridge};
+use super::frame::{Frame, host_bridge, transfer};
 use super::machine::{Base, Exit, Field, Immediate, Inst, Machine, WORD};
 use super::opcodes::{self, Condition};
 use crate::backend::link::{Object, patch};
@@ -116,8 +116,8 @@ fn pieces(machine: &Machine, allocation: &Output, frame: &Frame) -> Vec<Piece> {
                     piece.inst(machine.insts[inst.index()].0, allocation.inst_allocs(inst), frame)
                 }
                 InstOrEdit::Edit(&Edit::Move { from, to }) => match (from.as_reg(), to.as_reg()) {
-                    (_, Some(reg)) => frame.transfer(&mut piece.bytes, reg, locate(from, frame), false),
-                    (Some(reg), None) => frame.transfer(&mut piece.bytes, reg, locate(to, frame), true),
+                    (_, Some(reg)) => transfer(&mut piece.bytes, reg, machine.spill_bytes, locate(from, frame), false),
+                    (Some(reg), None) => transfer(&mut piece.bytes, reg, machine.spill_bytes, locate(to, frame), true),
                     (None, None) => unreachable!("the allocator moves through a register"),
                 },
             }

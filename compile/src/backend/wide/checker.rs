@@ -8,6 +8,7 @@ use super::long_runs::Run;
 use super::machine::{Address, Base, Field, Inst, Machine};
 use super::{REGISTERS, environment, opcodes};
 use crate::Error;
+use crate::backend::legal::BLOCK_BYTES;
 
 /// regalloc2's own checker. It sees all but the vector registers of long runs.
 pub fn general(machine: &Machine, output: &Output) -> Result<(), Error> {
@@ -105,11 +106,11 @@ impl State<'_> {
         Some(())
     }
 
-    /// A move of a whole vector.
+    /// A move of a value.
     fn transfer(&mut self, inst: ra::Inst) -> Option<()> {
         let Inst::Plain(opcode, ..) = self.machine.insts[inst.index()].0 else { return None };
         let (register, other) = (self.place(inst, 0, false)?, self.place(inst, 1, true)?);
-        let bytes = self.machine.vector_bytes;
+        let bytes = BLOCK_BYTES << opcode.length;
         if opcode == opcodes::move_vector(bytes, true) {
             return self.write(other, self.read(register)?);
         }

@@ -55,6 +55,16 @@ fn adjust_stack(out: &mut Vec<u8>, op: Alu, value: i32) {
     out.extend(&value.to_le_bytes()[..size.into()]);
 }
 
+/// Moves a register to or from a place: all of an integer's, or so many bytes of a vector's.
+pub fn transfer(out: &mut Vec<u8>, reg: PReg, vector_bytes: usize, place: Place, is_store: bool) {
+    let opcode = match (reg.class(), place) {
+        (RegClass::Int, _) => if is_store { opcodes::MOV_STORE } else { opcodes::MOV }.wide(true),
+        (_, Place::Reg(_)) => opcodes::VMOVAPS.sized(vector_bytes),
+        _ => opcodes::move_vector(vector_bytes, is_store),
+    };
+    encode(out, opcode, reg.hw_enc() as u8, 0, place);
+}
+
 impl Frame {
     pub fn new(code: &Code, machine: &Machine, allocation: &Output, is_entry: bool) -> Self {
         let mut frame = Self { vector_bytes: machine.vector_bytes, bytes: machine.outgoing_bytes, ..Self::default() };
@@ -99,14 +109,10 @@ impl Frame {
         self.bytes + WORD + self.vector_bytes
     }
 
-    /// Moves a whole register to or from a place.
-    pub fn transfer(&self, out: &mut Vec<u8>, reg: PReg, place: Place, is_store: bool) {
-        let opcode = match (reg.class(), place) {
-            (RegClass::Int, _) => if is_store { opcodes::MOV_STORE } else { opcodes::MOV }.wide(true),
-            (_, Place::Reg(_)) => opcodes::VMOVAPS.sized(self.vector_bytes),
-            _ => opcodes::move_vector(self.vector_bytes, is_store),
-        };
-        encode(out, opcode, reg.hw_enc() as u8, 0, place);
+    fn save_or_restore(&self, out: &mut Vec<u8>, is_store: bool) {
+        for &(reg, offset) in &self.saved {
+            transfer(out, reg, self.vector_bytes, Place::stack(offset as i32), is_store);
+        }
     }
 
     pub fn prologue(&self, out: &mut Vec<u8>) {
@@ -119,7 +125,7 @@ impl Frame {
             word(out, opcodes::MOV_STORE, SPARE, Place::stack(signature.link as i32));
             self.receive(out, &signature.params);
         }
-        self.saved.iter().for_each(|&(reg, offset)| self.transfer(out, reg, Place::stack(offset as i32), true));
+        self.save_or_restore(out, true);
     }
 
     /// Copies a C caller's arguments to where any other caller would have put them.
@@ -140,7 +146,7 @@ impl Frame {
     }
 
     pub fn epilogue(&self, out: &mut Vec<u8>) {
-        self.saved.iter().for_each(|&(reg, offset)| self.transfer(out, reg, Place::stack(offset as i32), false));
+        self.save_or_restore(out, false);
         if let Some(CSignature { result, link, .. }) = self.c_signature {
             if !result.is_void() {
                 let opcode = if class(result) == RegClass::Int {

@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 use super::machine::{Address, Base, Field, Immediate, Inst, Machine};
 use super::{REGISTERS, opcodes};
+use crate::backend::legal::BLOCK_BYTES;
 
 /// In a shorter block, passing values in and out through the stack could cost more than the rest saves.
 const MIN_INSTS: usize = 192;
@@ -25,6 +26,8 @@ type Operands = SmallVec<[Operand; 6]>;
 struct State {
     /// Whether it is defined or used outside the block at hand, and so has its place from the general allocator.
     is_shared: bool,
+    /// Whether an instruction on more than 16 bytes defines or uses it.
+    is_long: bool,
     register: Option<u8>,
     /// Its place in the frame's scratch area, if it is not shared.
     slot: Option<usize>,
@@ -105,8 +108,12 @@ fn push(machine: &mut Machine, inst: Inst, operands: &[Operand]) {
 fn find_shared(machine: &Machine) -> Vec<State> {
     let (mut states, mut homes) = (vec![State::default(); machine.vregs], vec![usize::MAX; machine.vregs]);
     for (index, block) in machine.blocks.iter().enumerate() {
-        for operand in block.insts.iter().flat_map(|inst| machine.inst_operands(inst)) {
+        for (inst, operand) in
+            block.insts.iter().flat_map(|inst| machine.inst_operands(inst).iter().map(move |it| (inst, it)))
+        {
             let number = operand.vreg().vreg();
+            states[number].is_long |=
+                matches!(machine.insts[inst.index()].0, Inst::Plain(opcode, ..) if opcode.length > 0);
             match operand.kind() {
                 OperandKind::Def => homes[number] = index,
                 OperandKind::Use => states[number].is_shared |= homes[number] != index,
@@ -243,6 +250,12 @@ impl<'a> Assigner<'a> {
         self.states[value.vreg()].register
     }
 
+    /// How much of its register must be moved. The general allocator moves all of a shared value's.
+    fn bytes(&self, value: VReg) -> usize {
+        let State { is_shared, is_long, .. } = self.states[value.vreg()];
+        if is_shared || is_long { self.machine.spill_bytes } else { BLOCK_BYTES }
+    }
+
     fn place(&mut self, value: VReg, register: u8) {
         (self.states[value.vreg()].register, self.contents[usize::from(register)]) = (Some(register), Some(value));
         self.locked |= 1 << register;
@@ -262,7 +275,7 @@ impl<'a> Assigner<'a> {
         if self.states[value.vreg()].next.at == NEVER {
             return source;
         }
-        let (copy, opcode) = (self.vacate(), opcodes::VMOVAPS.sized(self.machine.vector_bytes));
+        let (copy, opcode) = (self.vacate(), opcodes::VMOVAPS.sized(self.bytes(value)));
         let fields = [Field::Operand(0), Field::Number(0), Field::Operand(1)];
         push(self.out, Inst::Plain(opcode, fields, Immediate::None), &[hidden(copy), hidden(source)]);
         *operand = hidden(copy);
@@ -312,7 +325,7 @@ impl<'a> Assigner<'a> {
     fn transfer(&mut self, value: VReg, register: u8, kind: OperandKind) {
         let mut fields = [Field::Operand(0), Field::Number(0), Field::Operand(1)];
         let operands = [hidden(register), self.in_memory(value, kind, &mut fields[2])];
-        let opcode = opcodes::move_vector(self.machine.vector_bytes, kind == OperandKind::Def);
+        let opcode = opcodes::move_vector(self.bytes(value), kind == OperandKind::Def);
         push(self.out, Inst::Plain(opcode, fields, Immediate::None), &operands);
     }
 }

@@ -103,6 +103,8 @@ pub struct Machine {
     pub operands: Vec<Operand>,
     pub vregs: usize,
     pub vector_bytes: usize,
+    /// The most of a vector register that any value fills.
+    pub spill_bytes: usize,
     pub pool: Vec<u8>,
     /// Each jump table's place in the pool, and its targets.
     pub tables: Vec<(usize, Vec<ra::Block>)>,
@@ -175,7 +177,7 @@ impl ra::Function for Machine {
     }
 
     fn spillslot_size(&self, class: RegClass) -> usize {
-        if class == RegClass::Int { 1 } else { self.vector_bytes / WORD }
+        if class == RegClass::Int { 1 } else { self.spill_bytes / WORD }
     }
 
     fn is_block_cold(&self, block: ra::Block) -> bool {

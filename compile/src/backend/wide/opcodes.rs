@@ -17,6 +17,11 @@ const fn on_bytes(number: u32) -> Opcode {
     Opcode { has_bytes: true, ..Opcode::plain(number) }
 }
 
+/// The same instruction for a byte, whose number is the one before.
+pub const fn byte_form(opcode: Opcode) -> Opcode {
+    Opcode { number: opcode.number - 1, has_bytes: true, ..opcode }
+}
+
 pub const fn on_words(opcode: Opcode) -> Opcode {
     Opcode { prefix: Prefix::P66, ..opcode }
 }
@@ -38,6 +43,7 @@ pub const RORX: Opcode = Opcode::vex(Prefix::F2, 0x0f3af0);
 pub const LZCNT: Opcode = prefixed(Prefix::F3, 0x0fbd);
 pub const TZCNT: Opcode = prefixed(Prefix::F3, 0x0fbc);
 pub const POPCNT: Opcode = prefixed(Prefix::F3, 0x0fb8);
+pub const ALU_BYTE_IMMEDIATE: Opcode = Opcode::plain(0x80);
 pub const XCHG: Opcode = Opcode::plain(0x87);
 pub const XADD: Opcode = locked(0x0fc1);
 pub const CMPXCHG: Opcode = locked(0x0fb1);
@@ -155,6 +161,7 @@ pub fn double_width(op: Binary) -> (Opcode, u8) {
     (Opcode::plain(0xf7), field)
 }
 
+pub const VMOVHPS_STORE: Opcode = Opcode::vex(Prefix::None, 0x0f17);
 pub const VMOVAPS: Opcode = Opcode::vex(Prefix::None, 0x0f28);
 pub const VMOVD: Opcode = vex66(0x0f6e);
 pub const VMOVD_OUT: Opcode = vex66(0x0f7e);

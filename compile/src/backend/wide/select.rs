@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use super::encode::{Opcode, RAX};
 use super::machine::{self, Address, Base, Block, Field, Immediate, Inst, Machine, WORD};
 use super::opcodes::{self, Alu};
-use crate::backend::legal::{Code, Exit, Label, Memory, Node, Op, Reg};
+use crate::backend::legal::{BLOCK_BYTES, Code, Exit, Label, Memory, Node, Op, Reg};
 
 /// The longest chain of nodes that wait, which bounds the recursion when one is needed.
 const MAX_WAITING: u8 = 8;
@@ -92,6 +92,9 @@ pub fn select(code: &Code, vector_bytes: usize) -> Machine {
         selector.run(label);
     }
     let mut machine = selector.machine;
+    // A callee saves whole registers for its caller, but spills need only what this function computes with.
+    let is_long = |inst: &Inst| matches!(inst, Inst::Plain(opcode, ..) if opcode.length > 0);
+    machine.spill_bytes = if machine.insts.iter().any(|it| is_long(&it.0)) { vector_bytes } else { BLOCK_BYTES };
     for from in 0..machine.blocks.len() {
         for to in machine.blocks[from].successors.clone() {
             machine.blocks[to.index()].predecessors.push(ra::Block::new(from));
@@ -208,15 +211,18 @@ impl<'c> Selector<'c> {
         let Some(sum) = self.sole(store.args[2]).filter(|sum| sum.op == Op::Binary(Binary::Add)) else { return false };
         let is_same = |load: &Node| load.op == Op::Load(memory) && load.args[..] == store.args[..2];
         let is_whole = sum.ty == store.ty && u32::from(memory.bytes) == sum.ty.bytes();
-        let Some(step) =
-            self.immediate(sum.args[1], sum.ty).filter(|_| is_whole && self.sole(sum.args[0]).is_some_and(is_same))
+        let is_byte = sum.ty == Type::I32 && memory.bytes == 1;
+        let Some(step) = self
+            .immediate(sum.args[1], sum.ty)
+            .filter(|_| (is_whole || is_byte) && self.sole(sum.args[0]).is_some_and(is_same))
         else {
             return false;
         };
         self.absorb(store.args[2]);
         self.absorb(sum.args[0]);
         self.force_loads();
-        let (place, (opcode, size)) = (Arg::Memory(self.address(store, memory)), Alu::Add.with_immediate(step));
+        let (opcode, size) = if is_byte { (opcodes::ALU_BYTE_IMMEDIATE, 1) } else { Alu::Add.with_immediate(step) };
+        let place = Arg::Memory(self.address(store, memory));
         self.emit(
             opcode.wide(sum.ty == Type::I64),
             [Arg::Number(Alu::Add as u8), UNUSED, place],
@@ -415,6 +421,9 @@ impl<'c> Selector<'c> {
         {
             self.absorb(value);
             let vector = Arg::Use(self.reg(args[0]));
+            if (bytes, at) == (8, 1) {
+                return self.emit(opcodes::VMOVHPS_STORE, [vector, UNUSED, place], Immediate::None);
+            }
             return self.emit(opcodes::VPEXTR.of(lane).wide(bytes == 8), [vector, UNUSED, place], Immediate::byte(at));
         }
         let is_integer = class(node.ty) == RegClass::Int;
@@ -479,7 +488,11 @@ impl<'c> Selector<'c> {
                 (opcodes::CMPXCHG, Arg::Use(args[2]))
             }
         };
-        let opcode = if node.ty.scalar == Scalar::I16 { opcodes::on_words(opcode) } else { opcode };
+        let opcode = match node.ty.scalar {
+            Scalar::I8 => opcodes::byte_form(opcode),
+            Scalar::I16 => opcodes::on_words(opcode),
+            _ => opcode,
+        };
         self.emit(opcode.wide(node.ty == Type::I64), [value, UNUSED, place], Immediate::None);
         old
     }

@@ -10,6 +10,7 @@ use crate::group::Setting;
 use crate::group::regions::Regions;
 use crate::group::vectorisable::Vectorisable;
 use crate::plan::Plan;
+use crate::slp;
 use crate::vector::cost;
 use crate::vector::locality::Locality;
 use crate::vector::shapes::Shapes;
@@ -18,6 +19,8 @@ use crate::vector::shapes::Shapes;
 const LIGHT_COST: f32 = 100.0;
 /// How many times as long light code takes under a mask, with the stalls that follow its masked stores.
 const MASKED_SLOWDOWN: f32 = 3.0;
+/// The share of a vector's lanes that have work, on average, when the fast copy cannot run it.
+const USUAL_FILL: f32 = 0.6;
 /// Longer code takes too long to compile twice.
 const MAX_COPIED_SIZE: usize = 600;
 
@@ -29,7 +32,8 @@ pub struct Body<'a> {
 pub struct Vector<'a> {
     pub code: Vectorisable<'a>,
     pub fast: Shapes,
-    pub general: Option<Shapes>,
+    /// What runs a short vector, or one that a guess is wrong about.
+    pub fallback: Option<Fallback>,
     /// How many work-items run together: from the plan's narrow width to its width.
     pub width: u16,
     /// Whether fewer may be given to it.
@@ -37,6 +41,11 @@ pub struct Vector<'a> {
     pub has_guess: bool,
     /// So many of a vector's lanes, or fewer, are better run alone.
     pub few: u16,
+}
+
+pub enum Fallback {
+    Masked(Shapes),
+    Alone(Function),
 }
 
 impl<'a> Body<'a> {
@@ -48,14 +57,20 @@ impl<'a> Body<'a> {
         setting: Setting<'a>,
     ) -> Result<Self, Error> {
         let has = |test: fn(&Guard) -> bool| section.guards.iter().any(test);
-        let (scalar, fixed) = (|| Some(section.assuming(|_| true)), Fixed::new(section, plan));
+        let scalar = || {
+            let mut function = section.assuming(|_| true);
+            setting.vectorises_alone.then(|| slp::run(&mut function, setting.memory, setting.target));
+            Some(function)
+        };
+        let fixed = Fixed::new(section, plan);
         if plan.width == 1 || has(Guard::is_single) || matches!(section.items, Items::Seldom) {
             return Ok(Self { scalar: scalar(), vector: None });
         }
-        let function = section.assuming(|guard| match guard.test {
+        let is_assumed = |guard: &Guard| match guard.test {
             Test::NotBelow { .. } => fixed.cuts_between_vectors(guard),
             test => matches!(test, Test::Row | Test::Below { .. }),
-        });
+        };
+        let function = section.assuming(is_assumed);
         let mut code = match Vectorisable::new(function, regions.kernel_params, &regions.strides, setting) {
             Ok(code) => code,
             Err(reason) if setting.sub_group_width.is_some() => {
@@ -71,9 +86,8 @@ impl<'a> Body<'a> {
         let is_clipped = section.guards.iter().any(may_end_short) || matches!(section.items, Items::Rounds { .. });
         let is_periodic = has(Guard::is_periodic);
         // The plan has already chosen for a kernel that is all one section.
-        let may_choose = (has_barriers || !section.guards.is_empty())
-            && setting.sub_group_width.is_none()
-            && !expects_lockstep(&code.function);
+        let is_in_step = setting.sub_group_width.is_some() || expects_lockstep(&code.function);
+        let may_choose = (has_barriers || !section.guards.is_empty()) && !is_in_step;
         let alone = may_choose.then(|| cost::alone(&code.function, &code.structure, setting.target));
         let is_light = alone.is_some_and(|alone| alone <= LIGHT_COST);
         let width = if is_light && (is_clipped || is_periodic) { plan.narrow_width } else { fixed.width };
@@ -100,8 +114,21 @@ impl<'a> Body<'a> {
         };
         let has_guess = code.function.insts().any(|inst| fast.is_guessed(inst));
         speculation.advance(&mut code.function, &code.structure, |inst| fast.is_guessed(inst));
-        let general = (has_guess || has_remainder).then(|| code.shapes(plan.axis, None));
-        let vector = Vector { code, fast, general, width, has_remainder, has_guess, few };
+        let fallback = (has_guess || has_remainder).then(|| {
+            let general = code.shapes(plan.axis, None);
+            // The estimate for scalar code leaves out the branches on data that it would mispredict.
+            let is_predictable = code.structure.order.iter().all(|&block| !fast.is_divergent(&code.function, block));
+            let is_slower = || {
+                let alone = f32::from(plan.narrow_width) * cost::alone(&code.function, &code.structure, setting.target);
+                cost::partial(&code.source(&general), plan.narrow_width, setting.target) > USUAL_FILL * alone
+            };
+            if !is_in_step && is_predictable && is_slower() {
+                Fallback::Alone(section.assuming(is_assumed))
+            } else {
+                Fallback::Masked(general)
+            }
+        });
+        let vector = Vector { code, fast, fallback, width, has_remainder, has_guess, few };
         Ok(Self { scalar: (few > 0).then(scalar).flatten(), vector: Some(vector.into()) })
     }
 }

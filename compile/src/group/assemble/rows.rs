@@ -3,14 +3,13 @@
 use davit_ir::{Binary, Block, Builder, Compare, Edge, Type, Value};
 use smallvec::smallvec;
 
-use super::body::{Body, Vector};
+use super::body::{Body, Fallback, Vector};
 use super::guard::Guard;
 use super::position::{Group, Position};
 use super::sections::{Items, Section};
 use super::span::{Row, Span};
 use crate::opt::Editor;
 use crate::opt::ssa::Variables;
-use crate::plan::Plan;
 use crate::vector::widen::{Site, Source, widen};
 
 pub struct Runner<'a> {
@@ -222,8 +221,17 @@ impl Runner<'_> {
 
     /// Runs the copy that guesses nothing, if it can be needed.
     fn masked(&self, editor: &mut Editor, variables: &mut Variables, vector: &Vector, at: Position, left: Value) {
-        let (Some(general), narrow_width) = (&vector.general, self.group.plan.narrow_width) else { return };
-        self.parts(editor, at, left, vector.width, |editor, at, left| {
+        let narrow_width = self.group.plan.narrow_width;
+        let general = match &vector.fallback {
+            Some(Fallback::Masked(general)) => general,
+            Some(Fallback::Alone(function)) => {
+                return self.parts(editor, at, left, [vector.width, 1], |editor, at, _| {
+                    _ = self.group.scalar(editor, function, self.args, at)
+                });
+            }
+            None => return,
+        };
+        self.parts(editor, at, left, [vector.width, narrow_width], |editor, at, left| {
             let lanes: Vec<u64> = (0..narrow_width.into()).collect();
             let lanes = editor.function.constant_lanes(Type::I32.with_lanes(narrow_width), &lanes);
             let left = if vector.has_remainder { left } else { editor.constant(Type::I32, narrow_width.into()) };
@@ -248,16 +256,16 @@ impl Runner<'_> {
         widen(editor, variables, source, &site);
     }
 
-    /// Loops over `width` work-items, a narrow vector at a time. The body is also told how many are left in the row.
+    /// Loops over `width` work-items, `step` at a time. The body is also told how many are left in the row.
     fn parts(
         &self,
         editor: &mut Editor,
         at: Position,
         left: Value,
-        width: u16,
+        [width, step]: [u16; 2],
         body: impl FnOnce(&mut Editor, Position, Value),
     ) {
-        let Plan { axis, narrow_width: step, .. } = self.group.plan;
+        let axis = self.group.plan.axis;
         if step == width {
             return body(editor, at, left);
         }

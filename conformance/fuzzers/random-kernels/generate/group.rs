@@ -4,7 +4,7 @@ use super::place::{Access, Index, Object, Ownership};
 use super::types::{Kind, Ty};
 use super::{Generator, Want};
 
-const BARRIER: &str = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);\n";
+pub const BARRIER: &str = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);\n";
 
 impl Generator {
     /// Whether the whole group gets here together.

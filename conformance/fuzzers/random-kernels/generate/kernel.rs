@@ -97,6 +97,9 @@ impl Generator {
         for (add, counts) in kinds {
             (0..self.rng.u8(counts)).for_each(|_| add(self, &mut interface));
         }
+        if self.chance(30) {
+            self.add_rows(&mut interface);
+        }
         if self.theme == Theme::Denormals {
             let floats = self.palette.clone().into_iter().filter(|ty| ty.kind == Kind::Float);
             floats.for_each(|ty| self.add_input_of(&mut interface, ty));

@@ -6,13 +6,17 @@ mod bounded;
 mod control;
 mod denormal;
 mod expression;
+mod few;
 mod function;
 mod generic;
 mod group;
 mod indirect;
 mod kernel;
+mod loops;
 mod place;
 mod ramp;
+
+mod row;
 mod shape;
 mod statement;
 mod strip;
@@ -34,6 +38,9 @@ use crate::case::Case;
 /// driver whose division and square root are correctly rounded.
 pub fn generate(seed: u64, size: u16, is_portable: bool) -> Case {
     let mut rng = Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    if seed % 7 == 6 {
+        return loops::generate(rng, is_portable);
+    }
     let chosen = KINDS.iter().enumerate().filter(|(_, (_, _, percent))| rng.u32(..100) < *percent);
     let kinds = chosen.flat_map(|(index, &(_, weight, _))| vec![index; weight as usize]).collect();
     let theme = [Theme::Addresses, Theme::Addresses, Theme::Denormals, Theme::Plain, Theme::Plain][(seed % 5) as usize];

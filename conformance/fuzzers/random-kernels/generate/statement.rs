@@ -25,6 +25,7 @@ pub const KINDS: &[(Make, u32, u32)] = &[
     (Generator::lasting_pointer, 8, 70),
     (Generator::brief_pointer, 8, 70),
     (Generator::vector_store, 4, 30),
+    (Generator::row_steps, 14, 100),
     (Generator::atomic, 5, 20),
     (Generator::call, 8, 100),
     (Generator::branch, 12, 90),
@@ -41,6 +42,9 @@ pub const KINDS: &[(Make, u32, u32)] = &[
     (Generator::barrier, 8, 80),
     (Generator::exchange, 10, 80),
     (Generator::reduction, 3, 30),
+    (Generator::few_items, 40, 75),
+    (Generator::retry, 5, 20),
+    (Generator::scattered_update, 10, 40),
 ];
 
 /// Each operation has its own four counters, so that their order cannot matter.

@@ -100,3 +100,47 @@ fn only_the_first_trap_says_where_it_is() {
     assert_eq!(one, "100%d.cl:7: work-item (0, 3, 0) reached a trap");
     assert!(every.starts_with("100%d.cl:8: work-item ("), "{every}");
 }
+
+/// Without the culprit, the others would wait for ever or use an address that was never written.
+const DEPENDENT_SOURCES: [&str; 3] = [
+    "kernel void k(global int *out, int culprit) {
+        local int done[32];
+        int i = get_global_id(0), all_done = 0;
+        done[get_local_id(0)] = 0;
+        while (!all_done) {
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (i == culprit) __builtin_trap();
+            done[get_local_id(0)] = 1;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            all_done = 1;
+            for (int n = 0; n < 32; n++) all_done &= done[n];
+        }
+        out[i] = i;
+    }",
+    "kernel void k(global int *out, int culprit) {
+        local long offsets[32];
+        int i = get_global_id(0), own = get_local_id(0);
+        offsets[own] = 1L << 44;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (i == culprit) __builtin_trap();
+        offsets[31 - own] = i + 31 - 2 * own;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[offsets[own]] = i;
+    }",
+    // Groups on other threads wait for the lock too.
+    "kernel void k(global int *out, int culprit) {
+        int i = get_global_id(0);
+        volatile global int *lock = out + 1;
+        int before;
+        while ((before = atomic_xchg(lock, -2)) == -2) {}
+        for (volatile int n = 0; n < 20000; n++) {}
+        if (i == culprit) __builtin_trap();
+        if (i != 1) out[i] = i;
+        atomic_xchg(lock, i == 1 ? 1 : before);
+    }",
+];
+
+#[test]
+fn no_work_item_goes_on_without_one_that_has_trapped() {
+    at_every_level(|| DEPENDENT_SOURCES.into_iter().for_each(assert_traps));
+}

@@ -1,0 +1,212 @@
+//! Puts vector loops before a scalar one, which then runs the rounds that they leave.
+
+use davit_ir::{Binary, Block, Builder, Compare, Edge, Function, Query, Terminator, Type, Value, Values};
+
+use super::Candidate;
+use super::body::{Result, Slice};
+use super::carried::{Carried, advanced, identity};
+use crate::analysis::loops::{Loop, jump_args};
+use crate::opt::Editor;
+use crate::opt::copier::Copier;
+use crate::opt::ssa::Variables;
+use crate::vector::structure::Structure;
+use crate::vector::widen::{Site, Source, widen_for};
+
+/// The checks' arithmetic is exact for this many rounds.
+const MAX_CHECKED_ROUNDS: u64 = 1 << 32;
+
+/// The loop's parameters, and how many rounds are sure to follow.
+struct State {
+    carried: Values,
+    left: Value,
+}
+
+pub fn run(function: &mut Function, variables: &mut Variables, structure: &Structure, id: Loop, plan: &Candidate) {
+    let (loops, body) = (&structure.loops, &plan.body);
+    let (header, first) = (loops.all[id].header, jump_args(function, loops.preheader(id)));
+    let mut emitter = Emitter { editor: Editor::new(function, loops.preheader(id)), variables, plan };
+    let mut state = emitter.enter(Edge::new(header, &first));
+    for &width in &plan.widths {
+        state = emitter.stage(state, width);
+    }
+    let (editor, scalar) = (&mut emitter.editor, Edge::new(header, &state.carried));
+    if body.results.contains(&Result::Other) {
+        return editor.terminate(Terminator::Jump(scalar));
+    }
+    let is_done = editor.compare_const(Compare::Eq, state.left, 0);
+    editor.require(is_done, scalar.clone());
+    // The count was a lower bound, so the last round's own test decides.
+    let last = emitter.advanced(&state.carried, -1);
+    let test = Slice::new(&body.function, &emitter.args(&last)).emit(&mut emitter.editor, body.test.0);
+    let result = |result: &Result| match *result {
+        Result::Invariant(value) => value,
+        Result::Next(position) => state.carried[position],
+        Result::Other => unreachable!("the scalar loop has the last round"),
+    };
+    let exit = Edge { to: structure.exit(id), args: body.results.iter().map(result).collect() };
+    let [if_true, if_false] = if body.test.1 { [scalar, exit] } else { [exit, scalar] };
+    emitter.editor.branch(test, if_true, if_false);
+}
+
+struct Emitter<'a, 'f> {
+    editor: Editor<'f>,
+    variables: &'a mut Variables,
+    plan: &'a Candidate,
+}
+
+impl Emitter<'_, '_> {
+    fn args(&self, carried: &[Value]) -> Values {
+        carried.iter().chain(&self.plan.body.invariants).copied().collect()
+    }
+
+    fn kinds(&self) -> impl Iterator<Item = (usize, Carried)> + use<> {
+        self.plan.recurrences.kinds.clone().into_iter().enumerate()
+    }
+
+    fn reductions(&self) -> impl Iterator<Item = (usize, Binary)> + use<> {
+        self.kinds().filter_map(|(at, kind)| if let Carried::Reduction(op) = kind { Some((at, op)) } else { None })
+    }
+
+    /// Goes on if there are enough rounds and the checks pass, and takes `scalar` if not.
+    fn enter(&mut self, scalar: Edge) -> State {
+        let (plan, args, editor) = (self.plan, self.args(&scalar.args), &mut self.editor);
+        let mut left = plan.trips.emit(editor, &mut Slice::new(&plan.body.function, &args));
+        if !plan.checks.is_empty() {
+            left = editor.binary_const(Binary::UMin, left, MAX_CHECKED_ROUNDS);
+        }
+        let kept = u64::from(plan.body.results.contains(&Result::Other));
+        let least = editor.constant(Type::I64, u64::from(plan.widths[plan.widths.len() - 1]) + kept);
+        let is_enough = editor.compare(Compare::ULe, least, left);
+        editor.require(is_enough, scalar.clone());
+        let mut slice = Slice::new(&plan.round.function, &args);
+        let is_apart = plan.checks.iter().fold(editor.constant(Type::BOOL, 1), |all, check| {
+            let is_apart = check.emit(editor, &mut slice, left, plan.widths[0]);
+            editor.binary(Binary::And, all, is_apart)
+        });
+        editor.require(is_apart, scalar.clone());
+        State { carried: scalar.args, left: editor.binary_const(Binary::Sub, left, kept) }
+    }
+
+    /// Runs rounds `width` at a time while there are that many. After a wrong guess, one round runs alone.
+    fn stage(&mut self, state: State, width: u16) -> State {
+        let (count, mut values) = (state.carried.len(), state.carried);
+        for (at, op) in self.reductions() {
+            let ty = self.editor.ty(values[at]);
+            values.push(self.editor.constant(ty.with_lanes(ty.lanes * width), identity(op, ty.scalar)));
+        }
+        values.push(state.left);
+        let [(retry, tried), (top, current), (after, mut last)] = [(); 3].map(|()| self.block_for(&values));
+        self.editor.jump(retry, &values);
+        self.editor.descend_to(retry);
+        self.go_on(&tried, width, [top, after]);
+        self.editor.descend_to(top);
+        let alone = self.editor.add_block();
+        self.editor.function[alone].cold = true;
+        let next = self.together(&current, width, alone);
+        self.go_on(&next, width, [top, after]);
+        self.editor.move_to(alone);
+        if self.plan.has_guess {
+            let next = self.alone(&current);
+            self.editor.jump(retry, &next);
+        }
+        self.editor.move_to(after);
+        for ((at, op), sum) in self.reductions().zip(count..) {
+            let (mut lanes, components) = (last[sum], self.editor.ty(last[at]).lanes);
+            while let total = self.editor.ty(lanes).lanes
+                && total > components
+            {
+                let [low, high] = [0, total / 2].map(|first| self.editor.slice(lanes, first, total / 2));
+                lanes = self.editor.binary(op, low, high);
+            }
+            last[at] = self.editor.binary(op, last[at], lanes);
+        }
+        State { carried: last[..count].into(), left: last[last.len() - 1] }
+    }
+
+    fn block_for(&mut self, values: &[Value]) -> (Block, Values) {
+        let block = self.editor.add_block();
+        (block, values.iter().map(|&value| self.editor.function.add_param(block, self.editor.ty(value))).collect())
+    }
+
+    fn go_on(&mut self, values: &[Value], width: u16, [top, after]: [Block; 2]) {
+        let most = self.editor.constant(Type::I64, u64::from(width) - 1);
+        let is_enough = self.editor.compare(Compare::ULt, most, values[values.len() - 1]);
+        self.editor.branch(is_enough, Edge::new(top, values), Edge::new(after, values));
+    }
+
+    /// The same values, with the inductions so many rounds on.
+    fn advanced(&mut self, values: &[Value], rounds: i64) -> Values {
+        let mut values = Values::from_slice(values);
+        for (at, kind) in self.kinds() {
+            let Carried::Induction(step) = kind else { continue };
+            values[at] = advanced(&mut self.editor, values[at], step.wrapping_mul(rounds));
+        }
+        values
+    }
+
+    /// Emits one vector of rounds, and gives the next values of `current`.
+    fn together(&mut self, current: &[Value], width: u16, on_wrong_guess: Block) -> Values {
+        let (Candidate { body, round, shapes, .. }, count) = (self.plan, self.plan.body.nexts.len());
+        let (mut args, mut next) = (self.args(&current[..count]), Values::from_slice(current));
+        self.lead(&mut next, &mut args, width);
+        for ((at, _), &sum) in self.reductions().zip(&current[count..]) {
+            args[at] = sum;
+        }
+        let mask = self.editor.constant(Type::BOOL.with_lanes(width), 1);
+        let queries = &|_: &mut Editor, _: Query, _: u8, _: Type| unreachable!("a round asks for no id");
+        let source = Source { function: &round.function, structure: &round.structure, shapes };
+        let site = Site { width, mask, args: &args, queries, on_wrong_guess };
+        let results = widen_for(&mut self.editor, self.variables, &source, &site, &round.results);
+        let (sums, inputs) = results.split_at(current.len() - count - 1);
+        next[count..][..sums.len()].copy_from_slice(sums);
+        let trailing: Vec<usize> = self.kinds().filter(|it| it.1 == Carried::Trailing).map(|it| it.0).collect();
+        for lane in (0..width).filter(|_| !trailing.is_empty()) {
+            let mut copier = Copier::from(&body.function);
+            copier.bind(body.function.params(), &self.args(&next[..count]));
+            for (&input, &lanes) in round.trailing.inputs.iter().zip(inputs) {
+                let components = body.function.ty(input).lanes;
+                copier.values.insert(input, self.editor.slice(lanes, lane * components, components));
+            }
+            round.trailing.emit(&mut self.editor, &mut copier, &self.plan.recurrences.trailing);
+            trailing.iter().for_each(|&at| next[at] = copier.value(self.editor.function, body.nexts[at]));
+        }
+        let mut next = self.advanced(&next, width.into());
+        next[current.len() - 1] = self.editor.binary_const(Binary::Sub, current[current.len() - 1], width.into());
+        next
+    }
+
+    /// Takes the leading recurrences through `width` rounds, and puts each one's lanes in `args`.
+    fn lead(&mut self, values: &mut Values, args: &mut Values, width: u16) {
+        let leading: Vec<usize> = self.kinds().filter(|it| it.1 == Carried::Leading).map(|it| it.0).collect();
+        let (body, mut lanes) = (&self.plan.body, vec![Values::new(); leading.len()]);
+        for lane in (0..width).filter(|_| !leading.is_empty()) {
+            let carried = self.advanced(&values[..body.nexts.len()], lane.into());
+            let mut slice = Slice::new(&body.function, &self.args(&carried));
+            for (&at, lanes) in leading.iter().zip(&mut lanes) {
+                lanes.push(carried[at]);
+                values[at] = slice.emit(&mut self.editor, body.nexts[at]);
+            }
+        }
+        leading.iter().zip(&lanes).for_each(|(&at, lanes)| args[at] = self.editor.concat(lanes));
+    }
+
+    /// Emits one scalar round, and gives the next values of `current`.
+    fn alone(&mut self, current: &[Value]) -> Values {
+        let (body, mut next) = (&self.plan.body, Values::from_slice(current));
+        let mut copier = Copier::from(&body.function);
+        copier.bind(body.function.params(), &self.args(&current[..body.nexts.len()]));
+        let copies = copier.blocks(&mut self.editor, &body.function.reverse_postorder(), |_, _| {});
+        // Constants may show that a round never ends.
+        let Some(&(_, end)) = copies.iter().find(|copy| copy.0 == body.end) else {
+            let nowhere = self.editor.add_block();
+            self.editor.move_to(nowhere);
+            return next;
+        };
+        self.editor.move_to(end);
+        for (next, &value) in next.iter_mut().zip(&body.nexts) {
+            *next = copier.value(self.editor.function, value);
+        }
+        next[current.len() - 1] = self.editor.binary_const(Binary::Sub, current[current.len() - 1], 1);
+        next
+    }
+}

@@ -1,0 +1,259 @@
+//! The loop vectoriser: it runs neighbouring rounds of one work-item's loop in the lanes of vectors.
+//!
+//! A round is made a function, and the vectoriser of work-items does the rest, with its masks, guesses and inner loops.
+
+mod body;
+mod carried;
+mod dependence;
+mod emit;
+pub mod jam;
+mod round;
+mod sums;
+mod trips;
+
+use cranelift_entity::SecondaryMap;
+use davit_ir::{Function, Op, Value};
+use davit_target::Target;
+use smallvec::{SmallVec, smallvec};
+
+use self::body::{Body, Context, Slice, may_run_in_lanes};
+use self::carried::{Carried, Recurrences};
+use self::dependence::{Check, Dependences};
+use self::round::Round;
+use self::trips::Trips;
+use super::shapes::{Shape, Shapes};
+use super::structure::Structure;
+use super::widen::Source;
+use super::{MAX_LANES, cost, guards, pressure};
+use crate::analysis::alias::{Aliases, MemoryFacts};
+use crate::analysis::loops::Loop;
+use crate::analysis::values::size;
+use crate::observer::Observer;
+use crate::opt::ssa::Variables;
+
+/// A loop with more levels of loops inside it is not tried, which keeps the pass linear.
+const MAX_HEIGHT: u32 = 2;
+const MAX_BODY: usize = 2000;
+const MAX_CARRIED: usize = 32;
+const MIN_TRIPS: u64 = 4;
+/// A longer round has enough to do at once without interleaving, and is not repeated at a second width.
+const SHORT_BODY: usize = 200;
+/// Vector code must take no more than this part of the time, since it has to be set up and leaves rounds over.
+const WORTHWHILE: f32 = 0.8;
+
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub memory: MemoryFacts<'a>,
+    pub target: Target,
+    /// Whether floating-point sums and products may be taken in any order.
+    pub may_reassociate: bool,
+}
+
+/// A loop that can be vectorised.
+struct Candidate {
+    body: Body,
+    recurrences: Recurrences,
+    round: Round,
+    shapes: Shapes,
+    has_guess: bool,
+    trips: Trips,
+    checks: Vec<Check>,
+    /// A vector loop for each, widest first.
+    widths: SmallVec<[u16; 2]>,
+    /// Of the time that the scalar loop is estimated to take.
+    saving: f32,
+}
+
+/// The loops to vectorise, of which none is inside another.
+pub struct Choice(Vec<(Loop, Candidate)>);
+
+/// Addresses must be in their standard form. Returns whether any loop was vectorised.
+pub fn run(function: &mut Function, setting: Setting, observer: Observer) -> bool {
+    let mut copy = function.clone();
+    let Ok(structure) = Structure::impose(&mut copy) else { return false };
+    let Choice(chosen) = Choice::new(&copy, &structure, setting);
+    if chosen.is_empty() {
+        return false;
+    }
+    let widths = || chosen.iter().map(|it| it.1.widths[0].to_string()).collect::<Vec<_>>().join(", ");
+    observer.why(&|| format!("loops are vectorised, with this many rounds at a time: {}", widths()));
+    let mut variables = Variables::default();
+    chosen.iter().for_each(|(id, candidate)| emit::run(&mut copy, &mut variables, &structure, *id, candidate));
+    variables.finish(&mut copy);
+    crate::opt::simplify(&mut copy);
+    *function = copy;
+    true
+}
+
+impl Choice {
+    pub fn new(function: &Function, structure: &Structure, setting: Setting) -> Self {
+        let (loops, mut chosen) = (&structure.loops, Vec::new());
+        if loops.all.is_empty() {
+            return Self(chosen);
+        }
+        let context = Context::new(function, structure, setting.memory);
+        let (mut heights, mut within) = (SecondaryMap::<Loop, u32>::new(), SecondaryMap::<Loop, f32>::new());
+        for (id, data) in &loops.all {
+            let is_hot = heights[id] <= MAX_HEIGHT && !function[data.header].cold;
+            let candidate = is_hot.then(|| Candidate::new(function, &context, id, setting)).flatten();
+            if let Some(candidate) = candidate.filter(|it| it.saving > within[id]) {
+                chosen.retain(|&(other, _)| !loops.contains(id, loops.all[other].header));
+                within[id] = candidate.saving;
+                chosen.push((id, candidate));
+            }
+            if let Some(parent) = data.parent {
+                heights[parent] = heights[parent].max(heights[id] + 1);
+                within[parent] += within[id];
+            }
+        }
+        Self(chosen)
+    }
+
+    /// How much less than [`cost::alone`] the function then takes.
+    pub fn saving(&self) -> f32 {
+        self.0.iter().map(|(_, candidate)| candidate.saving).sum()
+    }
+}
+
+impl Candidate {
+    fn new(outer: &Function, context: &Context, id: Loop, setting: Setting) -> Option<Self> {
+        let (loops, target) = (&context.structure.loops, setting.target);
+        let mut insts = loops.all[id].blocks.iter().flat_map(|&block| &outer[block].insts);
+        let is_small = insts.clone().nth(MAX_BODY).is_none() && outer[loops.all[id].header].params.len() <= MAX_CARRIED;
+        let is_short = context.structure.trips[id].is_some_and(|trips| trips < MIN_TRIPS);
+        (is_small && !is_short && insts.all(|&inst| may_run_in_lanes(outer[inst].op, setting.memory))).then_some(())?;
+        let mut body = Body::outline(outer, context, id)?;
+        let params = outer[loops.all[id].header].params.iter().zip(body.carried());
+        let settled: Vec<Value> =
+            params.filter(|it| sums::is_settled(outer, &context.incoming, *it.0)).map(|it| *it.1).collect();
+        body.rewrite(|function| sums::run(function, &settled));
+        let memory = MemoryFacts { own_params: if body.has_distinct_objects { u32::MAX } else { 0 }, ..context.memory };
+        // Records that are packed first need no transposing, and that form is also what the loop would otherwise get.
+        let packed = body.packed(memory, target);
+        let share = packed.as_ref().map_or(1.0, |packed| (packed.cost(target) / body.cost(target)).min(1.0));
+        let scalar = share * cost::of_loop(outer, context.structure, &context.homes, id, target);
+        let frequency = cost::frequency(outer, context.structure, loops.all[id].header);
+        let most = context.structure.trips[id].unwrap_or(u64::MAX);
+        let forms = [body]
+            .into_iter()
+            .chain(packed)
+            .filter_map(|body| Self::of_body(body, most, Setting { memory, ..setting }));
+        let (best, cost) = forms.min_by(|a, b| a.1.total_cmp(&b.1))?;
+        (frequency * cost < WORTHWHILE * scalar).then_some(Self { saving: scalar - frequency * cost, ..best })
+    }
+
+    /// Also gives the cost of each round. No more than `most` run together.
+    fn of_body(mut body: Body, most: u64, setting: Setting) -> Option<(Self, f32)> {
+        let Setting { memory, target, .. } = setting;
+        let recurrences = Recurrences::classify(&body, setting.may_reassociate)?;
+        let (kinds, lanes) = (&recurrences.kinds, lanes(&body.function, target));
+        let trips = Trips::new(&body.function, body.test, &|value| growth(&body.function, kinds, value))?;
+        let mut round = Round::new(&mut body, &recurrences, memory, lanes)?;
+
+        let Round { function, structure, trailing, .. } = &mut round;
+        let speculation = round::speculation(function, structure, lanes);
+        let shapes = round::shapes(function, structure, kinds, Some(&speculation));
+        let guessed: Vec<Value> = function.insts().filter(|&inst| shapes.is_guessed(inst)).collect();
+        let proven = (!guessed.is_empty()).then(|| round::shapes(function, structure, kinds, None));
+        speculation.advance(function, structure, |inst| shapes.is_guessed(inst));
+        let both = [&shapes, proven.as_ref().unwrap_or(&shapes)];
+        let is_computable = |value: Value| is_of_inductions(function, kinds, value);
+        let dependences =
+            Dependences::analyse(function, structure, both, &Aliases::new(function, memory), &is_computable)?;
+
+        let periods = guessed.iter().filter_map(|&inst| guards::period(function, inst));
+        let most = periods.fold(most.min(dependences.max_width.into()), u64::min);
+        let source = Source { function, structure, shapes: &shapes };
+        let widths = widths(&source, kinds, lanes, most, target)?;
+
+        let serial = serial_cost(&body, &recurrences, &trailing.inputs, target);
+        let spills = pressure::slowdown(pressure::average(&source, widths[0], target), target);
+        let cost = spills * cost::together(&source, widths[0], target) / f32::from(widths[0]) + serial.work;
+        let (has_guess, checks) = (!guessed.is_empty(), dependences.checks);
+        let this = Self { body, recurrences, round, shapes, has_guess, trips, checks, widths, saving: 0.0 };
+        Some((this, cost.max(serial.latency)))
+    }
+}
+
+/// How many rounds fill a register with the largest thing that a round loads or stores.
+fn lanes(function: &Function, target: Target) -> u16 {
+    let moved = function.insts().filter(|&inst| function[inst].op.access().is_some());
+    let sizes = moved.map(|inst| function.ty(function[inst].args.get(1).copied().unwrap_or(inst)).bytes());
+    (target.vector_bytes / sizes.max().unwrap_or(4).next_power_of_two().max(4)).max(2) as u16
+}
+
+/// The width of the main loop, which is at most `most`, and that of a second for some of the rounds that it leaves.
+fn widths(source: &Source, kinds: &[Carried], lanes: u16, most: u64, target: Target) -> Option<SmallVec<[u16; 2]>> {
+    let function = source.function;
+    let is_short = size(function) <= SHORT_BODY;
+    let is_varying = |inst: &Value| source.shapes.of(*inst) == Shape::Varying;
+    let is_small = |inst: Value| matches!(function.ty(inst).scalar.bits(), 8 | 16);
+    let has_chain =
+        !source.structure.loops.all.is_empty() || kinds.iter().any(|it| matches!(it, Carried::Reduction(_)));
+    let copies = match function.insts().filter(is_varying).any(is_small) || has_chain {
+        _ if kinds.iter().any(|kind| matches!(kind, Carried::Leading | Carried::Trailing)) => 1,
+        true => 4,
+        false => 1 + u16::from(is_short),
+    };
+    let fits = |&width: &u16| {
+        u64::from(width) <= most
+            && (width <= lanes || pressure::average(source, width, target) <= target.vector_registers as f32)
+    };
+    let halves =
+        std::iter::successors(Some((lanes * copies).min(MAX_LANES)), |&width| (width > 2).then_some(width / 2));
+    let width = halves.into_iter().find(fits)?;
+    let second = (width / 4).max(4);
+    Some(if second < width && is_short { smallvec![width, second] } else { smallvec![width] })
+}
+
+/// Whether pure instructions compute a value from inductions and invariants.
+fn is_of_inductions(function: &Function, kinds: &[Carried], value: Value) -> bool {
+    let others = || function.params().iter().zip(kinds).filter(|it| !matches!(it.1, Carried::Induction(_)));
+    Slice::inputs(function, value).is_some_and(|(params, _)| others().all(|other| !params.contains(other.0)))
+}
+
+/// How much such a value grows in each round, wrapping as its type does.
+fn growth(function: &Function, kinds: &[Carried], value: Value) -> Option<i64> {
+    fn of(function: &Function, kinds: &[Carried], value: Value, depth: u32) -> Option<i64> {
+        let inst = &function[value];
+        match kinds.get(function.params().iter().position(|&param| param == value).unwrap_or(usize::MAX)) {
+            Some(&Carried::Induction(step)) => return Some(step),
+            _ if inst.op.is_constant() || inst.op == Op::Param => return Some(0),
+            _ => {}
+        }
+        let strides = inst.args.iter().map(|&arg| of(function, kinds, arg, depth.checked_sub(1)?));
+        match strides.collect::<Option<SmallVec<[i64; 3]>>>()? {
+            strides if strides.iter().all(|&stride| stride == 0) => Some(0),
+            // Across all of a loop, an extension keeps no stride, whatever is known of its operand's sign.
+            _ if matches!(inst.op, Op::Cast(davit_ir::Cast::ZExt | davit_ir::Cast::SExt)) => None,
+            strides => {
+                super::shapes::proven_stride(function, value, &strides).map(|it| inst.ty.scalar.signed(it as u64))
+            }
+        }
+    }
+    is_of_inductions(function, kinds, value).then(|| of(function, kinds, value, 6))?
+}
+
+/// What the leading and trailing recurrences cost in each round.
+struct Serial {
+    work: f32,
+    latency: f32,
+}
+
+fn serial_cost(body: &Body, recurrences: &Recurrences, inputs: &[Value], target: Target) -> Serial {
+    let function = &body.function;
+    let (mut values, mut moves) = (recurrences.trailing.clone(), inputs.len());
+    let mut chains = Vec::new();
+    for ((&param, &next), &kind) in body.carried().iter().zip(&body.nexts).zip(&recurrences.kinds) {
+        if kind == Carried::Leading {
+            values.extend(Slice::inputs(function, next).into_iter().flat_map(|slice| slice.1));
+            moves += 1;
+        }
+        chains.extend(matches!(kind, Carried::Leading | Carried::Trailing).then_some((param, next)));
+    }
+    values.sort_unstable();
+    values.dedup();
+    let work: f32 = values.iter().map(|&value| cost::scalar(function, value, target)).sum();
+    let latency = cost::chain_latency(function, function.insts(), &chains, target.costs);
+    Serial { work: work + moves as f32 * target.costs.lane_turn, latency }
+}

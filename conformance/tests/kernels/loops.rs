@@ -1,0 +1,132 @@
+//! Loops that one work-item runs along a row, at every length around the widths of vectors.
+
+use davit_conformance::{Program, args, at_every_level};
+
+const LENGTHS: [i32; 12] = [0, 1, 3, 4, 5, 8, 15, 16, 33, 64, 65, 100];
+
+fn numbers(count: usize) -> Vec<u32> {
+    (1..=count as u32).map(|n| n.wrapping_mul(2_654_435_761)).collect()
+}
+
+#[test]
+fn a_round_sees_what_earlier_rounds_stored() {
+    at_every_level(|| {
+        let program = Program::build(
+            "kernel void k(global uint *a, int n, int to, int from) {
+                for (int i = 0; i < n; i++) a[to + i] = a[from + i] * 3 + a[50];
+            }",
+        );
+        for (n, to) in LENGTHS.into_iter().flat_map(|n| [0, 39, 40, 41, 43, 44, 48, 55, 56, 73, 150].map(|to| (n, to)))
+        {
+            let (mut actual, mut expected) = (numbers(256), numbers(256));
+            program.run("k", 1, args![&mut actual, n, to, 40]);
+            for i in 0..n as usize {
+                expected[to as usize + i] = expected[40 + i].wrapping_mul(3).wrapping_add(expected[50]);
+            }
+            assert_eq!(actual, expected, "{n} rounds, from 40 to {to}");
+        }
+    });
+}
+
+#[test]
+fn a_sum_of_floats_keeps_its_order() {
+    at_every_level(|| {
+        let program = Program::build(
+            "kernel void k(global double *out, global const double *x, int n) {
+                double sum = 0;
+                for (int i = 0; i < n; i++) if (x[i] > 1e6) sum += sqrt(x[i]) / (i + 1);
+                *out = sum;
+            }",
+        );
+        let x: Vec<f64> = numbers(100).into_iter().map(|it| f64::from(it >> (it % 16))).collect();
+        for n in LENGTHS {
+            let mut out = [f64::NAN];
+            program.run("k", 1, args![&mut out, &x, n]);
+            let terms = x.iter().zip(1..=n).filter(|it| *it.0 > 1e6).map(|(x, place)| x.sqrt() / f64::from(place));
+            assert_eq!(out[0], terms.fold(0.0, |sum, term| sum + term), "{n} rounds");
+        }
+    });
+}
+
+#[test]
+fn relaxed_maths_may_reorder_a_sum_unless_a_pragma_forbids_it() {
+    at_every_level(|| {
+        let source = "kernel void k(global float *out, global const float *x, int n) {
+            float sum = 0;
+            for (int i = 0; i < n; i++) sum += x[i];
+            *out = sum;
+        }";
+        let total = |pragma: &str, x: &Vec<f32>| {
+            let (program, mut out) =
+                (Program::with_options(&format!("{pragma}\n{source}"), "-cl-fast-relaxed-math"), [0f32]);
+            program.run("k", 1, args![&mut out, x, x.len() as i32]);
+            out[0]
+        };
+        assert_eq!(total("", &(1..=101).map(|n| n as f32).collect()), 5151.0);
+        // In order, each 1 is too small to change the first term.
+        let lopsided = [1e9].into_iter().chain([1.0; 999]).collect();
+        assert_eq!(total("#pragma clang fp reassociate(off)", &lopsided), 1e9);
+        assert_eq!(total("#pragma float_control(precise, on)", &lopsided), 1e9);
+    });
+}
+
+#[test]
+fn bytes_are_blurred_up_to_their_edges() {
+    at_every_level(|| {
+        let program = Program::build(
+            "kernel void k(global uchar *out, global const uchar *in, int n) {
+                for (int i = 0; i < n; i++) out[i] = (in[max(i - 1, 0)] + 2 * in[i] + in[min(i + 1, n - 1)] + 2) >> 2;
+            }",
+        );
+        let bytes: Vec<u8> = numbers(101).into_iter().map(|it| (it >> 24) as u8).collect();
+        for n in LENGTHS {
+            let mut out = [7u8; 101];
+            program.run("k", 1, args![&mut out, &bytes, n]);
+            let at = |i: i32| u32::from(bytes[i.clamp(0, n - 1) as usize]);
+            let blurred = |i: i32| if i < n { ((at(i - 1) + 2 * at(i) + at(i + 1) + 2) / 4) as u8 } else { 7 };
+            assert_eq!(out[..], (0..101).map(blurred).collect::<Vec<_>>(), "{n} rounds");
+        }
+    });
+}
+
+#[test]
+fn a_counter_that_wraps_goes_on() {
+    at_every_level(|| {
+        let program = Program::build(
+            "kernel void k(global uint *out, ushort start, ushort end) {
+                uint sum = 0;
+                for (ushort i = start; i < end; i += 6) sum += (uint)i * i;
+                *out = sum;
+            }",
+        );
+        // The first steps over its end and wraps before it stops.
+        for (start, end) in [(u16::MAX - 603, u16::MAX - 1), (5, 700), (9, 9)] {
+            let mut out = [0u32];
+            program.run("k", 1, args![&mut out, start, end]);
+            let counts = std::iter::successors(Some(start), |i| Some(i.wrapping_add(6))).take_while(|&i| i < end);
+            assert_eq!(out[0], counts.fold(0u32, |sum, i| sum.wrapping_add(u32::from(i).pow(2))));
+        }
+    });
+}
+
+#[test]
+fn sparse_rows_of_any_lengths_keep_their_own_sums() {
+    at_every_level(|| {
+        let program = Program::build(
+            "kernel void k(global float *out, global const int *start, global const float *x, int rows) {
+                for (int r = 0; r < rows; r++) {
+                    float product = 1;
+                    for (int e = start[r]; e < start[r + 1]; e++) product = fma(product, 0.75f, x[e]);
+                    out[r] = product;
+                }
+            }",
+        );
+        let lengths = numbers(60).into_iter().map(|it| (it >> 8) as i32 % 9);
+        let start: Vec<i32> = lengths.scan(0, |end, length| Some(std::mem::replace(end, *end + length))).collect();
+        let x: Vec<f32> = numbers(600).into_iter().map(|it| it as f32).collect();
+        let mut out = [0f32; 59];
+        program.run("k", 1, args![&mut out, &start, &x, 59]);
+        let row = |ends: &[i32]| x[ends[0] as usize..ends[1] as usize].iter().fold(1f32, |it, &x| it.mul_add(0.75, x));
+        assert_eq!(out[..], start.windows(2).map(row).collect::<Vec<_>>());
+    });
+}
