@@ -40,7 +40,8 @@ impl Operand {
         let (mut vectors, window) = (SmallVec::<[Vector; 2]>::new(), window(code, lanes).filter(|_| !is_splat));
         let mut pick = |lane: usize, value: Value| {
             let (vector, from) = match (function[value].op, packs.place(value)) {
-                (Op::Undef, _) => return Pick::Hole,
+                // A struct's padding would otherwise get a copy of its neighbour.
+                (Op::Undef, _) => return Pick::Constant(0),
                 (Op::Const(bits), _) => return Pick::Constant(bits),
                 _ if is_splat => return Pick::Scalar(value),
                 (_, Some((id, from))) => (Vector::Pack(id), from),
