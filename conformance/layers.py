@@ -19,7 +19,8 @@ BELOW = {
     "compile": ["targets"],
     "check": ["compile", "system"],
     "execute": ["check"],
-    "runtime": ["execute", "frontend"],
+    "scheduler": ["system"],
+    "runtime": ["execute", "frontend", "scheduler"],
     "icd": ["runtime"],
     "cli": ["runtime"],
 }

@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use davit_abi::Needs;
+use davit_compile::Assumptions;
 use davit_system::os::Mapping;
 
 use crate::memory::Aligned;
@@ -17,6 +18,7 @@ pub struct Code {
     pub stack_bytes: u64,
     pub flushes_denormals: bool,
     pub needs: Needs,
+    pub assumptions: Assumptions,
     /// The most that anything in local or private memory needs.
     pub align: u64,
     /// With the program's variables, if it has any.

@@ -16,7 +16,7 @@ use crate::launch::pack;
 use crate::source::{Listing, Source};
 use crate::variables::Variables;
 use crate::version::{Choice, Demand, Version};
-use crate::{Error, Launch, NewCode, Settings};
+use crate::{Binding, Error, Launch, NewCode, Settings};
 
 pub struct Kernel {
     source: Source,
@@ -137,6 +137,12 @@ impl Kernel {
         }
         *wanted = better.map(|wanted| Specialisation { wanted, demand }.into());
         Launch::new(code, plan, &range, size, block, local_bytes, trial)
+    }
+
+    /// Other arguments for one of this kernel's launches, if its code and its groups suit them. It takes no lock.
+    #[inline]
+    pub fn bind(&self, launch: &Launch, arguments: &[Argument]) -> Option<Binding> {
+        launch.bind(self.source.layout(), arguments)
     }
 
     /// The best code that exists, and better code to ask for.

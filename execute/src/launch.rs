@@ -15,6 +15,7 @@ use davit_system::cpu;
 use crate::Error;
 use crate::code::Code;
 use crate::contest::Trial;
+use crate::facts::Facts;
 use crate::memory::Block;
 use crate::traps::Exit;
 use crate::workspace::with_workspace;
@@ -67,6 +68,9 @@ pub struct Launch {
     trial: Option<Box<Trial>>,
 }
 
+/// Packed arguments, for the launch that they were checked against.
+pub struct Binding(Block);
+
 impl Launch {
     #[inline]
     pub(crate) fn new(
@@ -106,6 +110,29 @@ impl Launch {
         let geometry = Geometry { range: self.range, size: self.size, count: self.count };
         self.watch = Some(watch(geometry, &self.arguments, self.code.constants.start() as u64).into());
         Ok(self)
+    }
+
+    /// Whether it may be run, and reported, more than once.
+    #[inline]
+    pub fn is_repeatable(&self) -> bool {
+        self.watch.is_none() && self.trial.is_none()
+    }
+
+    #[inline]
+    pub(crate) fn bind(&self, layout: &Layout, arguments: &[Argument]) -> Option<Binding> {
+        let (block, local_bytes) = pack(layout, arguments).ok()?;
+        let facts = Facts::new(&self.range, arguments, &block, &layout.argument_offsets);
+        (local_bytes < self.offsets[0] as u64 && facts.satisfy(&self.code.assumptions)).then_some(Binding(block))
+    }
+
+    #[inline]
+    pub fn has(&self, binding: &Binding) -> bool {
+        *self.arguments == *binding.0
+    }
+
+    #[inline]
+    pub fn rebind(&mut self, binding: Binding) {
+        self.arguments = binding.0;
     }
 
     /// How many independent pieces of work there are: work-groups, or rows where the kernel cannot tell.

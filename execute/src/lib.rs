@@ -23,7 +23,7 @@ pub use davit_abi::{Argument, MAX_GROUP_SIZE, MAX_VARIABLE_BYTES, NdRange, Print
 pub use davit_compile::{Options, check_limits};
 pub use error::Error;
 pub use kernel::{Kernel, Specialisation};
-pub use launch::Launch;
+pub use launch::{Binding, Launch};
 pub use program::Program;
 pub use settings::{CodeStore, Settings};
 pub use source::Listing;

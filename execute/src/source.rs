@@ -127,7 +127,7 @@ impl Source {
         }
     }
 
-    pub fn install(&self, machine: &MachineCode, needs: Needs, is_specialised: bool) -> Result<Code, Error> {
+    pub fn install(&self, machine: &MachineCode, needs: Needs, assumptions: &Assumptions) -> Result<Code, Error> {
         let refusal = |error: std::io::Error| match error.kind() {
             ErrorKind::OutOfMemory => Error::OutOfMemory,
             _ => Error::NotExecutable(error.to_string()),
@@ -139,7 +139,8 @@ impl Source {
             flushes_denormals: self.signature().flushes_denormals,
             needs,
             align: self.layout().align.max(needs.frame_align),
-            spent: (!is_specialised).then(|| self.spent.clone()),
+            assumptions: assumptions.clone(),
+            spent: (!assumptions.is_specialised).then(|| self.spent.clone()),
             usage: Default::default(),
         })
     }

@@ -185,7 +185,7 @@ impl Version {
                     (machine, needs)
                 }
             };
-        let code = Arc::new(source.install(&machine, needs, assumptions.is_specialised)?);
+        let code = Arc::new(source.install(&machine, needs, assumptions)?);
         tell(NewCode { width: plan.width, took: started.elapsed(), code: code.clone() });
         self.codes.push(plan, code.clone());
         Ok(code)

@@ -70,7 +70,10 @@ entry_points!(
         target_offset: usize,
         size: usize,
     ) -> Enqueued {
-        queue.copy_buffer((&*source.get()?, source_offset), (&*target.get()?, target_offset), size, order)
+        queue.enqueue(
+            queue.copy_buffer((&*source.get()?, source_offset), (&*target.get()?, target_offset), size)?,
+            order,
+        )
     }
 
     #[command]
@@ -89,7 +92,7 @@ entry_points!(
     ) -> Enqueued {
         let source = (&*source.get()?, rectangle(source_origin, source_row, source_slice)?);
         let target = (&*target.get()?, rectangle(target_origin, target_row, target_slice)?);
-        queue.copy_rectangle(source, target, region.required("region")?, order)
+        queue.enqueue(queue.copy_rectangle(source, target, region.required("region")?)?, order)
     }
 
     #[command]
@@ -103,7 +106,7 @@ entry_points!(
         size: usize,
     ) -> Enqueued {
         // SAFETY: the API's contract.
-        queue.fill_buffer(&*buffer.get()?, unsafe { pattern.slice(pattern_size) }, offset, size, order)
+        queue.enqueue(queue.fill_buffer(&*buffer.get()?, unsafe { pattern.slice(pattern_size) }, offset, size)?, order)
     }
 
     #[mapping]

@@ -153,7 +153,7 @@ entry_points!(
     ) -> Enqueued {
         let source = (&*source.get()?, source_origin.required("src_origin")?);
         let target = (&*target.get()?, target_origin.required("dst_origin")?);
-        queue.copy_image(source, target, region.required("region")?, order)
+        queue.enqueue(queue.copy_image(source, target, region.required("region")?)?, order)
     }
 
     #[command]
@@ -167,7 +167,7 @@ entry_points!(
         offset: usize,
     ) -> Enqueued {
         let source = (&*image.get()?, origin.required("src_origin")?);
-        queue.copy_image_to_buffer(source, (&*buffer.get()?, offset), region.required("region")?, order)
+        queue.enqueue(queue.copy_image_to_buffer(source, (&*buffer.get()?, offset), region.required("region")?)?, order)
     }
 
     #[command]
@@ -181,7 +181,7 @@ entry_points!(
         region: Triple,
     ) -> Enqueued {
         let target = (&*image.get()?, origin.required("dst_origin")?);
-        queue.copy_buffer_to_image((&*buffer.get()?, offset), target, region.required("region")?, order)
+        queue.enqueue(queue.copy_buffer_to_image((&*buffer.get()?, offset), target, region.required("region")?)?, order)
     }
 
     #[command]
@@ -197,7 +197,7 @@ entry_points!(
         ensure!(!colour.is_null(), CL_INVALID_VALUE, "fill_color is null");
         // SAFETY: the API's contract.
         let colour = unsafe { colour.slice(target.0.colour_components()) };
-        queue.fill_image(target, colour, region.required("region")?, order)
+        queue.enqueue(queue.fill_image(target, colour, region.required("region")?)?, order)
     }
 
     #[mapping]

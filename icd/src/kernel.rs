@@ -138,7 +138,7 @@ entry_points!(
         // SAFETY: the API's contract, which also holds the kernel to its memory.
         unsafe {
             let range = read_range(dimensions, offset, global)?;
-            queue.launch(&kernel, &NdRange { local: read_sizes(local, dimensions, 1), ..range }, order)
+            queue.enqueue(queue.launch(&kernel, &NdRange { local: read_sizes(local, dimensions, 1), ..range })?, order)
         }
     }
 
@@ -165,7 +165,7 @@ entry_points!(
     #[command]
     fn clEnqueueTask(queue: &Arc<Queue>, order: Order, kernel: Handle<Kernel>) -> Enqueued {
         // SAFETY: the API's contract holds the kernel to its memory.
-        unsafe { queue.launch_task(&*kernel.get()?, order) }
+        unsafe { queue.enqueue(queue.launch_task(&*kernel.get()?)?, order) }
     }
 
     #[command]

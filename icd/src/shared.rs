@@ -43,7 +43,7 @@ entry_points!(
         size: usize,
     ) -> Enqueued {
         // SAFETY: the API's contract.
-        unsafe { queue.copy_shared(to, from, size, blocking_if(blocking, order)) }
+        unsafe { queue.enqueue(queue.copy_shared(to, from, size)?, blocking_if(blocking, order)) }
     }
 
     #[command]
@@ -56,7 +56,7 @@ entry_points!(
         size: usize,
     ) -> Enqueued {
         // SAFETY: the API's contract.
-        unsafe { queue.fill_shared(address, pattern.slice(pattern_size), size, order) }
+        unsafe { queue.enqueue(queue.fill_shared(address, pattern.slice(pattern_size), size)?, order) }
     }
 
     #[command]

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use davit_scheduler::{self as scheduler, Bounds, Lease, Partition};
 use opencl_sys::*;
 
 use crate::memory::{BufferPool, Directory};
 use crate::object::{self, Destructors};
-use crate::{Device, Error, Header, Info, Result, platform, scheduler};
+use crate::{Device, Error, Header, Info, Result, platform, work};
 
 /// It is told why a call failed.
 type ErrorCallback = Box<dyn Fn(&str) + Send + Sync>;
@@ -20,7 +21,7 @@ pub struct Context {
     destructors: Destructors,
     pub(crate) pool: Arc<BufferPool>,
     pub(crate) directory: Directory,
-    _threads: scheduler::Lease,
+    _threads: Lease,
 }
 object!(Context, "context", CL_INVALID_CONTEXT);
 
@@ -50,15 +51,17 @@ impl Context {
     }
 
     fn assemble(devices: Vec<Arc<Device>>, properties: &[u64], on_error: Option<ErrorCallback>) -> Arc<Self> {
+        // Pages stay on the node that first touched them, and the next buffer may be for another's sub-device.
+        let is_spread = devices.len() > 1 && Device::root().has_several_nodes();
         Arc::new(Self {
             header: Header::default(),
             devices,
             properties: properties.into(),
             on_error,
             destructors: Destructors::default(),
-            pool: Arc::default(),
+            pool: Arc::new(BufferPool::new(!is_spread)),
             directory: Directory::default(),
-            _threads: scheduler::Lease::new(),
+            _threads: work::scheduler().lease(),
         })
     }
 
@@ -68,6 +71,14 @@ impl Context {
 
     pub(crate) fn devices(&self) -> &[Arc<Device>] {
         &self.devices
+    }
+
+    /// The units that fill its new buffers, so that the pages land beside those that will use them.
+    pub(crate) fn home(&self) -> Partition {
+        match &self.devices[..] {
+            [only] if only.share().bounds == Bounds::Cpus => only.share(),
+            _ => work::scheduler().whole(),
+        }
     }
 
     pub fn check_device(&self, device: &Device) -> Result<()> {

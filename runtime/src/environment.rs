@@ -1,8 +1,10 @@
 //! The `DAVIT_*` variables, read once.
 
 use std::env;
+use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::LazyLock;
+use std::thread::available_parallelism;
 
 use davit_execute::{Options, Settings};
 use davit_system::cpu::host_target;
@@ -12,7 +14,8 @@ use opencl_sys::{CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU};
 
 use crate::Tally;
 
-const MAX_THREADS: usize = 1024;
+/// As many CPUs as Linux can have.
+const MAX_THREADS: usize = 8192;
 
 pub(crate) struct Environment {
     /// With no store, since that belongs to a program.
@@ -41,8 +44,11 @@ fn read() -> Environment {
     let levels = [("sse2", Isa::Sse2), ("sse4.1", Isa::Sse41), ("avx", Isa::Avx), ("avx2", Isa::Avx2)];
     let cap = text("DAVIT_ISA");
     let cap = levels.into_iter().find(|(name, _)| cap.eq_ignore_ascii_case(name)).map(|(_, isa)| isa);
+    let affinity = Affinity::of_this_thread();
+    // The standard library knows the cgroup's quota, but cannot read a mask of more than 1024 CPUs.
+    let allowed = |quota: NonZero<usize>| NonZero::new(affinity.count()).map_or(quota, |count| count.min(quota));
     let threads =
-        text("DAVIT_THREADS").parse().or_else(|_| std::thread::available_parallelism()).map_or(1, usize::from);
+        text("DAVIT_THREADS").parse().or_else(|_| available_parallelism().map(allowed)).map_or(1, usize::from);
     Environment {
         settings: Settings {
             options: Options {
@@ -54,7 +60,7 @@ fn read() -> Environment {
             store: None,
         },
         threads: threads.min(MAX_THREADS),
-        affinity: Affinity::of_this_thread(),
+        affinity,
         device_type: if is_gpu { CL_DEVICE_TYPE_GPU } else { CL_DEVICE_TYPE_CPU },
         log: is_on("DAVIT_LOG"),
         check: is_on("DAVIT_CHECK"),

@@ -1,4 +1,4 @@
-//! The OpenCL object model: devices, memory, programs, queues and events, with the scheduler that runs their commands.
+//! The OpenCL object model: devices, memory, programs, queues and events.
 //!
 //! Objects are shared through `Arc`. Flags, query names and error codes are the specification's own numbers, and each
 //! method refuses a bad argument with the code that the specification gives for it.
@@ -21,13 +21,14 @@ mod printf;
 mod program;
 mod queue;
 mod sampler;
-mod scheduler;
 mod tally;
+mod work;
 
 pub use context::Context;
 #[doc(hidden)]
 pub use davit_execute::Listing;
 pub use davit_execute::NdRange;
+pub use davit_scheduler::call as call_application;
 pub use device::Device;
 pub use error::{Error, Result, report};
 pub use event::Event;
@@ -36,8 +37,7 @@ pub use kernel::{Expected, Kernel, PointerKind};
 pub use memory::{ImageShape, Memory, image_formats};
 pub use object::{Header, Object};
 pub use program::Program;
-pub use queue::{Enqueued, ImageMapping, Order, Queue, Rectangle};
+pub use queue::{Command, Enqueued, ImageMapping, Order, Queue, Recording, Rectangle};
 pub use sampler::Sampler;
-pub use scheduler::call as call_application;
 #[doc(hidden)]
 pub use tally::{KernelTotals, Tally};

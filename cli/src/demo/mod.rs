@@ -61,7 +61,7 @@ impl Bench {
         let launch = || -> Outcome<f64> {
             let started = Instant::now();
             // SAFETY: every buffer has an element for each work-item, and no kernel goes beyond that.
-            unsafe { self.queue.launch(&kernel, &range, Order::default()) }?;
+            self.queue.enqueue(unsafe { self.queue.launch(&kernel, &range) }?, Order::default())?;
             self.queue.finish()?;
             Ok(milliseconds_since(started))
         };

@@ -1,6 +1,7 @@
 //! The host API, and what the driver does to the process that loads it. The scenarios are C programs, in `c/`.
 
 mod cache;
+mod machines;
 mod scenario;
 
 use std::collections::BTreeSet;
@@ -53,6 +54,9 @@ scenarios! {
     programs: objects_libraries_and_executables_survive_as_binaries a_damaged_binary_is_refused failed_builds_say_why
         kernels_describe_and_copy_their_arguments sub_devices_share_a_context;
     queries: timers_and_profiling_share_a_clock the_suggested_local_size_is_the_one_that_a_launch_gets;
+    scheduling: a_sub_device_bounds_all_its_queues sub_devices_run_side_by_side a_native_kernel_lends_its_unit
+        every_worker_may_wait_in_a_callback queued_commands_run_in_a_forked_child forks_while_workers_are_busy
+        a_repeated_launch_follows_its_arguments every_group_runs_once_however_uneven;
     shared: kernels_follow_the_hosts_pointers pointers_reach_back_into_their_allocation
         a_system_pointer_reaches_past_four_gibibytes the_host_and_a_kernel_take_turns_through_atomics
         shared_memory_commands_run_in_order freed_shared_memory_returns_to_the_device buffers_may_lie_in_shared_memory
@@ -76,6 +80,30 @@ fn one_thread_is_enough() {
 }
 
 #[test]
+fn hundreds_of_threads_are_not_too_many() {
+    let names = [
+        "sixteen_threads_act_at_random",
+        "every_group_runs_once_however_uneven",
+        "a_callback_may_call_the_api",
+        "threads_end_with_the_last_context",
+        "a_small_launch_starts_no_thread",
+        "a_forked_child_builds_and_runs",
+        "idle_workers_sleep",
+    ];
+    for name in names {
+        printed(scenario(name).env("DAVIT_THREADS", "192"));
+    }
+}
+
+#[test]
+fn unused_threads_take_no_memory() {
+    let [few, many] = ["1", "8192"].map(|threads| {
+        printed(scenario("prints_the_memory_of_a_small_launch").env("DAVIT_THREADS", threads)).parse::<u32>().unwrap()
+    });
+    assert!(many < few + 256, "{many} KiB against {few}");
+}
+
+#[test]
 fn many_threads_leave_room_for_the_devices_memory() {
     printed(scenario("runs_in_a_small_address_space").env("DAVIT_THREADS", "32"));
 }
@@ -84,6 +112,7 @@ fn many_threads_leave_room_for_the_devices_memory() {
 fn works_when_the_system_refuses_threads() {
     for allowed in ["0", "1", "2"] {
         printed(scenario("works_with_few_threads").arg(allowed));
+        printed(scenario("groups_may_wait_for_earlier_ones").arg(allowed));
     }
     printed(&mut scenario("callbacks_chain_without_threads"));
 }

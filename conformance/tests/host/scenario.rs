@@ -12,10 +12,12 @@ const SOURCES: &[&str] = &[
     "errors.c",
     "events.c",
     "limits.c",
+    "machines.c",
     "memory.c",
     "process.c",
     "programs.c",
     "queries.c",
+    "scheduling.c",
     "shared.c",
 ];
 

@@ -7,8 +7,9 @@ use std::sync::LazyLock;
 
 use opencl_sys::*;
 
-use super::{BY_COUNTS, Device, EQUALLY, limits};
+use super::{Device, limits};
 use crate::environment::environment;
+use crate::work::scheduler;
 use crate::{Error, Info, Result, budget, platform, queue};
 
 /// The extensions that the compiler knows nothing of.
@@ -47,7 +48,7 @@ const FLOAT_ATOMICS: u64 = 0b111 | 0b111 << 16;
 impl Device {
     pub fn info(&self, name: u32) -> Result<Info> {
         let answer = self.identity(name).or_else(|| self.partitioning(name));
-        let answer = answer.or_else(|| execution(name)).or_else(|| arithmetic(name)).or_else(|| memory(name));
+        let answer = answer.or_else(|| execution(name)).or_else(|| arithmetic(name)).or_else(|| memory(self, name));
         let answer = answer.or_else(|| intermediate_language(name));
         answer.or_else(|| absent_feature(name)).ok_or_else(|| Error::unknown_query(name))
     }
@@ -80,26 +81,6 @@ impl Device {
             CL_DEVICE_OPENCL_C_ALL_VERSIONS => Info::list(
                 LANGUAGE_VERSIONS.iter().map(|&version| Info::from(&Capability { name: "OpenCL C", version })),
             ),
-            _ => return None,
-        })
-    }
-
-    fn partitioning(&self, name: u32) -> Option<Info> {
-        let is_divisible = self.units > 1;
-        let schemes = |schemes: [u64; 2]| if is_divisible { Info::list(schemes) } else { 0u64.into() };
-        Some(match name {
-            CL_DEVICE_MAX_COMPUTE_UNITS => (self.units as u32).into(),
-            CL_DEVICE_PARTITION_MAX_SUB_DEVICES => (if is_divisible { self.units as u32 } else { 0 }).into(),
-            CL_DEVICE_PARTITION_PROPERTIES => schemes([EQUALLY, BY_COUNTS]),
-            CL_DEVICE_PARTITION_TYPES_EXT => {
-                schemes([CL_DEVICE_PARTITION_EQUALLY_EXT, CL_DEVICE_PARTITION_BY_COUNTS_EXT])
-            }
-            CL_DEVICE_PARTITION_AFFINITY_DOMAIN => 0u64.into(),
-            CL_DEVICE_AFFINITY_DOMAINS_EXT => Info::default(),
-            CL_DEVICE_PARTITION_STYLE_EXT if self.is_root() => CL_PROPERTIES_LIST_END_EXT.into(),
-            CL_DEVICE_PARTITION_TYPE | CL_DEVICE_PARTITION_STYLE_EXT => Info::list(self.partition.iter().copied()),
-            CL_DEVICE_PARENT_DEVICE | CL_DEVICE_PARENT_DEVICE_EXT => self.parent.as_ref().into(),
-            CL_DEVICE_REFERENCE_COUNT | CL_DEVICE_REFERENCE_COUNT_EXT => self.header.references().into(),
             _ => return None,
         })
     }
@@ -180,7 +161,7 @@ fn arithmetic(name: u32) -> Option<Info> {
     })
 }
 
-fn memory(name: u32) -> Option<Info> {
+fn memory(device: &Device, name: u32) -> Option<Info> {
     Some(match name {
         CL_DEVICE_ADDRESS_BITS => usize::BITS.into(),
         CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_HOST_UNIFIED_MEMORY | CL_DEVICE_IMAGE_SUPPORT => true.into(),
@@ -190,8 +171,8 @@ fn memory(name: u32) -> Option<Info> {
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => limits::allocation_bytes().into(),
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => limits::allocation_bytes().min(4 << 20).into(),
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => CL_READ_WRITE_CACHE.into(),
-        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => 64u32.into(),
-        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => os::cache_bytes().max(32 << 10).into(),
+        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => scheduler().layout().line_bytes().unwrap_or(64).into(),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => device.cache_bytes().into(),
         CL_DEVICE_LOCAL_MEM_TYPE => CL_GLOBAL.into(),
         CL_DEVICE_LOCAL_MEM_SIZE => limits::LOCAL_BYTES.into(),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => (limits::BUFFER_ALIGNMENT as u32 * 8).into(),

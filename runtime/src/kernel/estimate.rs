@@ -3,9 +3,9 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use davit_ir::{Function, FunctionId, Module, Op};
+use davit_ir::{Block, Function, FunctionId, Module, Op, Space};
 
-use crate::scheduler::Cost;
+use crate::work::Cost;
 
 /// The guess, before any launch, at one instruction on one work-item.
 const PICOSECONDS_PER_INSTRUCTION: u64 = 250;
@@ -13,12 +13,16 @@ const PICOSECONDS_PER_INSTRUCTION: u64 = 250;
 const BELIEVABLE_SLOWDOWN: u64 = 4;
 /// How much faster than the guess it is believed to be. Beyond that it skipped its work, which the next may not.
 const BELIEVABLE_SPEED_UP: u64 = 64;
+/// A time within so many nanoseconds of the estimate is not written, since other threads may be reading that.
+const TOLERANCE: u64 = 1000;
 /// A kernel with fewer instructions compiles in a few milliseconds, which a worker would hardly shorten.
 const SLOW_TO_COMPILE: u64 = 1500;
 
 pub(super) struct Estimate {
     instructions: u64,
     pub may_trap: bool,
+    /// Whether one group could spin until another has run.
+    pub may_spin: bool,
     /// The least to expect of a work-item, if the kernel has no loop and so cannot spin or take very much longer.
     floor: Option<u64>,
     /// One thread's time for a work-item. It is 0 while unknown.
@@ -30,7 +34,8 @@ impl Estimate {
         let (instructions, is_straight, may_trap) = measure(module, kernel);
         let guess = is_straight.then_some((instructions + 1) * PICOSECONDS_PER_INSTRUCTION);
         let floor = guess.map(|guess| guess / BELIEVABLE_SPEED_UP);
-        Self { instructions, may_trap, floor, picoseconds: guess.unwrap_or(0).into() }
+        let may_spin = !is_straight && polls_memory(module, kernel);
+        Self { instructions, may_trap, may_spin, floor, picoseconds: guess.unwrap_or(0).into() }
     }
 
     pub fn is_slow_to_compile(&self) -> bool {
@@ -48,8 +53,11 @@ impl Estimate {
     }
 
     pub fn record(&self, items: u64, nanoseconds: u64) {
-        let measured = nanoseconds.saturating_mul(1000) / items;
-        let believe = |floor| measured.clamp(floor, self.picoseconds.load(Relaxed) * BELIEVABLE_SLOWDOWN);
+        let (measured, expected) = (nanoseconds.saturating_mul(1000) / items, self.picoseconds.load(Relaxed));
+        if expected != 0 && (expected.saturating_mul(items) / 1000).abs_diff(nanoseconds) < TOLERANCE {
+            return;
+        }
+        let believe = |floor| measured.clamp(floor, expected * BELIEVABLE_SLOWDOWN);
         self.picoseconds.store(self.floor.map_or(measured, believe).max(1), Relaxed);
     }
 }
@@ -60,7 +68,7 @@ fn measure(module: &Module, root: FunctionId) -> (u64, bool, bool) {
     let (mut pending, mut seen, mut length, mut is_straight) = (vec![root], EntitySet::new(), 0, true);
     while let Some(id) = pending.pop() {
         let function = &module.functions[id];
-        is_straight = is_straight && !has_loop(function);
+        is_straight = is_straight && blocks(function).all(|(_, may_repeat)| !may_repeat);
         for value in function.insts() {
             length += 1;
             match function[value].op {
@@ -74,10 +82,36 @@ fn measure(module: &Module, root: FunctionId) -> (u64, bool, bool) {
     (length, is_straight, may_trap)
 }
 
-fn has_loop(function: &Function) -> bool {
-    let mut is_behind = SecondaryMap::new();
-    function.reverse_postorder().into_iter().any(|block| {
-        is_behind[block] = true;
-        function.successors(block).any(|next| is_behind[next])
+/// Whether a loop reads memory that another group may be changing.
+fn polls_memory(module: &Module, root: FunctionId) -> bool {
+    let (mut pending, mut seen) = (vec![(root, false)], [EntitySet::new(), EntitySet::new()]);
+    let is_shared = |space| !matches!(space, Space::Private | Space::Local);
+    while let Some((id, is_repeated)) = pending.pop() {
+        let function = &module.functions[id];
+        for (block, may_repeat) in blocks(function) {
+            let may_repeat = may_repeat || is_repeated;
+            for &value in &function[block].insts {
+                match function[value].op {
+                    Op::Call(callee) if seen[usize::from(may_repeat)].insert(callee) => {
+                        pending.push((callee, may_repeat))
+                    }
+                    Op::Atomic(_, space, _) if may_repeat && is_shared(space) => return true,
+                    Op::Load(access) if may_repeat && access.volatile && is_shared(access.space) => return true,
+                    _ => {}
+                }
+            }
+        }
+    }
+    false
+}
+
+/// Each block that can run, and whether it lies between the ends of a backward jump, as every block of a loop does.
+fn blocks(function: &Function) -> impl Iterator<Item = (Block, bool)> {
+    let (order, mut places) = (function.reverse_postorder(), SecondaryMap::new());
+    order.iter().enumerate().for_each(|(place, &block)| places[block] = place);
+    let mut earliest = usize::MAX;
+    order.into_iter().enumerate().rev().map(move |(place, block)| {
+        earliest = function.successors(block).map(|next| places[next]).fold(earliest, usize::min);
+        (block, earliest <= place)
     })
 }

@@ -6,6 +6,7 @@ mod estimate;
 mod indirect;
 mod info;
 mod perf_map;
+mod planned;
 mod run;
 mod specialise;
 mod sub_groups;
@@ -28,6 +29,8 @@ use crate::{Context, Header, Memory, Program, Result, Sampler};
 use estimate::Estimate;
 use indirect::Indirect;
 pub use indirect::PointerKind;
+use planned::Planned;
+pub(crate) use run::Run;
 use suggestion::Suggestion;
 
 pub(crate) type Executable = Arc<[Arc<Entry>]>;
@@ -100,6 +103,7 @@ impl Value {
 struct Arguments {
     values: Vec<Option<Value>>,
     indirect: Option<Indirect>,
+    last: Option<Arc<Planned>>,
 }
 
 /// Which of a kernel's `set_` methods an argument takes.
@@ -112,7 +116,8 @@ pub enum Expected {
     Sampler,
 }
 
-#[repr(C)]
+/// It is aligned so that two threads with one each share no cache line.
+#[repr(C, align(128))]
 pub struct Kernel {
     header: Header,
     /// One for each of the program's devices, where it is built. All have the signature of `first`.
@@ -138,7 +143,8 @@ impl Kernel {
         let agrees = |entry: &Arc<Entry>| Arc::ptr_eq(entry, &first) || types(entry) == types(&first);
         let is_uniform = executables.iter().zip(&entries).all(|(all, own)| all.is_none() || own.iter().any(agrees));
         ensure!(is_uniform, CL_INVALID_KERNEL_DEFINITION, "'{name}' is not the same on all the program's devices");
-        let arguments = Mutex::new(Arguments { values: vec![None; first.signature().params.len()], indirect: None });
+        let arguments =
+            Mutex::new(Arguments { values: vec![None; first.signature().params.len()], indirect: None, last: None });
         let (header, suggestion) = Default::default();
         Ok(Arc::new(Self { header, entries, first, arguments, suggestion, program: attachment }))
     }
@@ -149,7 +155,7 @@ impl Kernel {
             header: Header::default(),
             entries: self.entries.clone(),
             first: self.first.clone(),
-            arguments: Mutex::new(lock(&self.arguments).clone()),
+            arguments: Mutex::new(Arguments { last: None, ..lock(&self.arguments).clone() }),
             suggestion: Suggestion::default(),
             program: Attachment::new(self.program()),
         })

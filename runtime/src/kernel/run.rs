@@ -2,21 +2,21 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Duration;
 
 use davit_execute::{Argument, Launch, MAX_GROUP_SIZE, NdRange, Printer, Specialisation};
+use davit_scheduler::Node;
 use davit_system::{cpu, os};
 use opencl_sys::*;
 use smallvec::SmallVec;
 
-use super::ahead::Prepared;
 use super::estimate::Estimate;
-use super::{Arguments, Entry, Kernel, Value, check, specialise};
+use super::planned::Planned;
+use super::{Arguments, Entry, Kernel, Value, ahead, check, specialise};
 use crate::device::limits::LOCAL_BYTES;
 use crate::memory::Owner;
 use crate::object::lock;
-use crate::scheduler::{Cost, Work};
-use crate::{Context, Device, Event, Result, printf};
+use crate::work::{self, Cost, Work};
+use crate::{Context, Device, Result, printf};
 
 /// A generous guess at the memory that making a kernel's code needs.
 const COMPILER_MEMORY: usize = 8 << 20;
@@ -24,16 +24,17 @@ const COMPILER_MEMORY: usize = 8 << 20;
 type Objects = SmallVec<[Owner; 8]>;
 
 pub(crate) struct Run {
-    launch: Prepared,
+    planned: Arc<Planned>,
+    /// The making of its code, if that was left to a worker.
+    blocker: Option<Arc<Node>>,
     output: printf::Output,
-    entry: Arc<Entry>,
     items: u64,
     /// Whom to tell of faults, in checked mode.
     report_to: Option<Arc<Context>>,
     /// The arguments' memory.
-    _objects: Objects,
+    objects: Objects,
     /// Whatever else the kernel may use.
-    _others: Vec<Owner>,
+    others: Vec<Owner>,
 }
 
 impl Kernel {
@@ -45,7 +46,7 @@ impl Kernel {
         // The objects outlive the lock, since dropping one may run a callback.
         let (mut objects, mut others) = (Objects::new(), Vec::new());
         let (mut guard, directory) = (lock(&self.arguments), &self.context().directory);
-        let Arguments { values, indirect } = &mut *guard;
+        let Arguments { values, indirect, last } = &mut *guard;
         for (index, value) in values.iter_mut().enumerate() {
             let refuse = |why| error!(CL_INVALID_KERNEL_ARGS, "{} {why}", self.describe(index));
             let value = value.as_mut().ok_or_else(|| refuse("is not set"))?;
@@ -87,35 +88,31 @@ impl Kernel {
                 let permissions = check::permissions(values, &objects);
                 let (shares, on_code) = (indirect.is_some() || !directory.is_empty(), |code| entry.note_code(code));
                 let (given, strings) = ((&arguments[..], &permissions[..]), printf::strings_in);
-                let launch = checked.prepare(&range, given, shares, strings, &on_code, &mut specialisation);
-                Ok(launch.inspect(|_| entry.count())?)
+                Ok(checked.prepare(&range, given, shares, strings, &on_code, &mut specialisation)?)
             }
             None => entry.prepare(&range, &arguments, device.units(), &mut specialisation),
         };
+        let units = device.units();
         // Starting work may run callbacks, so the arguments are unlocked first.
-        let launch =
-            if is_first && device.units() > 1 && entry.checked.is_none() && entry.estimate().is_slow_to_compile() {
+        let (planned, blocker) =
+            if is_first && units > 1 && entry.checked.is_none() && entry.estimate().is_slow_to_compile() {
                 let copies = values.iter().flatten().cloned().collect();
                 drop(arguments);
                 drop(guard);
-                Prepared::later(self.context(), entry, range, copies, device.units())
+                let (planned, blocker) = ahead::start(device, entry, range, copies);
+                (planned, Some(blocker))
             } else {
-                let launch = cpu::with_default_floats(prepare)?;
+                let planned = match last.as_mut().and_then(|last| last.reuse(entry, (range, units), &arguments)) {
+                    Some(planned) => planned,
+                    None => Planned::new(entry, Some(cpu::with_default_floats(prepare)?), &range, units).replace(last),
+                };
                 drop(arguments);
                 drop(guard);
-                specialisation.into_iter().for_each(|wanted| specialise::start(entry, wanted));
-                Prepared::Now(launch)
+                specialisation.into_iter().for_each(|wanted| specialise::start(device, entry, wanted));
+                (planned, None)
             };
         let report_to = entry.checked.as_ref().map(|_| self.context().clone());
-        Ok(Some(Run {
-            launch,
-            output: printf::Output::default(),
-            entry: entry.clone(),
-            items,
-            report_to,
-            _objects: objects,
-            _others: others,
-        }))
+        Ok(Some(Run { planned, blocker, output: printf::Output::default(), items, report_to, objects, others }))
     }
 }
 
@@ -154,14 +151,7 @@ impl Entry {
         units: usize,
         wanted: &mut Option<Box<Specialisation>>,
     ) -> Result<Launch> {
-        Ok(self
-            .code
-            .prepare(range, arguments, units, &|code| self.note_code(code), wanted)
-            .inspect(|_| self.count())?)
-    }
-
-    fn count(&self) {
-        self.row.get().inspect(|row| row.note_launch());
+        Ok(self.code.prepare(range, arguments, units, &|code| self.note_code(code), wanted)?)
     }
 
     fn estimate(&self) -> &Estimate {
@@ -170,29 +160,42 @@ impl Entry {
 }
 
 impl Run {
-    /// What the command must wait for, besides what its queue orders.
-    pub(crate) fn blocker(&self) -> Option<Arc<Event>> {
-        self.launch.blocker().cloned()
-    }
-
     pub(super) fn entry(&self) -> &Entry {
-        &self.entry
+        &self.planned.entry
     }
 
     /// Waits for the code, if a worker is making it.
     pub(super) fn group_size(&self) -> Result<[u64; 3]> {
-        self.blocker().map_or(Ok(()), |blocker| Event::wait(&[blocker]))?;
-        self.launch.launch().map(Launch::group_size)
+        self.blocker.as_deref().map_or(Ok(()), work::wait)?;
+        self.planned.launch().map(Launch::group_size)
+    }
+
+    /// Whether its plan is good for another run.
+    pub(crate) fn may_repeat(&self) -> bool {
+        self.planned.may_repeat()
+    }
+
+    /// Another run, with the same plan and the same memory.
+    pub(crate) fn again(&self) -> Self {
+        Self {
+            planned: self.planned.clone(),
+            blocker: self.blocker.clone(),
+            output: printf::Output::default(),
+            items: self.items,
+            report_to: self.report_to.clone(),
+            objects: self.objects.clone(),
+            others: self.others.clone(),
+        }
     }
 }
 
 impl Work for Run {
     fn pieces(&self) -> u64 {
-        self.launch.launch().map_or(1, Launch::groups)
+        self.planned.launch().map_or(1, Launch::groups)
     }
 
     fn cost(&self) -> Cost {
-        match self.entry.estimate().cost(self.items) {
+        match self.entry().estimate().cost(self.items) {
             // Inside the enqueuing call, a fault would have no event to fail.
             Cost::Bounded(time) if self.report_to.is_some() => Cost::Likely(time),
             cost => cost,
@@ -200,10 +203,11 @@ impl Work for Run {
     }
 
     fn run(&self, groups: Range<u64>) -> Result<()> {
-        let launch = self.launch.launch()?;
+        let launch = self.planned.launch()?;
+        self.entry().row.get().filter(|_| groups.start == 0).inspect(|row| row.note_launch());
         // SAFETY: this holds the arguments' memory objects, and whoever enqueued it vouched for the kernel.
         let outcome = unsafe {
-            match self.entry.estimate().may_trap {
+            match self.entry().estimate().may_trap {
                 true => launch.run_until_trap(groups, &self.output),
                 false => launch.run(groups, &self.output),
             }
@@ -218,10 +222,16 @@ impl Work for Run {
     }
 
     fn finish(&self, busy: u64, elapsed: u64) {
-        self.entry.estimate().record(self.items, busy);
-        self.entry.row.get().inspect(|row| row.note_run(elapsed));
-        if let Ok(launch) = self.launch.launch() {
-            launch.finished(Duration::from_nanos(elapsed));
-        }
+        self.entry().estimate().record(self.items, busy);
+        self.entry().row.get().inspect(|row| row.note_run(elapsed));
+        self.planned.finished(elapsed);
+    }
+
+    fn is_ordered(&self) -> bool {
+        self.entry().estimate().may_spin
+    }
+
+    fn blocker(&self) -> Option<&Arc<Node>> {
+        self.blocker.as_ref()
     }
 }

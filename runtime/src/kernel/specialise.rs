@@ -7,12 +7,11 @@ use davit_execute::Specialisation;
 use davit_system::cpu;
 
 use super::Entry;
-use crate::scheduler::{self, Cost, Work};
-use crate::{Context, Device, Error, Result};
+use crate::work::{self, Cost, Work};
+use crate::{Device, Error, Result};
 
-/// The work has a context of its own. The application cannot wait for it, so it must not keep theirs alive.
-pub(super) fn start(entry: &Arc<Entry>, wanted: Box<Specialisation>) {
-    scheduler::start(&Context::new(Device::root()), Specialising { entry: entry.clone(), wanted });
+pub(super) fn start(device: &Device, entry: &Arc<Entry>, wanted: Box<Specialisation>) {
+    work::start(device.share(), Specialising { entry: entry.clone(), wanted });
 }
 
 struct Specialising {
@@ -41,7 +40,7 @@ impl Work for Specialising {
 
     fn run(&self, _: Range<u64>) -> Result<()> {
         // A child could not unlock what this locks in passing.
-        let _unforked = scheduler::block_forks();
+        let _unforked = davit_scheduler::block_forks();
         // A failure costs only speed, and no queue is there to report it.
         let _ = Error::catch(|| {
             self.entry.specialise(&self.wanted);

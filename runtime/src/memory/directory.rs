@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, Weak};
 
 use super::{Allocation, Backing, Memory, Owner};
+use crate::Result;
 use crate::device::limits::BUFFER_ALIGNMENT;
 use crate::object::lock;
-use crate::{Result, scheduler};
 
 /// The gap on each side of the driver's memory that is listed here. Without it, an allocator might make one's end the
 /// next one's start, or start one where a block of the host's ends, and a pointer would not say which it is from.
@@ -68,7 +68,7 @@ impl Directory {
 
     fn remove<T>(&self, remove: impl FnOnce(&mut Lists) -> T) -> T {
         // Workers come here, and a child could not unlock the directory.
-        let _unforked = scheduler::block_forks();
+        let _unforked = davit_scheduler::block_forks();
         remove(&mut lock(&self.0))
     }
 

@@ -16,7 +16,7 @@ use opencl_sys::*;
 
 use crate::device::limits;
 use crate::object::{self, Destructors, lock};
-use crate::{Context, Error, Header, Info, Result, scheduler};
+use crate::{Context, Error, Header, Info, Result, work};
 pub(crate) use directory::Directory;
 pub use format::image_formats;
 pub(crate) use image::Image;
@@ -125,7 +125,7 @@ impl Memory {
     unsafe fn initialise(self: Arc<Self>, to: Place, from: Place, region: [usize; 3]) -> Result<Arc<Self>> {
         if self.flags & CL_MEM_COPY_HOST_PTR != 0 {
             // SAFETY: as the caller promises.
-            scheduler::run(&self.context, unsafe { Transfer::copy(to, from, region) })?;
+            work::run(self.context.home(), unsafe { Transfer::copy(to, from, region) })?;
         }
         Ok(self)
     }
@@ -183,7 +183,7 @@ impl Memory {
     }
 
     pub(crate) fn place(self: &Arc<Self>, offset: usize, pitches: [usize; 2]) -> Place {
-        Place { address: self.address + offset, pitches, _owner: Some(Owner::Object(self.clone())) }
+        Place { address: self.address + offset, pitches, owner: Some(Owner::Object(self.clone())) }
     }
 
     pub(crate) fn check_buffer(&self) -> Result<()> {
@@ -259,7 +259,7 @@ impl Drop for Memory {
         let (destructors, context) = (std::mem::take(&mut self.destructors), self.context.clone());
         let backing = std::mem::replace(&mut self.backing, Backing::Host(0, None));
         // This also bounds the stack that an image of an image of an image needs.
-        scheduler::destroy(move || {
+        davit_scheduler::destroy(move || {
             destructors.run();
             match backing {
                 Backing::Own(storage) => context.pool.give(storage),

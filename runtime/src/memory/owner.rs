@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Allocation, Memory};
+use super::{Allocation, Backing, Memory, Storage};
 
+#[derive(Clone)]
 pub(crate) enum Owner {
     Object(Arc<Memory>),
     Allocation(Arc<Allocation>),
@@ -15,6 +16,20 @@ impl Owner {
         match self {
             Self::Object(object) => (object.address, object.bytes),
             Self::Allocation(allocation) => (allocation.address(), allocation.bytes()),
+        }
+    }
+
+    /// The memory, if it is this one's own.
+    pub(super) fn storage(&self) -> Option<&Storage> {
+        match self {
+            Self::Object(object) => {
+                if let Backing::Own(storage) = &object.backing {
+                    Some(storage)
+                } else {
+                    None
+                }
+            }
+            Self::Allocation(allocation) => Some(&allocation.storage),
         }
     }
 

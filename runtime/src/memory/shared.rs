@@ -13,7 +13,7 @@ use crate::{Context, Result};
 /// Memory from `clSVMAlloc`. Its context keeps it until it is freed, so it must not keep its context.
 pub(crate) struct Allocation {
     pub(super) flags: u64,
-    storage: Storage,
+    pub(super) storage: Storage,
     pool: Arc<BufferPool>,
 }
 
@@ -27,7 +27,7 @@ impl Allocation {
     }
 
     pub fn place(self: Arc<Self>, address: usize) -> Place {
-        Place { address, pitches: [0; 2], _owner: Some(Owner::Allocation(self)) }
+        Place { address, pitches: [0; 2], owner: Some(Owner::Allocation(self)) }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use davit_system::cpu::ALIASING_BYTES;
 use davit_system::os::{self, HUGE_PAGE_BYTES, Mapping};
@@ -32,6 +32,8 @@ pub(super) struct Storage {
     margin: usize,
     /// A large one's. A small one is on the system's heap, and so never takes the allocator's reserve.
     pages: Option<Mapping>,
+    /// Whether a large copy or fill has written to it.
+    is_used: AtomicBool,
 }
 
 impl Storage {
@@ -41,7 +43,7 @@ impl Storage {
         let counted =
             BYTES_IN_USE.fetch_update(Relaxed, Relaxed, |used| Some(used + bytes).filter(|&sum| sum <= total));
         ensure!(counted.is_ok(), CL_MEM_OBJECT_ALLOCATION_FAILURE, "{bytes} more bytes exceed the device's {total}");
-        let mut storage = Self { start: 0, bytes, margin, pages: None };
+        let mut storage = Self { start: 0, bytes, margin, pages: None, is_used: false.into() };
         if os::has_room_for(bytes + HEADROOM) {
             if bytes < HUGE_PAGE_BYTES { storage.allocate() } else { storage.map() }
         }
@@ -69,6 +71,14 @@ impl Storage {
         self.bytes + 2 * self.margin
     }
 
+    pub fn is_fresh(&self) -> bool {
+        !self.is_used.load(Relaxed)
+    }
+
+    pub fn note_use(&self) {
+        self.is_used.store(true, Relaxed);
+    }
+
     pub fn address(&self) -> usize {
         self.start + self.margin
     }
@@ -92,12 +102,18 @@ impl Drop for Storage {
 /// fresh pages would cost about as much as the kernel that fills them.
 ///
 /// The lock is only ever tried, so that a fork cannot leave it in the way.
-#[derive(Default)]
-pub(crate) struct BufferPool(Mutex<Vec<Storage>>);
+pub(crate) struct BufferPool {
+    kept: Mutex<Vec<Storage>>,
+    is_enabled: bool,
+}
 
 impl BufferPool {
+    pub fn new(is_enabled: bool) -> Self {
+        Self { kept: Mutex::default(), is_enabled }
+    }
+
     pub(super) fn take(&self, bytes: usize, margin: usize) -> Result<Storage> {
-        let Ok(mut pool) = self.0.try_lock() else { return Storage::new(bytes, margin) };
+        let Ok(mut pool) = self.kept.try_lock() else { return Storage::new(bytes, margin) };
         if let Some(index) = pool.iter().rposition(|it| (it.bytes, it.margin) == (bytes, margin)) {
             return Ok(pool.remove(index));
         }
@@ -109,8 +125,9 @@ impl BufferPool {
 
     pub(super) fn give(&self, storage: Storage) {
         let most = POOL_BYTES.min(budget::device_memory() as usize / 32);
-        if (HUGE_PAGE_BYTES..=most).contains(&storage.bytes)
-            && let Ok(mut pool) = self.0.try_lock()
+        if self.is_enabled
+            && (HUGE_PAGE_BYTES..=most).contains(&storage.bytes)
+            && let Ok(mut pool) = self.kept.try_lock()
         {
             pool.push(storage);
             while pool.len() > POOL_COUNT || pool.iter().map(|it| it.bytes).sum::<usize>() > most {

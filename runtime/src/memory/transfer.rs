@@ -2,26 +2,31 @@
 
 use std::ops::Range;
 
-use super::Owner;
+use davit_system::os::HUGE_PAGE_BYTES;
+
+use super::{Owner, Storage};
 use crate::Result;
-use crate::scheduler::{Cost, Work};
+use crate::work::{Cost, Work};
 
 /// A piece is this many bytes of the region, taken row after row. Every fill pattern divides it.
 const PIECE: usize = 64 << 10;
 const PATTERN: usize = 128;
 const BYTES_PER_NANOSECOND: usize = 12;
+/// Where the system must first find and clear the pages.
+const FRESH_BYTES_PER_NANOSECOND: usize = 2;
 const NANOSECONDS_PER_ROW: usize = 5;
 
 /// Where a region starts, and the bytes from one row to the next and from one slice to the next.
+#[derive(Clone)]
 pub(crate) struct Place {
     pub address: usize,
     pub pitches: [usize; 2],
-    pub(super) _owner: Option<Owner>,
+    pub(super) owner: Option<Owner>,
 }
 
 impl Place {
     pub fn host(address: usize, pitches: [usize; 2]) -> Self {
-        Self { address, pitches, _owner: None }
+        Self { address, pitches, owner: None }
     }
 
     fn row(&self, row: usize, rows_per_slice: usize) -> usize {
@@ -52,12 +57,14 @@ impl Place {
     }
 }
 
+#[derive(Clone)]
 enum Source {
     Place(Place),
     /// Repeated to fill the array.
     Pattern([u8; PATTERN]),
 }
 
+#[derive(Clone)]
 pub(crate) struct Transfer {
     to: Place,
     from: Source,
@@ -79,6 +86,13 @@ impl Transfer {
     pub unsafe fn fill(to: Place, pattern: &[u8], region: [usize; 3]) -> Self {
         let region = if to.is_packed(region) { flatten(region) } else { region };
         Self { to, from: Source::Pattern(std::array::from_fn(|i| pattern[i & (pattern.len() - 1)])), region }
+    }
+
+    /// Whether it may be the first to touch its pages. It then needs many threads, each of which puts its part on its
+    /// own node.
+    fn is_first_touch(&self) -> bool {
+        self.bytes() >= HUGE_PAGE_BYTES
+            && self.to.owner.as_ref().and_then(Owner::storage).is_some_and(Storage::is_fresh)
     }
 
     fn bytes(&self) -> usize {
@@ -127,7 +141,8 @@ impl Work for Transfer {
 
     fn cost(&self) -> Cost {
         let rows = self.region[1] * self.region[2];
-        Cost::Bounded((self.bytes() / BYTES_PER_NANOSECOND + rows * NANOSECONDS_PER_ROW) as u64)
+        let speed = if self.is_first_touch() { FRESH_BYTES_PER_NANOSECOND } else { BYTES_PER_NANOSECOND };
+        Cost::Bounded((self.bytes() / speed + rows * NANOSECONDS_PER_ROW) as u64)
     }
 
     fn run(&self, pieces: Range<u64>) -> Result<()> {
@@ -139,5 +154,11 @@ impl Work for Transfer {
             at += bytes;
         }
         Ok(())
+    }
+
+    fn finish(&self, _: u64, _: u64) {
+        if self.is_first_touch() {
+            self.to.owner.iter().filter_map(Owner::storage).for_each(Storage::note_use);
+        }
     }
 }

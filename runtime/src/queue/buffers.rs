@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use opencl_sys::*;
 
-use super::{Enqueued, Order, Queue};
+use super::{Command, Enqueued, Order, Queue};
 use crate::memory::transfer::{Place, Transfer};
 use crate::{Event, Memory, Result};
 
@@ -172,45 +172,36 @@ impl Queue {
 
     /// Copies between two buffers, each given with an offset.
     pub fn copy_buffer(
-        self: &Arc<Self>,
+        &self,
         (source, source_offset): (&Arc<Memory>, usize),
         (target, target_offset): (&Arc<Memory>, usize),
         bytes: usize,
-        order: Order,
-    ) -> Enqueued {
+    ) -> Result<Command> {
         let (from, to) = (self.range(source, source_offset, bytes)?, self.range(target, target_offset, bytes)?);
         check_overlap((target, &to), (source, &from), [bytes, 1, 1])?;
         // SAFETY: both places are checked, and hold their objects.
-        unsafe { self.copy(CL_COMMAND_COPY_BUFFER, to, from, [bytes, 1, 1], order) }
+        Ok(Command::transfer(CL_COMMAND_COPY_BUFFER, unsafe { Transfer::copy(to, from, [bytes, 1, 1]) }))
     }
 
     pub fn copy_rectangle(
-        self: &Arc<Self>,
+        &self,
         (source, in_source): (&Arc<Memory>, Rectangle),
         (target, in_target): (&Arc<Memory>, Rectangle),
         region: [usize; 3],
-        order: Order,
-    ) -> Enqueued {
+    ) -> Result<Command> {
         let (from, to) = (self.rectangle(source, in_source, region)?, self.rectangle(target, in_target, region)?);
         let is_alike = from.pitches == to.pitches;
         ensure!(is_alike || !Arc::ptr_eq(source, target), CL_INVALID_VALUE, "one buffer is given two layouts");
         check_overlap((target, &to), (source, &from), region)?;
         // SAFETY: both places are checked, and hold their objects.
-        unsafe { self.copy(CL_COMMAND_COPY_BUFFER_RECT, to, from, region, order) }
+        Ok(Command::transfer(CL_COMMAND_COPY_BUFFER_RECT, unsafe { Transfer::copy(to, from, region) }))
     }
 
-    pub fn fill_buffer(
-        self: &Arc<Self>,
-        buffer: &Arc<Memory>,
-        pattern: &[u8],
-        offset: usize,
-        bytes: usize,
-        order: Order,
-    ) -> Enqueued {
+    pub fn fill_buffer(&self, buffer: &Arc<Memory>, pattern: &[u8], offset: usize, bytes: usize) -> Result<Command> {
         let to = self.range(buffer, offset, bytes)?;
         check_pattern(pattern, ("offset", offset), bytes)?;
         // SAFETY: the range is checked, and the place holds its object.
-        self.submit(CL_COMMAND_FILL_BUFFER, Some(unsafe { Transfer::fill(to, pattern, [bytes, 1, 1]) }), order)
+        Ok(Command::transfer(CL_COMMAND_FILL_BUFFER, unsafe { Transfer::fill(to, pattern, [bytes, 1, 1]) }))
     }
 
     /// Also returns the mapping's address. `access` is a `cl_map_flags`.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use opencl_sys::*;
 
 use super::buffers::{check_overlap, check_pointer};
-use super::{Enqueued, Order, Queue};
+use super::{Command, Enqueued, Order, Queue};
 use crate::memory::Image;
 use crate::memory::transfer::{Place, Transfer};
 use crate::{Event, Memory, Result};
@@ -65,55 +65,51 @@ impl Queue {
         unsafe { self.copy(CL_COMMAND_WRITE_IMAGE, to, from, image.in_bytes(region), order) }
     }
 
-    pub fn copy_image(self: &Arc<Self>, source: Corner, target: Corner, region: [usize; 3], order: Order) -> Enqueued {
+    pub fn copy_image(&self, source: Corner, target: Corner, region: [usize; 3]) -> Result<Command> {
         let format = |corner: Corner| corner.0.as_image().map(|image| (image.format.order, image.format.channel_type));
         ensure!(format(source)? == format(target)?, CL_IMAGE_FORMAT_MISMATCH, "the two images differ in format");
         let ((image, from), (_, to)) = (self.region(source, region)?, self.region(target, region)?);
         check_overlap((target.0, &to), (source.0, &from), image.in_bytes(region))?;
         // SAFETY: both places are checked, and hold their objects.
-        unsafe { self.copy(CL_COMMAND_COPY_IMAGE, to, from, image.in_bytes(region), order) }
+        Ok(Command::transfer(CL_COMMAND_COPY_IMAGE, unsafe { Transfer::copy(to, from, image.in_bytes(region)) }))
     }
 
     pub fn copy_image_to_buffer(
-        self: &Arc<Self>,
+        &self,
         source: Corner,
         target: (&Arc<Memory>, usize),
         region: [usize; 3],
-        order: Order,
-    ) -> Enqueued {
+    ) -> Result<Command> {
         check_distinct(source.0, target.0)?;
         let (image, from) = self.region(source, region)?;
         let region = image.in_bytes(region);
         // SAFETY: both places are checked, and hold their objects.
-        unsafe { self.copy(CL_COMMAND_COPY_IMAGE_TO_BUFFER, self.packed(target, region)?, from, region, order) }
+        Ok(Command::transfer(CL_COMMAND_COPY_IMAGE_TO_BUFFER, unsafe {
+            Transfer::copy(self.packed(target, region)?, from, region)
+        }))
     }
 
     pub fn copy_buffer_to_image(
-        self: &Arc<Self>,
+        &self,
         source: (&Arc<Memory>, usize),
         target: Corner,
         region: [usize; 3],
-        order: Order,
-    ) -> Enqueued {
+    ) -> Result<Command> {
         check_distinct(target.0, source.0)?;
         let (image, to) = self.region(target, region)?;
         let region = image.in_bytes(region);
         // SAFETY: both places are checked, and hold their objects.
-        unsafe { self.copy(CL_COMMAND_COPY_BUFFER_TO_IMAGE, to, self.packed(source, region)?, region, order) }
+        Ok(Command::transfer(CL_COMMAND_COPY_BUFFER_TO_IMAGE, unsafe {
+            Transfer::copy(to, self.packed(source, region)?, region)
+        }))
     }
 
     /// `colour` is the bytes of [`Memory::colour_components`] floats, or integers if that is what the channels hold.
-    pub fn fill_image(
-        self: &Arc<Self>,
-        target: Corner,
-        colour: &[[u8; 4]],
-        region: [usize; 3],
-        order: Order,
-    ) -> Enqueued {
+    pub fn fill_image(&self, target: Corner, colour: &[[u8; 4]], region: [usize; 3]) -> Result<Command> {
         let (image, to) = self.region(target, region)?;
         // SAFETY: the region is checked, and the place holds its object.
         let fill = unsafe { Transfer::fill(to, &image.format.pixel(colour), image.in_bytes(region)) };
-        self.submit(CL_COMMAND_FILL_IMAGE, Some(fill), order)
+        Ok(Command::transfer(CL_COMMAND_FILL_IMAGE, fill))
     }
 
     /// `access` is a `cl_map_flags`.

@@ -1,7 +1,7 @@
 //! Command queues, which turn the order of commands into edges of the scheduler's graph.
 
-mod backlog;
 mod buffers;
+mod command;
 mod images;
 mod native;
 mod shared;
@@ -10,15 +10,16 @@ use std::slice::from_ref;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
+use davit_scheduler::{Caller, Node, Ordering, Stream};
 use davit_system::os;
 use opencl_sys::*;
 
 use crate::memory::transfer::Transfer;
 use crate::object::{self, lock};
-use crate::scheduler::{self, Cost, Work};
+use crate::work::{Cost, Submission, Work, scheduler};
 use crate::{Context, Device, Error, Event, Header, Info, Kernel, Memory, NdRange, Result};
-use backlog::{Backlog, Ordering};
 pub use buffers::Rectangle;
+pub use command::{Command, Recording};
 pub use images::ImageMapping;
 use native::Native;
 
@@ -40,16 +41,17 @@ pub struct Order<'a> {
     pub wants_event: bool,
 }
 
-/// The command's event, which there always is if the [`Order`] wanted it.
+/// The command's event, if the [`Order`] wanted it.
 pub type Enqueued = Result<Option<Arc<Event>>>;
 
-#[repr(C)]
+/// It is aligned so that two threads with a queue each share no cache line.
+#[repr(C, align(128))]
 pub struct Queue {
     header: Header,
     device: Arc<Device>,
     properties: AtomicU64,
     property_list: Vec<u64>,
-    backlog: Mutex<Backlog>,
+    stream: Arc<Stream>,
     /// A command's own failure, which the next blocking call reports.
     fault: Mutex<Option<Error>>,
     has_fault: AtomicBool,
@@ -102,7 +104,7 @@ impl Queue {
             device: device.clone(),
             properties: properties.into(),
             property_list: list.into(),
-            backlog: Mutex::default(),
+            stream: scheduler().stream(device.share()),
             fault: Mutex::default(),
             has_fault: false.into(),
             context: context.clone(),
@@ -113,11 +115,7 @@ impl Queue {
         &self.context
     }
 
-    pub(crate) fn units(&self) -> usize {
-        self.device.units()
-    }
-
-    pub(crate) fn is_in_order(&self) -> bool {
+    fn is_in_order(&self) -> bool {
         self.properties.load(Relaxed) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
     }
 
@@ -148,10 +146,7 @@ impl Queue {
 
     /// Waits for every command enqueued so far.
     pub fn finish(&self) -> Result<()> {
-        let unfinished = lock(&self.backlog).unfinished();
-        if let Some(last) = unfinished.last() {
-            scheduler::wait(&unfinished, |command| command.is_queued_by(last));
-        }
+        self.stream.finish();
         self.take_fault()
     }
 
@@ -163,29 +158,40 @@ impl Queue {
         let is_sweep = matches!(command, CL_COMMAND_BARRIER | CL_COMMAND_MARKER) && order.after.is_empty();
         let ordering = Ordering { follows_all: self.is_in_order() || is_sweep, is_barrier };
 
-        let mut backlog = lock(&self.backlog);
-        let (number, mut after) = backlog.next(ordering);
-        let new_event = || Event::new(&self.context, Some((self.clone(), number)), command, os::now());
-        let is_ready = after.is_empty() && order.after.iter().all(|event| event.status() == CL_COMPLETE);
-        let event = if is_ready && work.as_ref().is_none_or(|work| work.cost().is_trivial()) {
-            // The lock keeps other threads' commands behind this one, for the microseconds that it takes.
-            let event = order.wants_event.then(new_event);
-            work.as_ref().map_or(Ok(()), run_here)?;
-            drop(backlog);
-            event.inspect(|event| event.record(CL_COMPLETE, os::now()))
+        let blocker = work.as_ref().and_then(Work::blocker).filter(|blocker| blocker.status() != CL_COMPLETE).cloned();
+        let is_ready = blocker.is_none() && order.after.iter().all(|event| event.node.status() == CL_COMPLETE);
+        let is_kernel = matches!(command, CL_COMMAND_NDRANGE_KERNEL | CL_COMMAND_TASK);
+        let run = || work.as_ref().map_or_else(|| Ok([order.wants_event.then(os::now).unwrap_or(0); 2]), run_here);
+        let node = if is_ready
+            && work.as_ref().is_none_or(|work| work.cost().is_trivial())
+            && let Some(outcome) = self.stream.run_here(ordering, is_kernel, run)
+        {
+            let [started, ended] = outcome?;
+            order.wants_event.then(|| Node::completed(started, ended))
         } else {
-            let event = new_event();
-            backlog.push(&event, ordering);
-            drop(backlog);
-            after.extend(order.after.iter().cloned());
-            scheduler::submit(&event, work.map(|work| Box::new(work) as _), &after);
-            Some(event)
+            let after = order.after.iter().map(|event| &event.node).chain(&blocker);
+            Some(self.stream.submit(
+                (ordering, Caller::Expected),
+                Submission::of_command(self, work, order.after),
+                after,
+            ))
         };
         if order.is_blocking {
-            event.as_ref().map_or(Ok(()), |event| Event::wait(from_ref(event)))?;
+            node.as_deref().map_or(Ok(()), |node| self.wait(node))?;
             self.take_fault()?;
         }
-        Ok(event)
+        Ok(node.filter(|_| order.wants_event).map(|node| Event::of_command(self, command, node)))
+    }
+
+    fn wait(&self, node: &Node) -> Result<()> {
+        scheduler().wait([node].into_iter());
+        let status = node.status();
+        if status < 0 {
+            // The application hears of the failure here, so the queue need not repeat it.
+            let _ = self.take_fault();
+            return Err(error!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "the command ended with {status}"));
+        }
+        Ok(())
     }
 
     /// Refuses a memory object of another context.
@@ -231,32 +237,6 @@ impl Queue {
         unmapped.inspect_err(|_| memory.add_mapping(address))
     }
 
-    /// Runs a kernel with the arguments that it has now. A range with no work-items is allowed.
-    ///
-    /// # Safety
-    /// The kernel keeps within the memory that it is given.
-    pub unsafe fn launch(self: &Arc<Self>, kernel: &Kernel, range: &NdRange, order: Order) -> Enqueued {
-        self.submit_kernel(CL_COMMAND_NDRANGE_KERNEL, kernel, range, order)
-    }
-
-    /// Runs a kernel as one work-item.
-    ///
-    /// # Safety
-    /// As for [`Self::launch`].
-    pub unsafe fn launch_task(self: &Arc<Self>, kernel: &Kernel, order: Order) -> Enqueued {
-        let range = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
-        self.submit_kernel(CL_COMMAND_TASK, kernel, &range, order)
-    }
-
-    fn submit_kernel(self: &Arc<Self>, command: u32, kernel: &Kernel, range: &NdRange, order: Order) -> Enqueued {
-        self.context.check_same(kernel.context(), "the kernel")?;
-        let run = kernel.prepare(&self.device, range)?;
-        match run.as_ref().and_then(|run| run.blocker()) {
-            Some(blocker) => self.submit(command, run, Order { after: &[order.after, &[blocker]].concat(), ..order }),
-            None => self.submit(command, run, order),
-        }
-    }
-
     /// The local size that a launch of `range` gets if it gives none.
     pub fn suggest_local_size(&self, kernel: &Kernel, range: &NdRange) -> Result<[u64; 3]> {
         self.context.check_same(kernel.context(), "the kernel")?;
@@ -277,10 +257,12 @@ impl Queue {
     }
 }
 
-fn run_here(work: &impl Work) -> Result<()> {
+/// Gives the times at which it began and ended.
+#[inline]
+fn run_here(work: &impl Work) -> Result<[u64; 2]> {
     let started = os::now();
     let result = work.run(0..work.pieces());
-    let elapsed = os::now() - started;
-    work.finish(elapsed, elapsed);
-    result
+    let ended = os::now();
+    work.finish(ended - started, ended - started);
+    result.map(|()| [started, ended])
 }

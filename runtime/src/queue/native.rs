@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::{Enqueued, Order, Queue};
 use crate::object::lock;
-use crate::scheduler::{Cost, Work, call_and_wait};
+use crate::work::{Cost, Work, scheduler};
 use crate::{Memory, Result};
 
 pub(super) struct Native<F> {
@@ -49,7 +49,8 @@ impl Queue {
     ) -> Enqueued {
         let addresses =
             buffers.iter().map(|buffer| Ok(self.range(buffer, 0, 0)?.address)).collect::<Result<Vec<_>>>()?;
-        let native = Native::new(move || call_and_wait(move || function(&addresses)), Cost::Unknown, buffers);
+        let native =
+            Native::new(move || scheduler().call_and_wait(move || function(&addresses)), Cost::Unknown, buffers);
         self.submit(CL_COMMAND_NATIVE_KERNEL, Some(native), order)
     }
 }

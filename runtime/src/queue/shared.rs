@@ -6,9 +6,9 @@ use opencl_sys::*;
 
 use super::buffers::check_pattern;
 use super::native::Native;
-use super::{Enqueued, NO_WORK, Order, Queue, check_map_flags, check_migration_flags};
+use super::{Command, Enqueued, NO_WORK, Order, Queue, check_map_flags, check_migration_flags};
 use crate::memory::transfer::{Place, Transfer};
-use crate::scheduler::{Cost, call_and_wait};
+use crate::work::{Cost, scheduler};
 use crate::{Result, report};
 
 const NANOSECONDS_PER_FREE: u64 = 1_000;
@@ -25,21 +25,21 @@ impl Queue {
 
     /// # Safety
     /// Both ranges are valid memory until the command finishes.
-    pub unsafe fn copy_shared(self: &Arc<Self>, to: usize, from: usize, bytes: usize, order: Order) -> Enqueued {
+    pub unsafe fn copy_shared(&self, to: usize, from: usize, bytes: usize) -> Result<Command> {
         let overlaps = to != 0 && from != 0 && to.abs_diff(from) < bytes;
         ensure!(!overlaps, CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
         let (to, from) = (self.shared_range("dst_ptr", to, bytes)?, self.shared_range("src_ptr", from, bytes)?);
         // SAFETY: as the caller promises.
-        unsafe { self.copy(CL_COMMAND_SVM_MEMCPY, to, from, [bytes, 1, 1], order) }
+        Ok(Command::transfer(CL_COMMAND_SVM_MEMCPY, unsafe { Transfer::copy(to, from, [bytes, 1, 1]) }))
     }
 
     /// # Safety
     /// The range is valid memory until the command finishes.
-    pub unsafe fn fill_shared(self: &Arc<Self>, to: usize, pattern: &[u8], bytes: usize, order: Order) -> Enqueued {
+    pub unsafe fn fill_shared(&self, to: usize, pattern: &[u8], bytes: usize) -> Result<Command> {
         check_pattern(pattern, ("svm_ptr", to), bytes)?;
         let to = self.shared_range("svm_ptr", to, bytes)?;
         // SAFETY: as the caller promises.
-        self.submit(CL_COMMAND_SVM_MEMFILL, Some(unsafe { Transfer::fill(to, pattern, [bytes, 1, 1]) }), order)
+        Ok(Command::transfer(CL_COMMAND_SVM_MEMFILL, unsafe { Transfer::fill(to, pattern, [bytes, 1, 1]) }))
     }
 
     /// `access` is a `cl_map_flags`.
@@ -91,6 +91,10 @@ impl Queue {
 
     /// Leaves the freeing to the application's own function.
     pub fn free_shared_with(self: &Arc<Self>, free: impl FnOnce() + Send + 'static, order: Order) -> Enqueued {
-        self.submit(CL_COMMAND_SVM_FREE, Some(Native::new(move || call_and_wait(free), Cost::Unknown, &[])), order)
+        self.submit(
+            CL_COMMAND_SVM_FREE,
+            Some(Native::new(move || scheduler().call_and_wait(free), Cost::Unknown, &[])),
+            order,
+        )
     }
 }

@@ -12,11 +12,6 @@ pub fn now() -> u64 {
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
-/// The size of the last level of cache, or 0 if it is not known.
-pub fn cache_bytes() -> u64 {
-    setting(libc::_SC_LEVEL3_CACHE_SIZE).max(setting(libc::_SC_LEVEL2_CACHE_SIZE))
-}
-
 /// The processor's highest speed, or else its present one.
 pub fn megahertz() -> Option<u32> {
     if let Ok(kilohertz) = fs::read_to_string("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq") {

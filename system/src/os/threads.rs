@@ -1,27 +1,9 @@
-//! Where threads run, what they inherit, and how they end.
+//! What threads inherit, and how they end.
 
 use std::mem::MaybeUninit;
 use std::os::unix::thread::JoinHandleExt;
 use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
-
-/// A set of CPUs, as large as Linux allows.
-pub struct Affinity([u64; 128]);
-
-impl Affinity {
-    pub fn of_this_thread() -> Self {
-        let mut mask = [0; _];
-        // SAFETY: it writes no more than the mask.
-        unsafe { libc::sched_getaffinity(0, size_of::<Self>(), (&raw mut mask).cast()) };
-        Self(mask)
-    }
-
-    /// Moves this thread to the CPUs. If the process may no longer use any of them, the thread stays where it is.
-    pub fn apply(&self) {
-        // SAFETY: it reads no more than the mask.
-        unsafe { libc::sched_setaffinity(0, size_of::<Self>(), self.0.as_ptr().cast()) };
-    }
-}
 
 /// A thread started in `start` leaves the host's signals to the host's threads, apart from faults of its own.
 pub fn without_signals<T>(start: impl FnOnce() -> T) -> T {

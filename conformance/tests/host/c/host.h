@@ -47,6 +47,8 @@ extern cl_command_queue queue;
 
 // How many more threads the system gives.
 extern atomic_int threads_left;
+// If they are set, what is read in place of /proc/self/cgroup and /sys/devices/system.
+extern const char *mock_cgroups, *mock_system;
 
 void find_device(void);
 // Fills in all four of the above.

@@ -19,7 +19,7 @@
 enum { MIB = 1 << 20 };
 
 // The next functions take the place of the C library's, for the driver too.
-static const char *mock_cgroups;
+const char *mock_cgroups, *mock_system;
 atomic_int threads_left = 1 << 30;
 
 int open64(const char *path, int flags, ...) {
@@ -27,6 +27,11 @@ int open64(const char *path, int flags, ...) {
     va_start(rest, flags);
     mode_t mode = flags & O_CREAT ? va_arg(rest, mode_t) : 0;
     va_end(rest);
+    char mocked[4096];
+    if (mock_system && !strncmp(path, "/sys/devices/system/", 20)) {
+        snprintf(mocked, sizeof mocked, "%s/%s", mock_system, path + 20);
+        path = mocked;
+    }
     return openat(AT_FDCWD, mock_cgroups && !strcmp(path, "/proc/self/cgroup") ? mock_cgroups : path, flags, mode);
 }
 

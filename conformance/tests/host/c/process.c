@@ -119,6 +119,8 @@ void listing_starts_no_thread(void) {
 }
 
 void a_small_launch_starts_no_thread(void) {
+    // On a busy machine even this kernel is slow enough to compile that a worker would store it.
+    setenv("DAVIT_CACHE_DIR", "off", true);
     start();
     cl_kernel kernel = build("kernel void k(global int *a) { a[get_global_id(0)] += 1; }");
     cl_mem buffer = zeroed(256);

@@ -1,23 +1,17 @@
 //! Starts the driver's threads, which must not take after whichever of the host's happens to start them.
 
 use std::cell::Cell;
-use std::sync::{Arc, Mutex, Once};
+use std::ops::Range;
+use std::sync::{Arc, Mutex, Once, Weak};
 use std::thread::{Builder, JoinHandle};
 
-use davit_system::os;
+use davit_system::os::{self, Kept};
 
-use crate::environment::environment;
-use crate::object::lock;
+use super::INSTALLED;
+use crate::{Layout, Stream, lock};
 
 /// Kernels have stacks of their own. This is for callbacks and native kernels.
 pub(super) const STACK_BYTES: usize = 4 << 20;
-
-thread_local!(static IS_OURS: Cell<bool> = const { Cell::new(false) });
-
-/// Whether the driver started this thread.
-pub(super) fn is_ours() -> bool {
-    IS_OURS.get()
-}
 
 /// Runs `body` on a new thread, or gives `argument` back if the system has none to give.
 pub(super) fn start<T: Send + 'static>(argument: T, body: fn(T)) -> Result<JoinHandle<()>, T> {
@@ -29,8 +23,7 @@ pub(super) fn start<T: Send + 'static>(argument: T, body: fn(T)) -> Result<JoinH
     let (argument, started) = &*handover;
     let theirs = handover.clone();
     let run = move || {
-        IS_OURS.set(true);
-        environment().affinity.apply();
+        INSTALLED.get().inspect(|(_, cpus)| cpus.apply());
         drop(crossbeam::epoch::pin());
         let (argument, started) = &*theirs;
         started.call_once(|| ());
@@ -44,4 +37,21 @@ pub(super) fn start<T: Send + 'static>(argument: T, body: fn(T)) -> Result<JoinH
         started.wait();
     }
     Ok(thread)
+}
+
+/// Keeps one of the driver's threads on the CPUs of these units.
+pub(crate) fn bind(layout: &Layout, units: Range<usize>) {
+    thread_local!(static BOUND: Cell<(usize, usize)> = const { Cell::new((0, 0)) });
+    if BOUND.replace((units.start, units.end)) != (units.start, units.end) {
+        layout.affinity(units).apply();
+    }
+}
+
+/// Lends this thread's note of the stream at which it is expected.
+pub(crate) fn with_last_stream<T>(edit: impl FnOnce(&mut Weak<Stream>) -> T) -> T {
+    static LAST: Kept<Weak<Stream>> = Kept::new();
+    let mut last = LAST.take().unwrap_or_default();
+    let result = edit(&mut last);
+    LAST.keep(last);
+    result
 }

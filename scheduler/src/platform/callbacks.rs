@@ -74,25 +74,21 @@ pub fn call(callback: impl FnOnce() + Send + 'static) {
     });
 }
 
-/// Runs a function of the application's that is a command, and so must have returned when this does.
-pub(crate) fn call_and_wait(function: impl FnOnce() + Send + 'static) {
-    if let Err(function) = NOTIFICATIONS.with(|nest| nest.run(function)) {
-        threads::start(function, call).map_or_else(|function| function(), |thread| drop(thread.join()));
-    }
+/// Runs a callback on this thread, or gives it back if there is no room.
+pub(super) fn call_here<F: FnOnce()>(callback: F) -> Result<(), F> {
+    NOTIFICATIONS.with(|nest| nest.run(callback))
 }
 
 /// Runs an object's destructor, which may release other objects.
-pub(crate) fn destroy(destructor: impl FnOnce() + Send + 'static) {
+pub fn destroy(destructor: impl FnOnce() + Send + 'static) {
     DESTRUCTORS.with(|nest| nest.run(destructor).unwrap_or_else(|destructor| nest.postpone(destructor)));
 }
 
-pub(super) fn are_postponed() -> bool {
-    NESTS.iter().any(|nest| nest.with(|nest| !nest.postponed.borrow().is_empty()))
-}
-
 /// Sees that this thread's postponed callbacks run, since it is about to sleep and may be waiting for what they do.
-pub(super) fn hand_over_postponed() {
+pub(crate) fn hand_over_postponed() {
     let run = |callbacks: Callbacks| callbacks.into_iter().for_each(|callback| callback());
-    let postponed = NESTS.iter().flat_map(|nest| nest.with(Nest::take_postponed)).collect();
-    threads::start(postponed, run).map_or_else(run, drop);
+    let postponed: Callbacks = NESTS.iter().flat_map(|nest| nest.with(Nest::take_postponed)).collect();
+    if !postponed.is_empty() {
+        threads::start(postponed, run).map_or_else(run, drop);
+    }
 }

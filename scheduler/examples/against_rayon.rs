@@ -1,0 +1,83 @@
+//! Times the scheduler's ranges beside rayon's own splitting, on repeated sweeps of an array. This is the reason for
+//! having the ranges.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
+
+use davit_scheduler::{COMPLETE, Caller, Cost, Failed, Ordering, Resources, Scheduler, Task};
+use davit_system::os::{Affinity, Topology};
+use rayon::prelude::*;
+
+const PIECES_PER_THREAD: u64 = 64;
+const WORDS_PER_LINE: usize = 8;
+const BURSTS: usize = 100;
+const LAUNCHES: u32 = 20;
+
+#[derive(Clone, Copy)]
+struct Sweep {
+    words: &'static [AtomicU64],
+    pieces: u64,
+    passes: u32,
+}
+
+impl Task for Sweep {
+    fn pieces(&self) -> u64 {
+        self.pieces
+    }
+
+    fn cost(&self) -> Cost {
+        Cost::Unknown
+    }
+
+    fn is_ordered(&self) -> bool {
+        false
+    }
+
+    fn run(&self, pieces: Range<u64>) -> Result<(), Failed> {
+        let at = |piece| piece as usize * self.words.len() / self.pieces as usize;
+        for _ in 0..self.passes {
+            let lines = self.words[at(pieces.start)..at(pieces.end)].iter().step_by(WORDS_PER_LINE);
+            lines.for_each(|word| word.store(word.load(Relaxed) + 1, Relaxed));
+        }
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>, _: u64, _: u64) -> i32 {
+        COMPLETE
+    }
+
+    fn interrupt(&self) {}
+}
+
+/// Microseconds for each launch, in the best burst.
+fn time(launch: impl Fn()) -> f64 {
+    let burst = |_| {
+        let started = Instant::now();
+        (0..LAUNCHES).for_each(|_| launch());
+        started.elapsed() / LAUNCHES
+    };
+    (0..BURSTS).map(burst).min().unwrap_or_default().as_secs_f64() * 1e6
+}
+
+fn main() {
+    let units = std::thread::available_parallelism().map_or(1, usize::from);
+    let topology = || Topology::read(&Affinity::of_this_thread());
+    let resources = Resources { units, topology, most_threads: |_| usize::MAX };
+    let scheduler = Scheduler::install(resources, Affinity::of_this_thread());
+    let (_lease, stream) = (scheduler.lease(), scheduler.stream(scheduler.whole()));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(units).build().expect("there are threads");
+    println!("{:>14}{:>8}{:>12}{:>12}", "KiB a thread", "passes", "ranges, µs", "rayon, µs");
+    for (kibibytes, passes) in [(384, 2), (384, 16), (4096, 1)] {
+        let words = Vec::from_iter((0..units * kibibytes * 128).map(|_| AtomicU64::new(0))).leak();
+        let sweep = Sweep { words, pieces: PIECES_PER_THREAD * units as u64, passes };
+        let ours = time(|| {
+            let in_order = Ordering { follows_all: true, is_barrier: true };
+            stream.submit((in_order, Caller::Expected), Some(Box::new(sweep)), []);
+            stream.finish();
+        });
+        let theirs =
+            time(|| pool.install(|| (0..sweep.pieces).into_par_iter().for_each(|at| _ = sweep.run(at..at + 1))));
+        println!("{kibibytes:>14}{passes:>8}{ours:>12.1}{theirs:>12.1}");
+    }
+}
