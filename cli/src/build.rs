@@ -21,11 +21,20 @@ pub struct Build {
     #[arg(long, value_name = "FORM")]
     emit: Option<Form>,
     /// Print the code for this kind of processor, and not for this machine's
-    #[arg(long, value_name = "LEVEL", value_parser = PossibleValuesParser::new(x86::LEVELS.map(|level| level.0)))]
+    #[arg(long, value_name = "LEVEL", value_parser = targets())]
     target: Option<String>,
     /// Options for clBuildProgram, such as -D NAME=VALUE, -I FOLDER or -cl-std=CL3.0
     #[arg(last = true, value_name = "BUILD_OPTIONS")]
     options: Vec<String>,
+}
+
+fn targets() -> PossibleValuesParser {
+    x86::LEVELS
+        .map(|level| level.0)
+        .into_iter()
+        .chain(x86::PROCESSORS.map(|processor| processor.0))
+        .collect::<Vec<_>>()
+        .into()
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]

@@ -213,8 +213,11 @@ impl<'a> Compiler<'a> {
     pub fn survey(&self) -> Survey {
         // Sub-groups of one work-item run in turn, as wider ones do.
         let (may_choose, setting) = (self.options.vectorise && self.sub_group_size.is_none(), self.setting());
-        let survey::Costs { alone, cost_with_scalar_loops, nearest_axis, along } =
-            survey::run(&self.forms, may_choose, setting);
+        let costs = |target| survey::run(&self.forms, may_choose, Setting { target, ..setting });
+        let whole = costs(setting.target);
+        let halves = setting.target.halved().map(|target| costs(target).scaled(1.0 / target.costs.long_register_clock));
+        let alone_in_halves = halves.filter(|halves| halves.alone.cost <= whole.alone.cost);
+        let survey::Costs { alone, cost_with_scalar_loops, nearest_axis, .. } = alone_in_halves.unwrap_or(whole);
         let Self { uses_local_size, sees_groups, wants_long_rows, .. } = *self;
         let has_atomic = |function: &Function| function.insts().any(|it| matches!(function[it].op, Op::Atomic(..)));
         let (has_atomics, sub_group_width) = (self.unit.functions.values().any(has_atomic), setting.sub_group_width);
@@ -229,7 +232,9 @@ impl<'a> Compiler<'a> {
             alone,
             cost_with_scalar_loops,
             nearest_axis,
-            along,
+            along: whole.along,
+            along_in_halves: halves.map_or([None; 3], |halves| halves.along),
+            is_alone_in_halves: alone_in_halves.is_some(),
         }
     }
 
@@ -248,10 +253,12 @@ impl<'a> Compiler<'a> {
     pub fn machine_code(&self, plan: Plan, layout: &Layout) -> Result<(MachineCode, Needs), Error> {
         let form = &self.forms[usize::from(plan.keeps_vectors)];
         let form = if plan.width > 1 { form.across() } else { &form.alone }.clone();
-        let (mut kernel, needs) = group::form(form, plan, self.setting())?;
+        let target = self.options.target.halved().filter(|_| plan.is_in_halves).unwrap_or(self.options.target);
+        let setting = Setting { target, ..self.setting() };
+        let (mut kernel, needs) = group::form(form, plan, setting)?;
         if plan.width == 1 && self.options.vectorise {
             opt::simplify(&mut kernel);
-            jam::run(&mut kernel, self.setting().for_loops(), self.observer);
+            jam::run(&mut kernel, setting.for_loops(), self.observer);
         }
         let mut functions = PrimaryMap::<FunctionId, Function>::from_iter([kernel]);
         functions.extend(self.unit.functions.values().skip(1).cloned());
@@ -273,13 +280,14 @@ impl<'a> Compiler<'a> {
             self.observer.stage("positions", &|| format!("{function:#}"));
         }
         let functions = functions.into_iter().map(|(_, function)| function).collect();
-        let code = backend::compile(functions, self.options.target, self.observer)?;
+        let code = backend::compile(functions, target, self.observer)?;
         Ok((code, needs))
     }
 
     pub fn explain(&self, survey: &Survey, plan: Plan) {
         self.observer.why(&|| {
-            let best = survey.along.iter().flatten().map(|way| way.cost).min_by(f32::total_cmp);
+            let best =
+                survey.along.iter().chain(&survey.along_in_halves).flatten().map(|way| way.cost).min_by(f32::total_cmp);
             let costs = format!("estimated cost {:.0} alone", survey.alone.cost)
                 + &best.map_or(String::new(), |best| format!(", {best:.0} vectorised"));
             let how = match (plan.width, best) {
@@ -295,7 +303,8 @@ impl<'a> Compiler<'a> {
             };
             let vectors = if plan.keeps_vectors { ", vectors whole" } else { "" };
             let specialised = if self.assumptions.is_specialised { ", specialised" } else { "" };
-            format!("{how}{vectors}{specialised} ({costs})")
+            let halves = if plan.is_in_halves { ", in 256 bits" } else { "" };
+            format!("{how}{vectors}{halves}{specialised} ({costs})")
         });
     }
 }

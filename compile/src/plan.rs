@@ -38,6 +38,8 @@ pub enum Lanes {
     Rounds,
     /// Only the elements.
     Elements,
+    /// Work-items, in vectors of half the target's size.
+    ItemsInHalves,
 }
 
 /// One of a survey's strategies, with the dimension of the innermost loop over work-items.
@@ -68,6 +70,10 @@ pub struct Survey {
     pub nearest_axis: u8,
     /// With lanes along each dimension.
     pub along: [Option<Strategy>; 3],
+    /// The same in vectors of half the size, on a target where those may be the faster.
+    pub along_in_halves: [Option<Strategy>; 3],
+    /// Whether `alone` has such vectors.
+    pub is_alone_in_halves: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,6 +88,8 @@ pub struct Plan {
     pub has_remainder: bool,
     /// Whether the source's vectors stay whole.
     pub keeps_vectors: bool,
+    /// Whether vectors have half the target's size.
+    pub is_in_halves: bool,
     /// Whether a work-item that runs alone has its loops vectorised.
     pub vectorises_loops: bool,
     /// Whether a group runs as one row, since its sub-groups go on from the end of one row to the next.
@@ -116,10 +124,21 @@ impl Survey {
         }
     }
 
+    /// Each way with work-items in lanes, and its cost.
+    #[inline]
+    fn ways_along(&self, range: &NdRange, threads: u64) -> impl Iterator<Item = (Way, f32)> {
+        (0..6).filter_map(move |at| {
+            let (lanes, along) =
+                if at < 3 { (Lanes::Items, &self.along) } else { (Lanes::ItemsInHalves, &self.along_in_halves) };
+            let axis = at % 3;
+            Some((Way { axis, lanes }, self.cost_along(along[usize::from(axis)]?, axis, range, threads)?))
+        })
+    }
+
     /// The cost with lanes along a dimension, counting those that the ends of rows leave empty.
     #[inline]
-    fn cost_along(&self, axis: u8, range: &NdRange, threads: u64) -> Option<f32> {
-        let (way, row) = (self.along[usize::from(axis)]?, self.longest_row(axis.into(), range, threads));
+    fn cost_along(&self, way: Strategy, axis: u8, range: &NdRange, threads: u64) -> Option<f32> {
+        let row = self.longest_row(axis.into(), range, threads);
         let lanes = row.saturating_add(row.wrapping_neg() % u64::from(way.narrow_width));
         (row > 1).then(|| way.cost * lanes as f32 / row as f32 * if axis == 0 { 1.0 } else { OTHER_AXIS })
     }
@@ -127,9 +146,9 @@ impl Survey {
     /// The way that should be fastest.
     #[inline]
     pub fn favourite(&self, range: &NdRange, threads: u64) -> Way {
-        let costs = (0..3).filter_map(|axis| Some((axis, self.cost_along(axis, range, threads)?)));
+        let costs = self.ways_along(range, threads);
         let best = costs.min_by(|a, b| a.1.total_cmp(&b.1)).filter(|best| best.1 < self.alone.cost);
-        best.map_or_else(|| self.alone_with(Lanes::Rounds, range), |(axis, _)| Way { axis, lanes: Lanes::Items })
+        best.map_or_else(|| self.alone_with(Lanes::Rounds, range), |(way, _)| way)
     }
 
     #[inline]
@@ -145,8 +164,7 @@ impl Survey {
     /// Other ways that may well be faster than the favourite, likeliest first.
     pub fn rivals(&self, range: &NdRange, threads: u64) -> Vec<Way> {
         let favourite = self.favourite(range, threads);
-        let along = |axis: u8| Some((Way { axis, lanes: Lanes::Items }, self.cost_along(axis, range, threads)?));
-        let mut ways: Vec<(Way, f32)> = (0..3).filter_map(along).collect();
+        let mut ways: Vec<(Way, f32)> = self.ways_along(range, threads).collect();
         let with = |lanes: Lanes| self.alone_with(lanes, range);
         ways.push((with(Lanes::Rounds), self.alone.cost));
         if self.cost_with_scalar_loops > self.alone.cost {
@@ -158,7 +176,8 @@ impl Survey {
         ways.retain(|&(way, cost)| way != favourite && cost <= DOUBT * least && size(way) == size(favourite));
         ways.sort_by(|a, b| a.1.total_cmp(&b.1));
         let (plan, _) = self.plan_for(favourite, range, threads);
-        let fewer = (plan.width > plan.narrow_width).then_some(Way { lanes: Lanes::FewItems, ..favourite });
+        let fewer = (plan.width > plan.narrow_width && !plan.is_in_halves)
+            .then_some(Way { lanes: Lanes::FewItems, ..favourite });
         ways.into_iter().map(|it| it.0).chain(fewer).take(if self.may_switch { MAX_RIVALS } else { 0 }).collect()
     }
 
@@ -171,8 +190,9 @@ impl Survey {
         }
         let (axis, total) = (usize::from(axis), items(range));
         let row = self.longest_row(axis, range, threads);
-        let way = match (lanes, self.along[axis]) {
-            (Lanes::Items, Some(way)) => way,
+        let along = if lanes == Lanes::ItemsInHalves { &self.along_in_halves } else { &self.along };
+        let way = match (lanes, along[axis]) {
+            (Lanes::Items | Lanes::ItemsInHalves, Some(way)) => way,
             (Lanes::FewItems, Some(way)) => Strategy { width: way.narrow_width, ..way },
             _ => self.alone,
         };
@@ -203,6 +223,7 @@ impl Survey {
             narrow_width: way.narrow_width,
             has_remainder: !(size[axis] | range.global[axis]).is_multiple_of(width.into()),
             keeps_vectors: way.keeps_vectors,
+            is_in_halves: lanes == Lanes::ItemsInHalves || (width == 1 && self.is_alone_in_halves),
             vectorises_loops: lanes == Lanes::Rounds,
             is_linear: false,
             is_flat: [0, 1, 2].map(|dimension| dimension >= range.dimensions),
@@ -227,6 +248,7 @@ fn plan_for_sub_groups(range: &NdRange, width: u16, size: [u64; 3]) -> (Plan, [u
             narrow_width: width,
             has_remainder,
             keeps_vectors: false,
+            is_in_halves: false,
             vectorises_loops: false,
             is_linear,
             is_flat,

@@ -2,6 +2,7 @@
 //!
 //! A child starts the same test afresh and exits when the closure returns, so a test makes one such call, first thing.
 
+use std::ffi::OsStr;
 use std::io::{Write, stdout};
 use std::process::{self, Command};
 use std::{env, thread};
@@ -33,6 +34,9 @@ pub fn in_child(variables: &[(&str, &str)], body: impl FnOnce()) -> String {
 
 /// Runs `body` at each ISA level, on both back ends, and without the vectoriser.
 pub fn at_every_level(body: impl FnOnce()) {
+    if has_one_level() {
+        return body();
+    }
     serve_parent(body);
     for variables in LEVELS {
         rerun(Command::new(this_program()).envs(variables.iter().copied()));
@@ -42,9 +46,26 @@ pub fn at_every_level(body: impl FnOnce()) {
 /// As [`at_every_level`], and also on four old CPUs that qemu-user emulates.
 pub fn everywhere(body: impl FnOnce()) {
     at_every_level(body);
-    for cpu in OLD_CPUS {
+    for cpu in OLD_CPUS.iter().filter(|_| !has_one_level()) {
         rerun(Command::new("qemu-x86_64").args(["-cpu", cpu]).arg(this_program()));
     }
+}
+
+/// A command that runs a program with `DAVIT_ISA=avx512`, in an emulator if the host lacks that.
+pub fn with_avx512(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/emulator/avx512"));
+    command.arg(program);
+    command
+}
+
+/// Whether that emulator runs this process's kernels. docs/backends.md lists what it rounds wrongly.
+pub fn is_in_bochs() -> bool {
+    env::var_os("EMULATOR_MEMORY").is_some()
+}
+
+/// Whether the tests were started by such a command, and so keep to its level.
+fn has_one_level() -> bool {
+    env::var_os("DAVIT_ISA").is_some_and(|level| level == "avx512")
 }
 
 fn this_program() -> std::path::PathBuf {

@@ -162,7 +162,10 @@ impl Source {
         let [x, y, z] = local.unwrap_or([256, 1, 1]);
         let dimensions = if [y, z] == [1, 1] { 1 } else { 3 };
         let range = NdRange { dimensions, offset: [0; 3], global: [x << 12, y, z], local };
-        compiler.machine_code(compiler.survey().plan(&range, 1).0, self.layout())?;
+        let survey = compiler.survey();
+        let (plan, _) = survey.plan(&range, 1);
+        compiler.explain(&survey, plan);
+        compiler.machine_code(plan, self.layout())?;
         Ok(assembly.take())
     }
 }

@@ -14,7 +14,11 @@ fn take_words<const N: usize>(bytes: &[u8]) -> Option<([u64; N], &[u8])> {
 }
 
 pub fn encode_survey(survey: &Survey, compile_nanos: u64) -> Vec<u8> {
-    let ways = [Some(survey.alone)].into_iter().chain(survey.along).map(Option::unwrap_or_default);
+    let ways = [Some(survey.alone)]
+        .into_iter()
+        .chain(survey.along)
+        .chain(survey.along_in_halves)
+        .map(Option::unwrap_or_default);
     let words = |Strategy { cost, keeps_vectors, width, narrow_width, wants_columns }| {
         [cost.to_bits().into(), keeps_vectors.into(), width.into(), narrow_width.into(), wants_columns.into()]
     };
@@ -28,6 +32,7 @@ pub fn encode_survey(survey: &Survey, compile_nanos: u64) -> Vec<u8> {
             survey.may_switch.into(),
             survey.cost_with_scalar_loops.to_bits().into(),
             survey.nearest_axis.into(),
+            survey.is_alone_in_halves.into(),
             compile_nanos,
         ]
         .into_iter()
@@ -46,11 +51,12 @@ pub fn decode_survey(bytes: &[u8]) -> Option<(Survey, u64)> {
             may_switch,
             scalar_cost,
             nearest_axis,
+            is_alone_in_halves,
             compile_nanos,
             ways @ ..,
         ],
         _,
-    ) = take_words::<29>(bytes)?;
+    ) = take_words::<45>(bytes)?;
     let way = |at: usize| {
         let [cost, keeps_vectors, width, narrow_width, wants_columns] = ways.as_chunks().0[at];
         let (width, narrow_width) = (width as u16, narrow_width as u16);
@@ -74,6 +80,8 @@ pub fn decode_survey(bytes: &[u8]) -> Option<(Survey, u64)> {
             nearest_axis: nearest_axis as u8,
             alone: way(0)?,
             along: [1, 2, 3].map(way),
+            along_in_halves: [4, 5, 6].map(way),
+            is_alone_in_halves: is_alone_in_halves != 0,
         },
         compile_nanos,
     ))
@@ -84,7 +92,7 @@ pub fn encode_ways(ways: [Way; 2]) -> Vec<u8> {
 }
 
 pub fn decode_ways(bytes: &[u8]) -> Option<[Way; 2]> {
-    let kinds = [Lanes::Items, Lanes::FewItems, Lanes::Rounds, Lanes::Elements];
+    let kinds = [Lanes::Items, Lanes::FewItems, Lanes::Rounds, Lanes::Elements, Lanes::ItemsInHalves];
     let way = |&[axis, lanes]: &[u8; 2]| Some(Way { axis, lanes: kinds.into_iter().find(|&it| it as u8 == lanes)? });
     bytes.as_chunks().0.iter().map(way).collect::<Option<Vec<_>>>()?.try_into().ok()
 }

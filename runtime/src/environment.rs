@@ -41,7 +41,8 @@ fn read() -> Environment {
     let text = |name| env::var(name).unwrap_or_default();
     let is_on = |name| !matches!(&*text(name), "" | "0");
     let is_gpu = text("DAVIT_DEVICE_TYPE").eq_ignore_ascii_case("gpu");
-    let levels = [("sse2", Isa::Sse2), ("sse4.1", Isa::Sse41), ("avx", Isa::Avx), ("avx2", Isa::Avx2)];
+    let levels =
+        [("sse2", Isa::Sse2), ("sse4.1", Isa::Sse41), ("avx", Isa::Avx), ("avx2", Isa::Avx2), ("avx512", Isa::Avx512)];
     let cap = text("DAVIT_ISA");
     let cap = levels.into_iter().find(|(name, _)| cap.eq_ignore_ascii_case(name)).map(|(_, isa)| isa);
     let affinity = Affinity::of_this_thread();

@@ -4,7 +4,9 @@ use std::arch::x86_64::__cpuid;
 use std::arch::{asm, is_x86_feature_detected};
 
 use davit_target::Target;
-use davit_target::x86::{self, Feature, Isa};
+use davit_target::x86::{self, Family, Feature, Isa};
+
+use crate::os::has_symbol;
 
 /// A load waits for an earlier store whose address differs from its own by a multiple of this.
 pub const ALIASING_BYTES: usize = 4 << 10;
@@ -30,6 +32,20 @@ pub fn vendor_id() -> u32 {
     }
 }
 
+/// From the maker and the first leaf's `eax`, for a processor that has AVX-512.
+fn family(vendor: u32, signature: u32) -> Family {
+    let (family, model) =
+        ((signature >> 8 & 15) + (signature >> 20 & 255), signature >> 4 & 15 | signature >> 12 & 0xf0);
+    match (vendor, family, model) {
+        (0x1022, 0x19, _) => Family::Zen4,
+        (0x1022, 0x1a.., _) => Family::Zen5,
+        (0x8086, 6, 0x55) => Family::Skylake,
+        (0x8086, 6, 0x66 | 0x6a | 0x6c | 0x7d | 0x7e | 0x8c | 0x8d | 0xa7) => Family::IceLake,
+        (0x8086, ..) => Family::SapphireRapids,
+        _ => Family::default(),
+    }
+}
+
 /// This processor, less the features above `cap`.
 pub fn host_target(cap: Option<Isa>, force_cranelift: bool) -> Target {
     // Each vector extension's instructions include forms of the earlier ones', which a virtual machine may still hide.
@@ -38,9 +54,15 @@ pub fn host_target(cap: Option<Isa>, force_cranelift: bool) -> Target {
     let sse41 = ssse3 && is_x86_feature_detected!("sse4.1");
     let sse42 = sse41 && is_x86_feature_detected!("sse4.2");
     let avx = sse42 && is_x86_feature_detected!("avx");
+    // The macro also asks XCR0 whether the system saves the mask registers and all of the vector ones.
     let avx512 = is_x86_feature_detected!("avx512f")
         && is_x86_feature_detected!("avx512vl")
         && is_x86_feature_detected!("avx512dq");
+    let avx512bw = is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512cd");
+    let popcount = is_x86_feature_detected!("avx512vpopcntdq") && is_x86_feature_detected!("avx512bitalg");
+    let wants_avx512 = cap == Some(Isa::Avx512);
+    // The tests' emulator, once it is loaded, runs the instructions that the processor refuses.
+    let is_emulated = wants_avx512 && has_symbol(c"davit_avx512_is_emulated");
     let features = [
         (Feature::Sse3, sse3),
         (Feature::Ssse3, ssse3),
@@ -54,9 +76,15 @@ pub fn host_target(cap: Option<Isa>, force_cranelift: bool) -> Target {
         (Feature::Bmi1, is_x86_feature_detected!("bmi1")),
         (Feature::Bmi2, is_x86_feature_detected!("bmi2")),
         (Feature::Lzcnt, is_x86_feature_detected!("lzcnt")),
-        (Feature::Avx512, avx && avx512),
+        (Feature::Avx512, avx && avx512 || is_emulated),
+        (Feature::Avx512Bw, avx512bw || is_emulated),
+        (Feature::Vbmi, is_x86_feature_detected!("avx512vbmi") || is_emulated),
+        (Feature::Vnni, is_x86_feature_detected!("avx512vnni") || is_emulated),
+        (Feature::VectorPopcnt, popcount || is_emulated),
     ];
-    x86::target(features.into_iter().filter(|it| it.1).map(|it| it.0).collect(), cap, force_cranelift)
+    // CPUID is slow in a virtual machine.
+    let family = if wants_avx512 && avx512 { family(vendor_id(), __cpuid(1).eax) } else { Family::default() };
+    x86::target(features.into_iter().filter(|it| it.1).map(|it| it.0).collect(), family, cap, force_cranelift)
 }
 
 /// Round to nearest, keep denormals, raise no exception.
@@ -137,4 +165,12 @@ fn mxcsr() -> u32 {
 unsafe fn set_mxcsr(mode: u32) {
     // SAFETY: it reads the four bytes of `mode`. The register holds exception flags, so they are not preserved.
     unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const mode, options(nostack, readonly)) };
+}
+
+#[test]
+fn signatures_tell_families_apart() {
+    let intel = [0x5_0657, 0x6_06a6, 0x8_06c1, 0x8_06f8, 0xa_06d1].map(|signature| family(0x8086, signature));
+    let (ice_lake, later) = (Family::IceLake, Family::SapphireRapids);
+    assert_eq!(intel, [Family::Skylake, ice_lake, ice_lake, later, later]);
+    assert_eq!([0xa1_0f11, 0xb0_0f21].map(|signature| family(0x1022, signature)), [Family::Zen4, Family::Zen5]);
 }

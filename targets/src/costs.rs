@@ -56,6 +56,10 @@ pub struct Costs {
     pub divide_latency: f32,
     /// Of a vector.
     pub rotate_latency: f32,
+    /// How many times as long an operation takes on a register of 64 bytes as on one of 32.
+    pub long_register: f32,
+    /// How many times as slow the clock is in code that uses such registers.
+    pub long_register_clock: f32,
     /// How many waiting instructions the processor looks past.
     pub lookahead: usize,
 }

@@ -11,11 +11,16 @@ pub use cache::Cache;
 pub use costs::Costs;
 pub use set::{Member, Set};
 
+/// Costs are for registers of up to this size.
+const SHORT_REGISTER_BYTES: u32 = 32;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Target {
     pub backend: Backend,
     /// What the back end may encode. Every other part asks for [`Operation`]s.
     pub features: Set<x86::Feature>,
+    /// Whose costs these are. It matters only with 512-bit vectors.
+    pub family: x86::Family,
     /// The size of the widest vector that is used.
     pub vector_bytes: u32,
     pub vector_registers: u32,
@@ -39,6 +44,16 @@ pub enum Masks {
     Lanes,
     /// The same, and they also guard loads and stores of 32-bit and 64-bit lanes.
     GuardingLanes,
+    /// A bit for each lane, in registers of their own. They guard arithmetic, accesses to lanes of any size, gathers
+    /// and scatters, and any comparison makes one.
+    Registers,
+}
+
+impl Masks {
+    /// Whether they can guard a load or a store of lanes of this size.
+    pub fn guard(self, lane_bytes: u32) -> bool {
+        self == Self::Registers || (self == Self::GuardingLanes && lane_bytes >= 4)
+    }
 }
 
 /// What the back end has for vectors beyond SSE2's operations. The legaliser makes any that is missing from others.
@@ -50,8 +65,10 @@ pub enum Operation {
     /// `RoughRecip` and `RoughRsqrt`.
     RoughReciprocal,
     HalfConversion,
-    /// Between floats and integers of their size, unsigned and 64-bit ones included.
+    /// Between floats and integers of their size, 64-bit ones included.
     SameSizeConversion,
+    /// From unsigned integers too, wherever there is a conversion from signed ones.
+    UnsignedConversion,
     /// Of 64-bit lanes.
     LongMultiply,
     /// Minimum, maximum and arithmetic shift of 64-bit lanes.
@@ -78,6 +95,24 @@ pub enum Operation {
     /// A load that fills every lane.
     BroadcastLoad,
     Prefetch,
+    /// Any order of the lanes of two registers, if they have 16 bits or more. Also truncation and compression.
+    PairPermute,
+    /// The same for bytes.
+    BytePermute,
+    /// Between floats and integers of either size.
+    AnyConversion,
+    /// With a count for each 16-bit lane.
+    ShortShiftByLane,
+    /// Of 64-bit lanes.
+    LongAbs,
+    /// Of 32-bit and 64-bit lanes.
+    LeadingZeros,
+    Popcount,
+    /// Adds four products of an unsigned and a signed byte to each 32-bit lane.
+    DotProduct,
+    /// A gather that beats a load for each lane even where all are active. Likewise a scatter.
+    FastGather,
+    FastScatter,
 }
 
 impl Member for Operation {
@@ -95,8 +130,19 @@ impl Target {
         self.has(Operation::Fma)
     }
 
-    /// Tells apart targets whose code differs. All else follows from these two.
+    /// The same processor with vectors of half the size, if those may be the faster.
+    pub fn halved(self) -> Option<Self> {
+        (self.vector_bytes > SHORT_REGISTER_BYTES).then_some(Self { vector_bytes: SHORT_REGISTER_BYTES, ..self })
+    }
+
+    /// How many times its cost an operation has, on a value of this size.
+    pub fn work(self, bytes: u32) -> f32 {
+        let is_long = bytes.min(self.vector_bytes) > SHORT_REGISTER_BYTES;
+        bytes.div_ceil(self.vector_bytes).max(1) as f32 * if is_long { self.costs.long_register } else { 1.0 }
+    }
+
+    /// Tells apart targets whose code differs. All else follows from these.
     pub fn identity(self) -> impl std::fmt::Debug {
-        (self.backend, self.features)
+        (self.backend, self.features, self.family, self.vector_bytes)
     }
 }

@@ -15,6 +15,14 @@ impl<T: Member> Set<T> {
     pub fn contains(self, member: T) -> bool {
         self.0 >> member.index() & 1 == 1
     }
+
+    pub fn without(self, member: T) -> Self {
+        Self(self.0 & !(1 << member.index()), PhantomData)
+    }
+
+    pub fn is_subset(self, other: Self) -> bool {
+        self.0 & !other.0 == 0
+    }
 }
 
 impl<T: Member> FromIterator<T> for Set<T> {

@@ -89,7 +89,7 @@ const FOR_EACH_LEVEL: &str =
 fn each_target_has_its_own_instructions_on_any_host() {
     let installation = Installation::new(None);
     installation.write("k.cl", FOR_EACH_LEVEL);
-    let levels: [(&str, &[&str], &[&str]); 3] = [
+    let levels: [(&str, &[&str], &[&str]); 4] = [
         (
             "x86-64",
             &["mulps"],
@@ -97,6 +97,7 @@ fn each_target_has_its_own_instructions_on_any_host() {
         ),
         ("x86-64-v2", &["mulps", "roundps"], &["vround", "vmul", "vmov", "fmadd", "ymm"]),
         ("x86-64-v3", &["vroundps", "vfmadd", "ymm"], &["zmm", "vrndscale", "vpternlog", "{k"]),
+        ("x86-64-v4", &["vrndscaleps zmm", "{1to16}"], &["vmaskmov", "vblendv"]),
     ];
     for (level, own, above) in levels {
         let words = ["build", "k.cl", "--target", level];

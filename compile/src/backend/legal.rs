@@ -3,7 +3,8 @@
 //! - A scalar is a `bool` (0 or 1), `i32`, `i64`, `f32` or `f64`. A vector fills a register of 16 bytes or more.
 //! - A node's type says how it reads its operands, whatever made them: any vector may stand for any other, and any
 //!   integer for any other. Surplus bytes are ignored, and missing ones are undefined.
-//! - A mask is an integer vector whose lanes are all ones or all zeros.
+//! - A mask is an integer vector whose lanes are all ones or all zeros. Where the target has mask registers, it is a
+//!   vector of `bool` instead, which stands only for another mask. Such masks have bitwise operations, `Shift` and `Join`.
 //! - A *block* of a vector is 16 aligned bytes of it.
 //! - Only jumps carry arguments, and the other exits lead to labels that have no other predecessor.
 
@@ -42,10 +43,19 @@ pub struct Memory {
     pub atomic: Option<Ordering>,
 }
 
+/// An access at `base + (index << shift)` for each lane of a vector of signed indices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Indexed {
+    /// With as many lanes as are accessed, even if they fill less than a block.
+    pub indices: Type,
+    pub shift: u8,
+    pub volatile: bool,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     Param,
-    /// A scalar's bits, or eight bytes that repeat through a vector. Constants belong to no label.
+    /// A scalar's bits, a mask register's, or eight bytes that repeat through a vector. Constants belong to no label.
     Const(u64),
     Table(Table),
 
@@ -62,8 +72,11 @@ pub enum Op {
     MulHalves {
         signed: bool,
     },
+    /// `sum, x, y`: adds to each 32-bit lane the products of its bytes in `x`, unsigned, and in `y`, signed.
+    DotProduct,
     Fma,
-    /// Of operands with these lanes; the result is a `bool` or a mask. Integer vectors have only `Eq` and `SLt`.
+    /// Of operands with these lanes; the result is a `bool` or a mask. Without mask registers, integer vectors have
+    /// only `Eq` and `SLt`.
     Compare(Compare, Scalar),
     /// `bool, if_true, if_false`, on integers.
     Select,
@@ -75,14 +88,20 @@ pub enum Op {
         signed: bool,
     },
     /// From this type, between floats or between a float and a signed integer. Where the sizes of lanes differ, the
-    /// narrower ones are the first of their register. Vectors of 64-bit integers need AVX-512, and pair with doubles.
+    /// narrower ones are the first of their register. Vectors of 64-bit integers need AVX-512.
     Convert(Type),
-    /// From a vector of unsigned integers to floats of the same size. It needs AVX-512.
-    ConvertUnsigned,
-    /// Moves a scalar between an integer and a float.
+    /// The same, from a vector of unsigned integers to floats. It needs AVX-512.
+    ConvertUnsigned(Type),
+    /// The low part of each lane of a vector of this type.
+    Truncate(Type),
+    /// Moves a scalar between an integer and a float, or from an integer to a mask register.
     Bits,
-    /// The sign of each lane, as the bits of an `i32`. The lanes are not `i16`.
+    /// The sign of each lane, or each bit of a mask register, as the bits of an integer. The lanes are not `i16`.
     SignBits(Type),
+    /// The sign of each lane of a vector of this type, in a mask register.
+    Signs(Type),
+    /// Lanes of all ones or all zeros, from a mask register.
+    Spread,
 
     Splat,
     /// A vector whose first lane is the scalar. The others are undefined.
@@ -93,6 +112,8 @@ pub enum Op {
     Insert(u8),
     /// The upper half of a vector that is twice the result's size.
     High,
+    /// The third or fourth block.
+    Block(u8),
     /// `low, high`, each half the result's size.
     Join,
     /// `x, y`: in each block, their lanes in turn, from the low or the high half.
@@ -105,8 +126,12 @@ pub enum Op {
     BlendWords(u16),
     /// `x, picks`: picks bytes within each block. A negative pick gives zero.
     PickBytes,
-    /// `picks, x`: picks 32-bit words from anywhere.
+    /// `picks, x`: picks lanes from anywhere.
     Permute,
+    /// `picks, x, y`: picks lanes of the two, end to end.
+    PermutePair,
+    /// `mask, x`: the active lanes, moved to the start, and then zeros.
+    Compress,
     /// `x, y`: in each block, their lanes halved in size. They saturate to unsigned bytes or to signed 16 bits.
     Pack,
 
@@ -120,6 +145,10 @@ pub enum Op {
     MaskedLoad(Memory),
     /// `base, index, value, mask`.
     MaskedStore(Memory),
+    /// `base, indices, mask`, of 32-bit or 64-bit lanes.
+    Gather(Indexed),
+    /// `base, indices, mask, value`, lowest lane first.
+    Scatter(Indexed),
     /// `Add` or one of the exchanges, with the operands and the type, even `i16`, that it has in the IR.
     Atomic(Atomic, Ordering),
     Fence(Ordering),
@@ -137,7 +166,8 @@ impl Op {
         match self {
             Self::Load(memory) | Self::MaskedLoad(memory) => memory.volatile,
             Self::Store(_) | Self::MaskedStore(_) | Self::Prefetch(_) | Self::Atomic(..) | Self::Fence(_) => true,
-            Self::Call(_) | Self::CallHost => true,
+            Self::Gather(indexed) => indexed.volatile,
+            Self::Scatter(_) | Self::Call(_) | Self::CallHost => true,
             _ => false,
         }
     }
@@ -152,7 +182,20 @@ pub struct Node {
 
 impl Node {
     pub fn is_in_vector_register(&self) -> bool {
-        self.ty.is_vector() || self.ty.scalar.is_float()
+        (self.ty.is_vector() && self.ty.scalar != Scalar::Bool) || self.ty.scalar.is_float()
+    }
+
+    /// The size of the largest vector that it reads or makes.
+    pub fn widest(&self) -> usize {
+        let read = match self.op {
+            Op::Compare(_, lane) => self.ty.with_scalar(lane).bytes(),
+            Op::Convert(from) | Op::ConvertUnsigned(from) | Op::Truncate(from) | Op::Signs(from) => from.bytes(),
+            Op::Gather(indexed) | Op::Scatter(indexed) => indexed.indices.bytes(),
+            Op::High => 2 * self.ty.bytes(),
+            Op::Block(_) => 4 * self.ty.bytes(),
+            _ => 0,
+        };
+        read.max(self.ty.bytes()) as usize
     }
 }
 
@@ -231,6 +274,7 @@ impl Code {
             Op::Load(memory) => !memory.volatile,
             Op::Splat | Op::High | Op::Extract(..) | Op::FirstLane | Op::Extend { .. } | Op::Unary(Unary::FNeg) => true,
             Op::Compare(..) => !node.ty.is_vector(),
+            Op::SignBits(from) => from.scalar == Scalar::Bool,
             Op::Binary(_) => !node.is_in_vector_register() && self.nodes[node.args[1]].op.is_constant(),
             _ => false,
         }

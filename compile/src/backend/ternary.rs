@@ -35,7 +35,7 @@ impl Formula {
             Op::Ternary(table) => table,
             _ => return None,
         };
-        node.ty.is_vector().then(|| Self { table, operands: node.args.clone() })
+        node.is_in_vector_register().then(|| Self { table, operands: node.args.clone() })
     }
 
     /// The same function with `inner` in place of the operand `replaced`, if that leaves three operands or fewer.

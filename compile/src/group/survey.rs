@@ -94,11 +94,20 @@ impl Form {
 }
 
 /// The best way to run work-items alone, and with lanes along each dimension.
+#[derive(Clone, Copy)]
 pub struct Costs {
     pub alone: Strategy,
     pub cost_with_scalar_loops: f32,
     pub nearest_axis: u8,
     pub along: [Option<Strategy>; 3],
+}
+
+impl Costs {
+    pub fn scaled(self, factor: f32) -> Self {
+        let scaled = |way: Strategy| Strategy { cost: factor * way.cost, ..way };
+        let (alone, along) = (scaled(self.alone), self.along.map(|way| way.map(scaled)));
+        Self { alone, along, cost_with_scalar_loops: factor * self.cost_with_scalar_loops, ..self }
+    }
 }
 
 /// `forms` are the kernel with its vectors split and, if it computes with any, whole.

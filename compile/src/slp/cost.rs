@@ -47,7 +47,7 @@ pub fn frequency_of(code: &Code, value: Value) -> f32 {
 }
 
 fn registers(ty: Type, target: Target) -> f32 {
-    ty.bytes().div_ceil(target.vector_bytes).max(1) as f32
+    target.work(ty.bytes())
 }
 
 /// A vector of three lanes is accessed in two pieces.

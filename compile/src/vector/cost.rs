@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use davit_ir::{Binary, Block, Cast, Function, Op, Scalar, Type, Unary, Value};
-use davit_target::{Costs, Masks, Target};
+use davit_target::{Costs, Target};
 use rustc_hash::FxHashMap;
 
 use super::access::{Spread, suits_rows};
@@ -124,8 +124,11 @@ fn latency(function: &Function, inst: Value, costs: &Costs) -> f32 {
 
 /// How many registers a value of `width` work-items fills. A mask mostly has lanes of 32 bits.
 pub fn registers(ty: Type, width: u16, target: Target) -> f32 {
-    let bytes = if ty.scalar == Scalar::Bool { 4 } else { ty.scalar.bytes() };
-    (bytes * u32::from(ty.lanes * width)).div_ceil(target.vector_bytes) as f32
+    bytes(ty, width).div_ceil(target.vector_bytes) as f32
+}
+
+fn bytes(ty: Type, width: u16) -> u32 {
+    u32::from(ty.lanes * width) * if ty.scalar == Scalar::Bool { 4 } else { ty.scalar.bytes() }
 }
 
 /// The cost of `width` work-items together.
@@ -158,7 +161,7 @@ fn of_lanes(model: Model) -> f32 {
 pub fn scalar(function: &Function, value: Value, target: Target) -> f32 {
     let inst = &function[value];
     let widest = inst.args.iter().map(|&arg| function.ty(arg).bytes()).fold(inst.ty.bytes(), u32::max);
-    let registers = widest.div_ceil(target.vector_bytes).max(1) as f32;
+    let registers = target.work(widest);
     let costs = target.costs;
     match inst.op {
         _ if is_addressing(function, value) => 0.0,
@@ -199,7 +202,7 @@ struct Model<'a> {
 
 impl Model<'_> {
     fn registers(&self, ty: Type) -> f32 {
-        registers(ty, self.width, self.target)
+        if ty.is_void() { 0.0 } else { self.target.work(bytes(ty, self.width)) }
     }
 
     fn inst(&self, value: Value, is_masked: bool) -> f32 {
@@ -256,7 +259,7 @@ impl Model<'_> {
         let (pieces, costs) = (f32::from(self.width) * ty.bytes().div_ceil(PIECE_BYTES) as f32, self.target.costs);
         match Spread::stride_of(function, shapes, inst) {
             Some(stride) if stride.unsigned_abs() == ty.bytes().into() => {
-                let has_masked_moves = self.target.masks == Masks::GuardingLanes && ty.scalar.bytes() >= 4;
+                let has_masked_moves = self.target.masks.guard(ty.scalar.bytes());
                 match (self.is_partial, is_masked) {
                     (true, _) if !has_masked_moves => f32::from(self.width * ty.lanes) * costs.masked_lane,
                     (true, _) if is_store => self.registers(ty) * costs.partial_store,

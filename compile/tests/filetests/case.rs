@@ -71,7 +71,7 @@ impl<'a> Case<'a> {
         if self.has("avx512") {
             use Feature::*;
             let all = [Sse3, Ssse3, Sse41, Sse42, Popcnt, Avx, Avx2, Fma, F16c, Bmi1, Bmi2, Lzcnt, Avx512];
-            return x86::target(all.into_iter().collect(), None, false);
+            return x86::target(all.into_iter().collect(), Default::default(), None, false);
         }
         x86::level(&self.get("target").unwrap_or(String::from("x86-64-v3"))).unwrap()
     }
@@ -84,6 +84,7 @@ impl<'a> Case<'a> {
             narrow_width: width,
             has_remainder: self.has("remainder"),
             keeps_vectors: false,
+            is_in_halves: false,
             vectorises_loops: width == 1,
             is_linear: self.has("linear"),
             is_flat: [false, true, true],

@@ -6,13 +6,13 @@ use std::{env, fmt};
 use bytemuck::bytes_of;
 use davit_conformance::opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, ClMem};
 use davit_conformance::opencl3::types::CL_BLOCKING;
-use davit_conformance::{Arg, Program, Range, context, queue};
+use davit_conformance::{Arg, Program, Range, context, is_in_bochs, queue};
 use davit_execute::{Kernel, NdRange, Options, Printer, Settings};
 use davit_ir::Module;
 use davit_ir::interpret::{self, Grid, Interpreter};
 use davit_system::cpu::host_target;
-use davit_target::x86::Isa;
-use davit_target::{Costs, Target};
+use davit_target::x86::{self, Isa};
+use davit_target::{Costs, Operation, Target};
 
 use crate::case::{self, Case, Contents, Launch, Pointer, Value};
 use crate::mapping::Mapping;
@@ -28,6 +28,14 @@ pub const TARGETS: [(&str, Option<Isa>, bool); 6] = [
     ("avx2-cranelift", Some(Isa::Avx2), true),
 ];
 
+/// These follow [`TARGETS`], and run only where they are asked for. Each has a processor and the size of its vectors.
+pub const AVX512_TARGETS: [(&str, &str, u32); 4] = [
+    ("avx512", "sapphirerapids", 64),
+    ("avx512-skylake", "skylake-avx512", 64),
+    ("avx512-zen", "znver5", 64),
+    ("avx512-256", "icelake-server", 32),
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
     Scalar,
@@ -39,16 +47,17 @@ pub enum Form {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Way {
-    /// Straight through the compiler, for one of [`TARGETS`].
+    /// Straight through the compiler, for one of [`TARGETS`] or [`AVX512_TARGETS`].
     Compiled(usize, Form),
     /// Through the ICD loader.
     Driver,
 }
 
 impl Way {
-    pub fn compiled() -> impl Iterator<Item = Self> {
+    pub fn compiled(with_avx512: bool) -> impl Iterator<Item = Self> {
+        let targets = TARGETS.len() + if with_avx512 { AVX512_TARGETS.len() } else { 0 };
         let forms = [Form::Scalar, Form::Vector, Form::Specialised, Form::Eager].into_iter();
-        forms.flat_map(|form| (0..TARGETS.len()).map(move |target| Self::Compiled(target, form)))
+        forms.flat_map(move |form| (0..targets).map(move |target| Self::Compiled(target, form)))
     }
 
     pub fn has_fma(self) -> bool {
@@ -68,16 +77,28 @@ impl fmt::Display for Way {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Compiled(target, form) => {
-                write!(out, "{}/{}", TARGETS[*target].0, format!("{form:?}").to_lowercase())
+                let mut names = TARGETS.map(|it| it.0).into_iter().chain(AVX512_TARGETS.map(|it| it.0));
+                write!(out, "{}/{}", names.nth(*target).unwrap_or_default(), format!("{form:?}").to_lowercase())
             }
             Self::Driver => out.write_str("driver"),
         }
     }
 }
 
+pub fn has_avx512() -> bool {
+    host_target(Some(Isa::Avx512), false).vector_bytes == 64
+}
+
 fn target(index: usize) -> Target {
-    let (_, isa, force_cranelift) = TARGETS[index];
-    host_target(isa, force_cranelift)
+    if let Some(&(_, isa, force_cranelift)) = TARGETS.get(index) {
+        return host_target(isa, force_cranelift);
+    }
+    let ((_, name, vector_bytes), host) =
+        (AVX512_TARGETS[index - TARGETS.len()], host_target(Some(Isa::Avx512), false));
+    let named = x86::level(name).filter(|named| named.features.is_subset(host.features));
+    let target = Target { vector_bytes, ..named.unwrap_or(host) };
+    let without = Target { operations: target.operations.without(Operation::UnsignedConversion), ..target };
+    if is_in_bochs() { without } else { target }
 }
 
 fn eager(target: Target) -> Target {

@@ -14,7 +14,7 @@ use clap::Parser;
 
 use self::case::Case;
 use self::check::{Failure, check};
-use self::execute::{Form, TARGETS, Way};
+use self::execute::{AVX512_TARGETS, Form, TARGETS, Way, has_avx512};
 
 /// Runs seeded random kernels as scalar and vector code, and compares the results with the interpreter's.
 #[derive(Parser)]
@@ -32,6 +32,9 @@ struct Options {
     /// "avx2/vector" and "avx2-cranelift/specialised". By default it runs four ways, which its seed picks.
     #[arg(long, value_parser = parse_ways)]
     way: Option<std::vec::Vec<Way>>,
+    /// Have the seed pick three ways with AVX-512 instead. conformance/emulator/avx512 runs them on any host.
+    #[arg(long, conflicts_with = "way")]
+    avx512: bool,
     /// Shrink each kernel that fails, and print it
     #[arg(long)]
     shrink: bool,
@@ -44,9 +47,9 @@ struct Options {
 }
 
 fn parse_ways(text: &str) -> Result<Vec<Way>, String> {
-    let find = |name| Way::compiled().chain([Way::Driver]).find(|way| way.to_string() == name);
-    let named = text.split(',').map(|name| find(name).ok_or(format!("there is no way called {name}")));
-    if text == "all" { Ok(Way::compiled().collect()) } else { named.collect() }
+    let find = |name| Way::compiled(has_avx512()).chain([Way::Driver]).find(|way| way.to_string() == name);
+    let named = text.split(',').map(|name| find(name).ok_or(format!("this host has no way called {name}")));
+    if text == "all" { Ok(Way::compiled(has_avx512()).collect()) } else { named.collect() }
 }
 
 /// Vector code for the best target and one other, scalar code for one, and either specialised or eager code.
@@ -62,9 +65,19 @@ fn ways_for(seed: u64) -> Vec<Way> {
     ways
 }
 
+/// Vector code for one target, eager code for the next, and either specialised or scalar code for a third.
+fn avx512_ways_for(seed: u64) -> Vec<Way> {
+    let forms = [Form::Vector, Form::Eager, if seed % 3 == 2 { Form::Scalar } else { Form::Specialised }];
+    let way = |(form, turn)| Way::Compiled(TARGETS.len() + turn as usize % AVX512_TARGETS.len(), form);
+    forms.into_iter().zip(seed..).map(way).collect()
+}
+
 fn main() -> std::io::Result<ExitCode> {
     let options = Options::parse();
-    let mut failures = 0;
+    if options.avx512 && !has_avx512() {
+        return Err(std::io::Error::other("this host has no AVX-512"));
+    }
+    let (mut failures, ways_for) = (0, if options.avx512 { avx512_ways_for } else { ways_for });
     for seed in (options.seed..).take(options.count as usize) {
         let ways = options.way.clone().unwrap_or_else(|| ways_for(seed));
         let mut case = generate::generate(seed, options.size, ways.contains(&Way::Driver));

@@ -5,7 +5,7 @@
 mod cases;
 mod inputs;
 
-use davit_conformance::{Program, args, in_child, run};
+use davit_conformance::{Program, args, in_child, is_in_bochs, run, succeed, with_avx512};
 use rug::Float;
 
 use cases::Case;
@@ -58,6 +58,13 @@ fn doubles_are_accurate_without_fma() {
     in_child(&[("DAVIT_ISA", "sse2")], doubles_are_accurate);
 }
 
+#[test]
+fn results_are_accurate_with_avx512() {
+    let tests = ["floats_are_accurate", "doubles_are_accurate", "halves_are_accurate"];
+    let printed = succeed(with_avx512(std::env::current_exe().unwrap()).arg("--exact").args(tests));
+    assert!(printed.contains("3 passed"), "{printed}");
+}
+
 /// The specification allows more, but programs compare it with NumPy's to within a float's epsilon or two.
 #[test]
 fn atan_is_within_an_epsilon_with_fma() {
@@ -84,6 +91,10 @@ fn whole_results_are_exact() {
 }
 
 fn check(format: &Format, cases: impl Iterator<Item = Case>, options: &str) {
+    // Bochs breaks the ties of halves wrongly, and loses what is left of a fused sum of doubles that all but cancels.
+    let least_ulps = if is_in_bochs() && format.name == "half" { 0.5 } else { 0.0 };
+    let cases = cases.filter(|case| !(is_in_bochs() && format.name == "double" && case.expression.starts_with("fma(")));
+    let cases = cases.map(|case| Case { ulps: case.ulps.max(least_ulps), ..case });
     let failures: Vec<_> = cases.filter_map(|case| failure(format, &case, options)).collect();
     assert!(failures.is_empty(), "in {}:\n{}", format.name, failures.join("\n"));
 }

@@ -34,6 +34,12 @@ impl Library {
     }
 }
 
+/// Whether the program, or a library that it started with, exports this name.
+pub fn has_symbol(name: &CStr) -> bool {
+    // SAFETY: the name is a C string.
+    !unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) }.is_null()
+}
+
 /// The linker's hash of the library or program that holds this code.
 pub fn build_id() -> Option<&'static [u8]> {
     unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, found: *mut c_void) -> c_int {

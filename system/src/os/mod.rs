@@ -20,7 +20,7 @@ pub use files::{
 };
 pub use kept::{Kept, ThreadFlag};
 pub use latch::Latch;
-pub use library::{Library, build_id};
+pub use library::{Library, build_id, has_symbol};
 pub use limits::{Room, THREAD_HEAP_BYTES, has_room_for, is_memory_limited, largest_file, resident_limit, room};
 pub use machine::{megahertz, now};
 pub use pages::{HUGE_PAGE_BYTES, Mapping, heap_has_room, is_mapped, page_bytes, reserve_file};

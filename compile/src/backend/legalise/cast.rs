@@ -86,9 +86,7 @@ impl Emitter {
             (ZExt | SExt, ..) => {
                 self.widening(from, to, x, |this, part, bytes| this.extend_lanes(from.scalar, op == SExt, part, bytes))
             }
-            (FloatToSInt, _, I64) | (_, I64, F32)
-                if from_size != to_size || !self.target.has(Operation::SameSizeConversion) =>
-            {
+            (FloatToSInt, _, I64) | (_, I64, F32) if !self.converts_natively(op, from.scalar, to) => {
                 let bytes = self.bytes(from, x);
                 let lanes = bytes.chunks(from_size).map(|lane| {
                     let lane = self.scalar_from(from.scalar, lane);
@@ -150,11 +148,17 @@ impl Emitter {
         self.push(Op::Extend { from, signed }, ty, &[x])
     }
 
+    /// Whether one instruction does so, where the integers are unsigned or have 64 bits.
+    fn converts_natively(&self, op: Cast, from: Scalar, to: Scalar) -> bool {
+        let sizes = if from.bytes() == to.bytes() { Operation::SameSizeConversion } else { Operation::AnyConversion };
+        self.target.has(sizes) && (op != UIntToFloat || self.target.has(Operation::UnsignedConversion))
+    }
+
     /// Converts one register.
     fn convert(&mut self, op: Cast, from: Type, to: Type, x: Reg) -> Reg {
-        let is_native = self.target.has(Operation::SameSizeConversion) && from.scalar.bytes() == to.scalar.bytes();
+        let is_native = self.converts_natively(op, from.scalar, to.scalar);
         match (op, from.scalar, to.scalar) {
-            (UIntToFloat, ..) if is_native => self.push(Op::ConvertUnsigned, to, &[x]),
+            (UIntToFloat, ..) if is_native => self.push(Op::ConvertUnsigned(from), to, &[x]),
             (_, I64, _) if !is_native => {
                 // Each half becomes the fraction of a double, whose leading bit is then taken away.
                 let bias = if op == SIntToFloat { I32.sign_bit() } else { 0 };

@@ -54,7 +54,7 @@ impl Legaliser<'_> {
             self.out.label = label;
             for &param in &function[block].params {
                 let ty = self.ty(param);
-                let (part, count) = self.out.layout(ty);
+                let (part, count) = self.layout(param, ty);
                 let regs = (0..count).map(|_| self.out.add_param(label, part)).collect();
                 self.define(param, Data::Regs(regs));
             }

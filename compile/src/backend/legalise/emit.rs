@@ -9,6 +9,9 @@ use rustc_hash::FxHashMap;
 
 use crate::backend::legal::{BLOCK_BYTES, Code, Exit, Label, Node, Op, Reg, Regs, Run, repeat, vector};
 
+/// The type of a constant in a mask register.
+pub const ANY_MASK: Type = Type::new(Scalar::Bool, 64);
+
 pub struct Emitter {
     pub code: Code,
     pub target: Target,
@@ -130,7 +133,7 @@ impl Emitter {
         if op.has_effect() {
             self.last_effects[self.label] = reg.index() + 1;
         } else {
-            let is_load = matches!(op, Op::Load(_) | Op::MaskedLoad(_));
+            let is_load = matches!(op, Op::Load(_) | Op::MaskedLoad(_) | Op::Gather(_));
             let home = if op.is_constant() { Label::default() } else { self.label };
             match self.known.entry((node.clone(), home)) {
                 Entry::Occupied(old) if !is_load || old.get().index() >= self.last_effects[home] => return *old.get(),
@@ -146,7 +149,8 @@ impl Emitter {
 
     pub fn constant(&mut self, ty: Type, bits: u64) -> Reg {
         if ty.is_vector() {
-            let widest = vector(Scalar::I64, self.target.vector_bytes as usize);
+            let is_mask = ty.scalar == Scalar::Bool;
+            let widest = if is_mask { ANY_MASK } else { vector(Scalar::I64, self.target.vector_bytes as usize) };
             self.push(Op::Const(repeat(ty.scalar, bits)), widest, &[])
         } else {
             self.push(Op::Const(bits & ty.scalar.ones()), promote(ty.scalar), &[])

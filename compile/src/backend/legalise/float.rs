@@ -24,6 +24,12 @@ impl Emitter {
                 let root = self.unary(Sqrt, ty, x);
                 self.unary(RoughRecip, ty, root)
             }
+            // The estimates for longer vectors have other bits.
+            RoughRecip | RoughRsqrt if ty.bytes() as usize > 2 * BLOCK_BYTES => {
+                let half = ty.with_lanes(ty.lanes / 2);
+                let [low, high] = [x, self.upper_half(ty.bytes() as usize, x)].map(|x| self.unary(op, half, x));
+                self.join(ty.bytes() as usize, low, high)
+            }
             _ if self.target.has(Operation::Round) => self.push(Op::Unary(op), ty, &[x]),
             _ => self.on_vectors(ty, [x], |this, ty, [x]| this.round(op, ty, x)),
         }

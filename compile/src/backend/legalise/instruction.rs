@@ -20,6 +20,18 @@ impl Legaliser<'_> {
         let inst = &self.function[value];
         let (ty, args) = (self.ty(value), &inst.args[..]);
         let data = match inst.op {
+            Op::Binary(op) if self.is_in_bits(value) => {
+                self.each_part(ty, args, |out, part, [x, y]| out.binary(op, out.mask_type(part), x, y))
+            }
+            Op::Select if self.is_in_bits(value) => self
+                .each_part(ty, args, |out, part, [condition, x, y]| out.select(out.mask_type(part), condition, x, y)),
+            Op::Splat if self.is_in_bits(value) => Data::Regs(self.operand(args[0], ty)),
+            Op::Concat | Op::Extract(_) | Op::Insert(_) | Op::Shuffle(_) | Op::Transpose(_)
+                if self.is_in_bits(value) =>
+            {
+                let (moved, part) = (self.movement(inst, ty), self.out.layout(ty).0);
+                Data::Regs(self.out.regs(&moved).into_iter().map(|lanes| self.out.signs(part, lanes)).collect())
+            }
             Op::Unary(op) => self.each_part(ty, args, |out, part, [x]| out.unary(op, part, x)),
             Op::Binary(op) => self.each_part(ty, args, |out, part, [x, y]| out.binary(op, part, x, y)),
             Op::PtrAdd => self.each_part(ty, args, |out, part, [x, y]| out.binary(Add, part, x, y)),
@@ -95,7 +107,7 @@ impl Legaliser<'_> {
     fn cast(&mut self, op: Cast, to: Type, x: Value) -> Data {
         if is_mask(self.function.ty(x)) {
             let bits = if op == Cast::SExt { u64::MAX } else { 1 };
-            return self.each_part(to, &[x], |out, part, [mask]| out.binary(And, part, mask, bits));
+            return self.each_part(to, &[x], |out, part, [mask]| out.where_active(part, mask, bits));
         }
         let (from, data) = (self.ty(x), self.data(x));
         match (from.is_vector(), to.is_vector()) {
@@ -138,7 +150,7 @@ impl Legaliser<'_> {
                 Data::Regs(smallvec![self.out.splat(part, x); count])
             }
             Op::Insert(at) => {
-                let (mut regs, x) = (self.operand(args[0], ty), self.lane(args[1], lane));
+                let (mut regs, x) = (self.lanes(args[0], ty), self.lane(args[1], lane));
                 let reg = &mut regs[usize::from(at / part.lanes)];
                 *reg = self.out.insert(part, *reg, (at % part.lanes).into(), x);
                 Data::Regs(regs)

@@ -25,6 +25,7 @@ impl Emitter {
             AShr | SMin | SMax | UMin | UMax if lane == I64 && self.target.has(Operation::LongCompareAndShift) => true,
             Mul => matches!(lane, I16 | I32) || (lane == I64 && self.target.has(Operation::LongMultiply)),
             SMulHi | UMulHi => lane == I16 && self.target.has(Operation::ShortMultiplyHigh),
+            Shl | LShr | AShr if lane == I16 => self.target.has(Operation::ShortShiftByLane),
             Shl | LShr => matches!(lane, I32 | I64) && self.target.has(Operation::ShiftByLane),
             AShr => lane == I32 && self.target.has(Operation::ShiftByLane),
             Rotl => matches!(lane, I32 | I64) && self.target.has(Operation::Rotate),
@@ -50,6 +51,7 @@ impl Emitter {
             (Sub, _, Some(y)) => self.binary(Add, ty, x, y.wrapping_neg()),
             (Mul, _, Some(y)) if y.is_power_of_two() => self.binary(Shl, ty, x, u64::from(y.ilog2())),
             _ if !ty.is_vector() && matches!(lane, I8 | I16) => self.narrow_binary(op, lane, x, y),
+            (Add, ..) if let Some(sum) = self.dot_product(ty, x, y) => sum,
             (And | Or | Xor, ..) => self.bitwise(op, ty, x, y),
             (SDiv | UDiv | SRem | URem, ..) => self.divide(op, ty, x, y),
             (Rotl, ..) if ty.is_vector() => self.rotate(ty, x, y),
@@ -194,7 +196,7 @@ impl Emitter {
                 let unsigned = self.binary(UMulHi, ty, x, y);
                 [(x, y), (y, x)].into_iter().fold(unsigned, |high, (x, y)| {
                     let is_negative = self.compare(SLt, ty, x, 0);
-                    let excess = self.binary(And, ty, is_negative, y);
+                    let excess = self.where_active(ty, is_negative, y);
                     self.binary(Sub, ty, high, excess)
                 })
             }
@@ -227,7 +229,8 @@ impl Emitter {
             _ => {}
         }
         let is_zero = self.compare(Eq, ty, y, 0);
-        let y = self.binary(Sub, ty, y, is_zero);
+        let y =
+            if self.has_mask_registers() { self.select(ty, is_zero, 1, y) } else { self.binary(Sub, ty, y, is_zero) };
         // A double's quotient never rounds up to the next integer.
         let (to_double, doubles) =
             (if is_signed(op) { Cast::SIntToFloat } else { Cast::UIntToFloat }, ty.with_scalar(F64));
@@ -277,6 +280,7 @@ impl Emitter {
         let is_native = self.is_native(op, lane);
         if op == AShr && matches!(lane, I8 | I64) && !is_native {
             let is_negative = self.compare(SLt, ty, x, 0);
+            let is_negative = self.spread(ty, is_negative);
             if self.as_constant(counts, ty) == Some(last) {
                 return is_negative;
             }
@@ -323,6 +327,7 @@ impl Emitter {
             && count % 8 == 0
             && ty.is_vector()
             && self.target.has(Operation::ByteShuffle)
+            && !(self.has_mask_registers() && self.is_native(Rotl, ty.scalar))
         {
             let pick = |at: u8| at & !(size - 1) | at.wrapping_sub((count / 8) as u8) & (size - 1);
             return self.assemble(&(0..ty.bytes() as u8).map(|at| Some((x, pick(at)))).collect::<Vec<_>>());
@@ -347,8 +352,14 @@ impl Emitter {
 
     pub fn integer_unary(&mut self, op: Unary, ty: Type, x: Reg) -> Reg {
         let (lane, bits) = (ty.scalar, u64::from(ty.scalar.bits()));
+        let has_clz = bits >= 32 && self.target.has(Operation::LeadingZeros);
+        let is_native = match op {
+            Unary::Abs => lane != I64 || self.target.has(Operation::LongAbs),
+            Unary::Clz => has_clz,
+            _ => op == Unary::Popcount && self.target.has(Operation::Popcount),
+        };
         match op {
-            Unary::Abs if ty.is_vector() && lane != I64 => self.push(Op::Unary(op), ty, &[x]),
+            _ if ty.is_vector() && is_native => self.push(Op::Unary(op), ty, &[x]),
             Unary::Abs => {
                 let sign = self.binary(AShr, ty, x, bits - 1);
                 let flipped = self.binary(Xor, ty, x, sign);
@@ -371,12 +382,16 @@ impl Emitter {
                     self.binary(Or, ty, x, shifted)
                 });
                 let zeros = self.not(ty, smeared);
-                self.popcount(ty, zeros)
+                self.integer_unary(Unary::Popcount, ty, zeros)
             }
             Unary::Ctz => {
                 let less = self.binary(Sub, ty, x, 1);
                 let zeros = self.push(Op::AndNot, ty, &[x, less]);
-                self.popcount(ty, zeros)
+                if has_clz {
+                    let others = self.integer_unary(Unary::Clz, ty, zeros);
+                    return self.binary(Sub, ty, bits, others);
+                }
+                self.integer_unary(Unary::Popcount, ty, zeros)
             }
             _ => self.popcount(ty, x),
         }

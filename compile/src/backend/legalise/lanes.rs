@@ -127,7 +127,9 @@ impl Emitter {
             _ => scalars.split_at(scalars.len().next_power_of_two() / 2),
         };
         let is_load = |reg: &Reg| matches!(self.node(*reg).op, Op::Load(_));
-        if self.target.has(Operation::BroadcastLoad) && size >= 4 && scalars.iter().all(is_load) {
+        // Longer vectors have no blend without a mask register.
+        let has_blend = size >= 4 && ty.bytes() as usize <= 2 * BLOCK_BYTES;
+        if self.target.has(Operation::BroadcastLoad) && has_blend && scalars.iter().all(is_load) {
             // A broadcast from memory needs only a load port, and a blend takes any other.
             let splats: SmallVec<[Reg; 16]> = scalars.iter().map(|&x| self.splat(ty, x)).collect();
             let bytes: Vec<_> = (0..scalars.len() * size).map(|at| Some((splats[at / size], at as u8))).collect();

@@ -54,6 +54,9 @@ impl Emitter {
     }
 
     fn compare_vectors(&mut self, op: Compare, ty: Type, x: Reg, y: Reg) -> Reg {
+        if self.has_mask_registers() {
+            return self.push(Op::Compare(op, ty.scalar), self.mask_type(ty), &[x, y]);
+        }
         let has_min =
             ty.scalar == Scalar::I8 || (ty.scalar != Scalar::I64 && self.target.has(Operation::UnsignedMinimum));
         let mut not = |op, x, y| {
@@ -80,13 +83,14 @@ impl Emitter {
     /// Chooses by what [`Self::compare`] gives for this type.
     pub fn select(&mut self, ty: Type, condition: Reg, if_true: impl Operand, if_false: impl Operand) -> Reg {
         let (x, y) = (if_true.reg(self, ty), if_false.reg(self, ty));
-        let condition_ty = if ty.is_vector() { ty.as_int() } else { Type::BOOL };
+        let condition_ty = if ty.is_vector() { self.mask_type(ty) } else { Type::BOOL };
         if let Some(opposite) = self.as_not(condition, condition_ty) {
             return self.select(ty, opposite, y, x);
         }
         match self.as_constant(condition, condition_ty) {
             _ if x == y => x,
             Some(bits) => [x, y][usize::from(bits == 0)],
+            None if ty.is_vector() && self.has_mask_registers() => self.blend_by_bits(ty, condition, x, y),
             None if ty.is_vector() => self.blend(ty, condition, x, y),
             None if ty.scalar.is_float() => self.select_floats(ty.scalar, condition, x, y),
             None => self.push(Op::Select, promote(ty.scalar), &[condition, x, y]),
@@ -121,6 +125,7 @@ impl Emitter {
                 let [a, b] = [args[0], args[1]].map(|reg| self.first_lane(lane, reg));
                 self.compare(op, ty, a, b)
             }
+            _ if self.has_mask_registers() => self.mask_of_bits(ty, condition),
             _ => {
                 let all = self.extend(Scalar::Bool, true, lane.as_int(), condition);
                 self.first_lane(lane.as_int(), all)

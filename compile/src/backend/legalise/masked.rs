@@ -1,10 +1,11 @@
 //! Accesses that skip lanes, and gathers and scatters. These move one lane at a time: the processor's own gather is no
-//! faster on Zen 3, and some processors take several times as long over it.
+//! faster on Zen 3, and some processors take several times as long over it. With mask registers,
+//! `indexed.rs` and `strided.rs` have better ways.
 
 use davit_ir::Binary::{AShr, Add, And, Sub};
-use davit_ir::Scalar::{I8, I16, I32, I64};
+use davit_ir::Scalar::{I32, I64};
 use davit_ir::{Access, Compare, Scalar, Type, Unary};
-use davit_target::Masks;
+use davit_target::Operation;
 use smallvec::smallvec;
 
 use super::emit::{Emitter, carrier};
@@ -30,7 +31,7 @@ pub struct Records {
 impl Emitter {
     /// Whether the target has masked moves of these lanes.
     pub fn has_masked_moves(&self, lane: Scalar) -> bool {
-        self.target.masks == Masks::GuardingLanes && !matches!(lane, I8 | I16)
+        self.target.masks.guard(lane.bytes())
     }
 
     /// Runs `body` on the index of each active lane, lowest first.
@@ -63,10 +64,14 @@ impl Emitter {
     }
 
     /// The mask's registers with their padding inactive.
-    fn trim(&mut self, mask: &Mask) -> Regs {
+    pub fn trim(&mut self, mask: &Mask) -> Regs {
         let mut regs = mask.regs.clone();
         let part = self.layout(mask.ty).0;
         if let (Some(last), used @ 1..) = (regs.last_mut(), mask.ty.bytes() % part.bytes()) {
+            if self.has_mask_registers() {
+                *last = self.keep_first(part, mask.ty.lanes % part.lanes, *last);
+                return regs;
+            }
             let kept: Vec<_> = (0..part.bytes()).map(|at| if at < used { 0xff } else { 0 }).collect();
             let kept = self.table(&kept);
             *last = self.binary(And, part, *last, kept);
@@ -101,7 +106,16 @@ impl Emitter {
     pub fn masked_store(&mut self, ty: Type, pointer: Reg, access: Access, value: &[Reg], mask: &Mask) {
         let part = self.layout(ty).0;
         let size = part.bytes() as usize;
-        let (at, is_all, join) = (self.address(pointer, access), self.all(mask.ty, &mask.regs), self.add_sibling());
+        let at = self.address(pointer, access);
+        let some = |this: &mut Self| {
+            for (index, mask) in this.trim(mask).into_iter().enumerate() {
+                this.access(Op::MaskedStore, part, size, at.plus(index * size), &[value[index], mask]);
+            }
+        };
+        if self.has_mask_registers() {
+            return some(self);
+        }
+        let (is_all, join) = (self.all(mask.ty, &mask.regs), self.add_sibling());
         let whole = |this: &mut Self| {
             this.store(ty, at, &Data::Regs(value.into()));
             Regs::new()
@@ -109,9 +123,7 @@ impl Emitter {
         // Even where there is a masked store, it may take many times as long as a plain one.
         self.either(is_all, join, whole, |this| {
             if this.has_masked_moves(ty.scalar) {
-                for (index, mask) in this.trim(mask).into_iter().enumerate() {
-                    this.access(Op::MaskedStore, part, size, at.plus(index * size), &[value[index], mask]);
-                }
+                some(this);
             } else {
                 let scratch = this.spill(&[(part, value)]);
                 this.copy_active_lanes(ty.scalar, mask, (pointer, access), (scratch, PLAIN));
@@ -155,6 +167,13 @@ impl Emitter {
 
     /// Points inactive lanes at an active one's record, or at scratch memory if there is none, so that all can load.
     fn redirect(&mut self, records: &Records, part: Type, lanes: u16, indices: Reg, mask: Reg) -> (Reg, Reg) {
+        if self.target.has(Operation::PairPermute) {
+            let (mask, scratch) = (self.keep_first(part, lanes.min(part.lanes), mask), self.scratch(0));
+            let (bits, active) = (self.sign_bits(part, lanes, mask), self.push(Op::Compress, part, &[mask, indices]));
+            let (is_any, first) = (self.compare(Compare::Ne, Type::I32, bits, 0), self.extract(part.scalar, active, 0));
+            let first = self.splat(part, first);
+            return (self.select(Type::I64, is_any, records.base, scratch), self.select(part, mask, indices, first));
+        }
         let (bits, scratch) = (self.sign_bits(part, lanes, mask), self.spill(&[(part, &[indices])]));
         let first = self.unary(Unary::Ctz, Type::I32, bits);
         let first = self.binary(And, Type::I64, first, u64::from(part.lanes - 1));
@@ -169,6 +188,12 @@ impl Emitter {
         let (count, part) = (records.index_ty.lanes, self.layout(records.index_ty).0);
         let record = ty.with_lanes(ty.lanes / count);
         let size = record.bytes() as usize;
+        if let Some(strided) = self.as_strided(ty, records) {
+            return self.load_strided(strided, records, mask);
+        }
+        if let Some(gathered) = self.native_gather(size, records, mask) {
+            return gathered;
+        }
         self.scratch(size);
         let groups = records.indices.iter().enumerate().map(|(at, &indices)| match mask {
             Some(mask) => self.redirect(records, part, count - at as u16 * part.lanes, indices, mask.regs[at]),
@@ -199,6 +224,13 @@ impl Emitter {
     pub fn scatter(&mut self, ty: Type, records: &Records, value: &Data, mask: Option<&Mask>) {
         let (count, part) = (records.index_ty.lanes, self.layout(records.index_ty).0);
         let size = ty.bytes() as usize / usize::from(count);
+        if let Some(strided) = self.as_strided(ty, records) {
+            let value = self.bytes(ty, value);
+            return self.store_strided(strided, records, &value, mask);
+        }
+        if self.native_scatter(ty, records, value, mask) {
+            return;
+        }
         let Some(mask) = mask else {
             // Assembling each record alone would repeat the steps that whole registers share.
             let regs = Data::Regs(self.regs(value));

@@ -1,4 +1,5 @@
-//! Vectors of `bool`, which are held as integer lanes of all ones or all zeros.
+//! Vectors of `bool`, which are held as integer lanes of all ones or all zeros. In mask registers, they are still cut
+//! into parts as those lanes would be.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use davit_ir::Binary::{And, Or, Shl};
@@ -99,6 +100,9 @@ impl Emitter {
         if ty.scalar == lane {
             return mask.into();
         }
+        if self.has_mask_registers() {
+            return self.regroup(ty, lane, mask);
+        }
         let op = if lane.bits() < ty.scalar.bits() { Cast::Trunc } else { Cast::SExt };
         self.cast_regs(op, ty, lane, &Data::Regs(mask.into()))
     }
@@ -112,22 +116,25 @@ impl Emitter {
         self.binary(op, ty, x, y)
     }
 
-    /// An `i32` with a bit for each of the first `lanes` lanes of one register, which are not `i16`.
+    /// An integer with a bit for each of the first `lanes` lanes of one register. In a vector, they are not `i16`.
     pub fn sign_bits(&mut self, part: Type, lanes: u16, mask: Reg) -> Reg {
+        if self.has_mask_registers() {
+            return self.bits_of_mask(lanes.min(part.lanes), mask);
+        }
         let bits = self.push(legal::Op::SignBits(part), Type::I32, &[mask]);
         if lanes >= part.lanes { bits } else { self.binary(And, Type::I32, bits, (1 << lanes) - 1) }
     }
 
     /// An `i64` for each 64 lanes, with a bit for each.
     pub fn mask_bits(&mut self, ty: Type, mask: &[Reg]) -> Regs {
-        if ty.scalar == I16 {
+        if ty.scalar == I16 && !self.has_mask_registers() {
             let narrow = self.resize_mask(ty, I8, mask);
             return self.mask_bits(ty.with_scalar(I8), &narrow);
         }
         let part = self.layout(ty).0;
         let shifted = mask.iter().zip((0..ty.lanes).step_by(part.lanes.into())).map(|(&reg, first)| {
             let bits = self.sign_bits(part, ty.lanes - first, reg);
-            let bits = self.extend(I32, false, I64, bits);
+            let bits = self.extend(self.node(bits).ty.scalar, false, I64, bits);
             self.binary(Shl, Type::I64, bits, u64::from(first % 64))
         });
         let shifted: Regs = shifted.collect();
@@ -143,16 +150,16 @@ impl Emitter {
     }
 
     fn test_lanes(&mut self, op: Binary, ty: Type, mask: &[Reg]) -> Reg {
-        let ty = if ty.scalar == I16 { view(ty, I8) } else { ty };
+        let ty = if ty.scalar == I16 && !self.has_mask_registers() { view(ty, I8) } else { ty };
         let part = self.layout(ty).0;
         let (full, rest) = mask.split_at(usize::from(ty.lanes / part.lanes));
         let groups = [(full, part.lanes), (rest, ty.lanes % part.lanes)];
         let tests = groups.into_iter().filter(|(regs, _)| !regs.is_empty()).map(|(regs, lanes)| {
-            let merged = self.reduce(op, part, regs);
-            let opposite = self.as_not(merged, part);
+            let merged = self.reduce(op, self.mask_type(part), regs);
+            let opposite = self.as_not(merged, self.mask_type(part));
             let bits = self.sign_bits(part, lanes, opposite.unwrap_or(merged));
-            let extreme = if (op == And) == opposite.is_none() { (1 << lanes) - 1 } else { 0 };
-            self.compare(if op == And { Compare::Eq } else { Compare::Ne }, Type::I32, bits, extreme)
+            let extreme = if (op == And) == opposite.is_none() { u64::MAX >> (64 - lanes) } else { 0 };
+            self.compare(if op == And { Compare::Eq } else { Compare::Ne }, self.node(bits).ty, bits, extreme)
         });
         let tests: Regs = tests.collect();
         self.reduce(op, Type::BOOL, &tests)

@@ -2,17 +2,22 @@
 
 mod cast;
 mod control;
+mod dot_product;
 mod emit;
 mod float;
 mod half;
+mod indexed;
 mod instruction;
 mod integer;
 mod lanes;
 mod logic;
+mod mask_registers;
 mod masked;
 mod masks;
 mod memory;
+mod permute;
 mod shuffle;
+mod strided;
 
 use std::rc::Rc;
 
@@ -63,6 +68,17 @@ impl Legaliser<'_> {
         }
     }
 
+    /// The type of each register that holds a value whose type, as [`Self::ty`] gives it, is `ty`, and their number.
+    fn layout(&self, value: Value, ty: Type) -> (Type, usize) {
+        let (part, count) = self.out.layout(ty);
+        (if is_mask(self.function.ty(value)) { self.out.mask_type(part) } else { part }, count)
+    }
+
+    /// Whether the value is held in mask registers.
+    fn is_in_bits(&self, value: Value) -> bool {
+        self.out.has_mask_registers() && is_mask(self.function.ty(value))
+    }
+
     fn define(&mut self, value: Value, data: Data) {
         self.values[value] = Some((data, self.out.label));
     }
@@ -77,7 +93,7 @@ impl Legaliser<'_> {
     }
 
     fn constant(&mut self, value: Value, ty: Type) -> Regs {
-        let (part, count) = self.out.layout(ty);
+        let (part, count) = self.layout(value, ty);
         let is_mask = is_mask(self.function.ty(value));
         let spread = |bits: u64| if is_mask { bits.wrapping_neg() } else { bits };
         let Op::ConstLanes(list) = self.function[value].op else {
@@ -85,6 +101,9 @@ impl Legaliser<'_> {
         };
         let bytes = |&lane: &u64| spread(lane).to_le_bytes().into_iter().take(ty.scalar.bytes() as usize);
         let parts = self.function[list].chunks(part.lanes.into());
+        if self.is_in_bits(value) {
+            return parts.map(|lanes| self.out.mask_constant(lanes.iter().map(|&lane| lane != 0))).collect();
+        }
         parts.map(|lanes| self.out.table(&lanes.iter().flat_map(bytes).collect::<Vec<_>>())).collect()
     }
 
@@ -122,8 +141,7 @@ impl Legaliser<'_> {
         match inst.op {
             _ if !inst.ty.is_vector() => {
                 let ((part, count), flag) = (self.out.layout(ty), self.scalar(value));
-                let all = self.out.extend(Scalar::Bool, true, ty.scalar, flag);
-                smallvec![self.out.splat(part, all); count]
+                smallvec![self.out.splat_mask(part, flag); count]
             }
             op if op.is_constant() => self.constant(value, ty),
             _ if self.resized.contains_key(&(value, ty.scalar)) => self.resized[&(value, ty.scalar)].clone(),
@@ -145,7 +163,14 @@ impl Legaliser<'_> {
         if self.function[value].op == Op::Undef {
             return vec![None; ty.bytes() as usize].into();
         }
-        let data = if self.ty(value) == ty { self.data(value) } else { Data::Regs(self.operand(value, ty)) };
+        let is_ready = self.ty(value) == ty && !self.is_in_bits(value);
+        let data = if is_ready { self.data(value) } else { Data::Regs(self.lanes(value, ty)) };
         self.out.bytes(ty, &data)
+    }
+
+    /// As [`Self::operand`], but always in vector registers.
+    fn lanes(&mut self, value: Value, ty: Type) -> Regs {
+        let (regs, part) = (self.operand(value, ty), self.out.layout(ty).0);
+        if self.is_in_bits(value) { regs.into_iter().map(|mask| self.out.spread(part, mask)).collect() } else { regs }
     }
 }

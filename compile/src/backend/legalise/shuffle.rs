@@ -12,15 +12,15 @@ use super::lanes::{Byte, as_contiguous};
 use crate::backend::legal::{BLOCK_BYTES, Node, Op, Reg, Regs, vector};
 
 /// What goes in a block, from the same block of each source.
-type Pattern = [Byte; BLOCK_BYTES];
+pub type Pattern = [Byte; BLOCK_BYTES];
 
 /// The same, in 32-bit words: a source and the index of a word in it.
-type Words = SmallVec<[Byte; 16]>;
+pub type Words = SmallVec<[Byte; 16]>;
 
 const BLOCK: u8 = BLOCK_BYTES as u8;
 
 /// The bytes as aligned units of this size, if they move as such.
-fn as_units(bytes: &[Byte], size: usize) -> Option<Words> {
+pub fn as_units(bytes: &[Byte], size: usize) -> Option<Words> {
     let unit = |bytes: &[Byte]| match as_contiguous(bytes) {
         Some((source, offset)) if offset % size == 0 => Some(Some((source, (offset / size) as u8))),
         _ => bytes.iter().all(Option::is_none).then_some(None),
@@ -28,7 +28,7 @@ fn as_units(bytes: &[Byte], size: usize) -> Option<Words> {
     bytes.chunks(size).map(unit).collect()
 }
 
-fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> SmallVec<[T; 4]> {
+pub fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> SmallVec<[T; 4]> {
     items.fold(SmallVec::new(), |mut seen, item| {
         if !seen.contains(&item) {
             seen.push(item);
@@ -37,16 +37,16 @@ fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> SmallVec<[T; 4]> {
     })
 }
 
-fn sources(bytes: &[Byte]) -> Regs {
+pub fn sources(bytes: &[Byte]) -> Regs {
     distinct(bytes.iter().flatten().map(|&(source, _)| source))
 }
 
-fn is_in_place(units: &[Byte]) -> bool {
+pub fn is_in_place(units: &[Byte]) -> bool {
     units.iter().enumerate().all(|(to, unit)| unit.is_none_or(|(_, at)| usize::from(at) == to))
 }
 
 /// One block's pattern, with `source` naming the register that has each byte in the right block.
-fn pattern(bytes: &[Byte], mut source: impl FnMut(Reg, u8) -> Reg) -> Pattern {
+pub fn pattern(bytes: &[Byte], mut source: impl FnMut(Reg, u8) -> Reg) -> Pattern {
     array::from_fn(|to| bytes.get(to).copied().flatten().map(|(reg, at)| (source(reg, at / BLOCK), at % BLOCK)))
 }
 
@@ -69,6 +69,9 @@ impl Emitter {
                 None if offset == 0 => return source,
                 None => {}
             }
+        }
+        if self.target.has(Operation::PairPermute) {
+            return self.permute(size, bytes);
         }
         let words = as_units(bytes, 4);
         if let Some(words) = &words
@@ -100,7 +103,7 @@ impl Emitter {
         self.within_blocks(size, &pattern)
     }
 
-    fn blend_words(&mut self, size: usize, words: &[Byte], sources: &[Reg]) -> Reg {
+    pub fn blend_words(&mut self, size: usize, words: &[Byte], sources: &[Reg]) -> Reg {
         let (first, second) = match *sources {
             [only] => return only,
             _ => sources.split_at(sources.len() / 2),
@@ -118,20 +121,24 @@ impl Emitter {
             return load;
         }
         match *self.node(x) {
-            Node { op: Op::Join, ref args, .. } => args[block],
+            Node { op: Op::Join, ty, ref args } => match ty.bytes() as usize / 2 {
+                BLOCK_BYTES => args[block % 2],
+                half => self.block(args[offset / half], offset % half / BLOCK_BYTES),
+            },
             Node { op: Op::Const(_) | Op::Splat, .. } => x,
             Node { ty, .. } if block == 0 || ty.bytes() as usize <= offset => x,
             Node { op: Op::Table(table), .. } => {
                 let bytes = self.code.tables[table][offset..].to_vec();
                 self.table(&bytes)
             }
-            _ => self.push(Op::High, ty, &[x]),
+            _ => self.push(if block == 1 { Op::High } else { Op::Block(block as u8) }, ty, &[x]),
         }
     }
 
     pub fn join(&mut self, size: usize, low: Reg, high: Reg) -> Reg {
         let node = self.node(high);
-        if (node.op == Op::High && node.args[0] == low) || (matches!(node.op, Op::Const(_)) && low == high) {
+        let is_high = node.op == Op::High && node.widest() == size;
+        if (is_high && node.args[0] == low) || (matches!(node.op, Op::Const(_)) && low == high) {
             return low;
         }
         self.push(Op::Join, vector(F32, size), &[low, high])
@@ -172,7 +179,7 @@ impl Emitter {
     }
 
     /// Applies one pattern to every block of registers of this size.
-    fn within_blocks(&mut self, size: usize, pattern: &Pattern) -> Reg {
+    pub fn within_blocks(&mut self, size: usize, pattern: &Pattern) -> Reg {
         let sources = sources(pattern);
         if sources.len() == 1 && is_in_place(pattern) {
             return sources[0];
@@ -198,7 +205,7 @@ impl Emitter {
         }
     }
 
-    fn unpack(&mut self, size: usize, pattern: &Pattern) -> Option<Reg> {
+    pub fn unpack(&mut self, size: usize, pattern: &Pattern) -> Option<Reg> {
         [8, 4, 2, 1].into_iter().find_map(|unit| {
             let units = as_units(pattern, unit)?;
             let (x, y) = (units[0]?, units[1]?);

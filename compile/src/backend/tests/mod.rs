@@ -11,7 +11,7 @@ use davit_ir::interpret::Interpreter;
 use davit_ir::{Function, FunctionId, Module, Scalar, eval};
 use davit_system::cpu::host_target;
 use davit_target::Target;
-use davit_target::x86::Isa;
+use davit_target::x86::{self, Isa};
 
 use crate::Observer;
 
@@ -19,11 +19,32 @@ const PAGE: usize = 4096;
 /// Set in a child that runs under emulation, where tests keep to the CPU's own target and to fewer cases.
 const EMULATED: &str = "BACKEND_TEST_EMULATED";
 
+/// Set in a child that can run AVX-512, where tests keep to the targets that need it.
+const WITH_AVX512: &str = "BACKEND_TEST_AVX512";
+
+fn has_avx512() -> bool {
+    std::env::var_os(WITH_AVX512).is_some()
+}
+
+/// Bochs 2.7 rounds a float that lies midway between two halves away from zero, and not to the even one.
+fn is_in_bochs() -> bool {
+    has_avx512() && !is_x86_feature_detected!("avx512bw")
+}
+
 fn is_emulated() -> bool {
     std::env::var_os(EMULATED).is_some()
 }
 
 fn targets() -> Vec<Target> {
+    if has_avx512() {
+        let host = host_target(Some(Isa::Avx512), false);
+        assert_eq!(host.vector_bytes, 64);
+        let others = ["skylake-avx512", "sapphirerapids"].into_iter().filter_map(x86::level);
+        return others
+            .filter(|it| it.features.is_subset(host.features))
+            .chain([Target { vector_bytes: 32, ..host }])
+            .collect();
+    }
     let mut targets = vec![host_target(None, false)];
     if !is_emulated() {
         targets.push(host_target(Some(Isa::Avx2), false));
@@ -174,7 +195,16 @@ fn old_processors_run_the_same_tests() {
         let mut qemu = Command::new("qemu-x86_64");
         qemu.args(["-cpu", cpu]).arg(std::env::current_exe().unwrap()).env(EMULATED, "1");
         let output =
-            qemu.args(["backend::tests", "--skip", "old_processors"]).output().expect("qemu-user is installed");
+            qemu.args(["backend::tests", "--skip", "the_same_tests"]).output().expect("qemu-user is installed");
         assert!(output.status.success(), "{cpu}: {}\n{}", output.status, String::from_utf8_lossy(&output.stdout));
     }
+}
+
+#[test]
+fn avx512_runs_the_same_tests() {
+    let mut child = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../conformance/emulator/avx512"));
+    child.arg(std::env::current_exe().unwrap()).env(WITH_AVX512, "1");
+    let output = child.args(["backend::tests", "--skip", "the_same_tests"]).output().unwrap();
+    let [printed, errors] = [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
+    assert!(output.status.success(), "{}\n{printed}{errors}", output.status);
 }

@@ -217,3 +217,47 @@ fn bitwise_formulas_keep_their_meaning() {
         check(&kernel(&format!("{body}{stores}\nstore.global next, x{}", random.below(count))), 2, 4200);
     }
 }
+
+/// The products are added as a tree or in turn, one factor may be the same in all lanes, and the last product may be
+/// of the wrong bytes.
+#[test]
+fn products_of_bytes_add_up() {
+    const TREE: [&str; 4] = ["m0, m1", "m2, m3", "s0, s1", "x, s2"];
+    let factors = [(16, ["lshr", "ashr"]), (8, ["ashr", "lshr"]), (3, ["ashr"; 2]), (32, ["lshr"; 2])];
+    let forms = [(3, true, TREE), (3, false, ["x, m2", "m1, s0", "s1, m3", "s2, m0"]), (2, false, TREE)];
+    for ((lanes, shifts), (last, is_shared, sums)) in factors.into_iter().flat_map(|it| forms.map(|form| (it, form))) {
+        let ty = format!("i32x{lanes}");
+        let second = if is_shared { "i32" } else { &ty };
+        let mut body = format!("p: ptr = ptr_add in, 128:i64\nx: {ty} = load.global in\ny: {second} = load.global p\n");
+        for at in 0..4 {
+            for (word, ty, shift, byte) in [("x", &*ty, shifts[0], at), ("y", second, shifts[1], at.min(last))] {
+                writeln!(body, "high_{word}{at}: {ty} = shl {word}, {}", 24 - 8 * byte).unwrap();
+                writeln!(body, "{word}{at}: {ty} = {shift} high_{word}{at}, 24").unwrap();
+            }
+            let lanes = if is_shared { format!("splat y{at}") } else { format!("or y{at}, 0") };
+            writeln!(body, "z{at}: {ty} = {lanes}\nm{at}: {ty} = mul x{at}, z{at}").unwrap();
+        }
+        sums.iter().zip(0..).for_each(|(terms, at)| writeln!(body, "s{at}: {ty} = add {terms}").unwrap());
+        check(&kernel(&format!("{body}store.global out, s3")), 4, 256);
+    }
+}
+
+/// The bytes between the records keep their values, and memory ends with the last record.
+#[test]
+fn strided_accesses_leave_their_gaps() {
+    let shapes =
+        [("i32", 4, 1, 8, 16), ("i8", 1, 1, 3, 32), ("f32", 4, 3, 16, 8), ("i16", 2, 2, 6, 13), ("f64", 8, 1, 16, 2)];
+    for (lane, size, fields, stride, count) in shapes {
+        let indices = (0..count).map(|at| (at * stride).to_string()).collect::<Vec<_>>().join(" ");
+        for mask in [format!("true:boolx{count}"), "some".into()] {
+            let body = format!(
+                "bytes: i8x{count} = load.global in
+                some: boolx{count} = slt bytes, 0:i8x{count}
+                x: {lane}x{} = gather.global.1 in, [{indices}]:i32x{count}, {mask}
+                scatter.global.1 out, [{indices}]:i32x{count}, x, {mask}",
+                count * fields
+            );
+            check(&kernel(&body), 4, (count - 1) * stride + fields * size);
+        }
+    }
+}

@@ -197,7 +197,11 @@ impl Generator<'_> {
                 let index_lane = self.random.pick(&[I32, I32, I64]);
                 let indices = self.value(ty.with_scalar(index_lane));
                 let indices = self.at.binary_const(Binary::And, indices, 31);
-                let indices = self.at.binary_const(Binary::Sub, indices, 8);
+                let mut indices = self.at.binary_const(Binary::Sub, indices, 8);
+                if self.random.below(4) == 0 && ty.lanes <= 32 {
+                    let rising: Vec<_> = (0..ty.lanes.into()).collect();
+                    indices = self.at.function.constant_lanes(ty.with_scalar(index_lane), &rising);
+                }
                 let (base, scale) = (self.at.ptr_offset(pointer, 128), self.random.pick(&[1, 4, 8, 12, 16]));
                 let ty = ty.with_lanes(ty.lanes * self.random.pick(&[1, 1, 2, 3, 4]));
                 if kind == 3 {

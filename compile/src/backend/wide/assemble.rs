@@ -3,7 +3,8 @@
 use davit_ir::FunctionId;
 use regalloc2::{self as ra, Allocation, Edit, InstOrEdit, Output};
 
-use super::encode::{Place, RSP, encode, pad};
+use super::checker;
+use super::encode::{Masking, Place, RSP, encode_masked, pad};
 use super::frame::{Frame, host_bridge, transfer};
 use super::machine::{Base, Exit, Field, Immediate, Inst, Machine, WORD};
 use super::opcodes::{self, Condition};
@@ -87,11 +88,14 @@ impl Piece {
                 }
             }
         };
-        encode(&mut self.bytes, opcode, number(reg), number(second), place);
+        let mask = if opcode.masking == Masking::None { 0 } else { register(allocations.len() as u8 - 1) };
+        let start = self.bytes.len();
+        encode_masked(&mut self.bytes, opcode, [number(reg), number(second), mask], place);
         if let Some(target) = pooled {
             self.refer(target, size);
         }
         self.bytes.extend(&value.to_le_bytes()[..size]);
+        debug_assert!(checker::is_well_encoded(&self.bytes[start..], place), "{:02x?}", &self.bytes[start..]);
     }
 }
 
@@ -249,7 +253,7 @@ pub fn assemble(machine: &Machine, allocation: &Output, frame: &Frame) -> Object
 
     let (bridge, calls_host) =
         (bytes.len(), references().any(|(_, reference)| matches!(reference.target, Target::Host)));
-    let bridge_stack = if calls_host { host_bridge(&mut bytes, machine.vector_bytes) } else { 0 };
+    let bridge_stack = if calls_host { host_bridge(&mut bytes, machine) } else { 0 };
     let (text_bytes, pool) = (bytes.len(), bytes.len().next_multiple_of(CACHE_LINE));
     bytes.resize(pool, 0);
     bytes.extend_from_slice(&machine.pool);

@@ -1,19 +1,31 @@
 //! Checks that, in the final code, each operand is read from a place that holds its value.
 
+use iced_x86::{Decoder, DecoderOptions};
 use regalloc2::checker::Checker;
 use regalloc2::{self as ra, Allocation, Edit, Function, InstOrEdit, Operand, OperandConstraint, OperandKind};
 use regalloc2::{OperandPos, Output, RegClass, VReg};
 
 use super::long_runs::Run;
 use super::machine::{Address, Base, Field, Inst, Machine};
-use super::{REGISTERS, environment, opcodes};
+use super::{MAX_VECTOR_REGISTERS, encode, environment, opcodes};
 use crate::Error;
 use crate::backend::legal::BLOCK_BYTES;
+
+/// Whether an instruction with AVX-512's prefix exists, and has the offset that was meant. The prefix scales offsets.
+pub fn is_well_encoded(bytes: &[u8], place: encode::Place) -> bool {
+    if bytes[0] != 0x62 {
+        return true;
+    }
+    let decoded = Decoder::new(64, bytes, DecoderOptions::NONE).decode();
+    let is_misplaced =
+        matches!(place, encode::Place::Memory { offset, .. } if decoded.memory_displacement32() as i32 != offset);
+    !decoded.is_invalid() && decoded.len() == bytes.len() && !is_misplaced
+}
 
 /// regalloc2's own checker. It sees all but the vector registers of long runs.
 pub fn general(machine: &Machine, output: &Output) -> Result<(), Error> {
     // It must see those registers under the numbers that the general allocator knew.
-    let (environment, mut output) = (environment(), output.clone());
+    let (environment, mut output) = (environment(machine), output.clone());
     for (inst, &first) in output.inst_alloc_offsets.iter().enumerate() {
         for (operand, place) in
             machine.inst_operands(ra::Inst::new(inst)).iter().zip(&mut output.allocs[first as usize..])
@@ -72,7 +84,7 @@ enum Place {
 struct State<'a> {
     machine: &'a Machine,
     output: &'a Output,
-    registers: [Option<VReg>; REGISTERS as usize],
+    registers: [Option<VReg>; MAX_VECTOR_REGISTERS],
     scratch: Vec<Option<VReg>>,
 }
 
@@ -157,7 +169,7 @@ mod tests {
     fn selected() -> Machine {
         let text = include_str!("../../../filetests/backend/wide/long_runs/more_vectors_than_registers.ir");
         let target = davit_target::x86::level("x86-64-v3").unwrap();
-        select::select(&legalise(&text.parse().unwrap(), target).unwrap(), target.vector_bytes as usize)
+        select::select(&legalise(&text.parse().unwrap(), target).unwrap(), target)
     }
 
     #[test]
@@ -165,7 +177,7 @@ mod tests {
         let (before, mut machine) = (selected(), selected());
         let runs = long_runs::assign(&mut machine);
         let mut output = allocate(&machine).unwrap();
-        assert!(runs.len() == 1 && long_runs::reveal(&runs, &mut output));
+        assert!(runs.len() == 1 && long_runs::reveal(&machine, &runs, &mut output));
         super::long_runs(&before, &machine, &runs, &output).unwrap();
         for inst in runs[0].insts.clone() {
             let at = output.inst_alloc_offsets[inst] as usize;

@@ -2,6 +2,8 @@
 //!
 //! A general encoder builds tables of every instruction when first used, which a short process would notice.
 
+use super::evex;
+
 pub const RAX: u8 = 0;
 pub const RCX: u8 = 1;
 pub const RDX: u8 = 2;
@@ -17,13 +19,21 @@ pub enum Prefix {
     F2,
 }
 
+/// What becomes of the lanes that a mask register leaves out. That register is the instruction's last operand.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Masking {
+    None,
+    Keep,
+    Zero,
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub struct Opcode {
     /// As the manuals write it: `0x8b`, `0x0faf`, `0x0f3840` or `0x0f3a18`.
     pub number: u32,
     pub prefix: Prefix,
     pub is_vex: bool,
-    /// Whether it takes AVX-512's prefix instead. A memory operand is then a whole vector.
+    /// Whether it takes AVX-512's prefix even where its size and operands do not call for that.
     pub is_evex: bool,
     /// REX.W or VEX.W.
     pub is_wide: bool,
@@ -34,6 +44,9 @@ pub struct Opcode {
     pub is_locked: bool,
     /// Whether the VEX prefix's register and the last operand may change places.
     pub is_commutative: bool,
+    pub masking: Masking,
+    /// Whether the memory operand is one lane, which stands for all.
+    pub broadcasts: bool,
 }
 
 impl Opcode {
@@ -48,6 +61,8 @@ impl Opcode {
             has_bytes: false,
             is_locked: false,
             is_commutative: false,
+            masking: Masking::None,
+            broadcasts: false,
         }
     }
 
@@ -90,6 +105,11 @@ impl Place {
 
 /// Appends all of an instruction but its immediate. `second` is the register that a VEX prefix names.
 pub fn encode(out: &mut Vec<u8>, opcode: Opcode, reg: u8, second: u8, place: Place) {
+    encode_masked(out, opcode, [reg, second, 0], place);
+}
+
+/// The same, with the number of a mask register, or 0 for none.
+pub fn encode_masked(out: &mut Vec<u8>, opcode: Opcode, [reg, second, mask]: [u8; 3], place: Place) {
     // The short VEX prefix cannot name a high register as the last operand.
     let (second, place) = match place {
         Place::Reg(last @ 8..) if opcode.is_commutative => (last, Place::Reg(second)),
@@ -102,17 +122,26 @@ pub fn encode(out: &mut Vec<u8>, opcode: Opcode, reg: u8, second: u8, place: Pla
     };
     let (extensions, wide) = (reg >> 3 << 2 | index >> 3 << 1 | base >> 3, u8::from(opcode.is_wide));
     let [_, number @ ..] = opcode.number.to_be_bytes();
-    if opcode.is_vex {
-        let map = match number[1] {
-            0x38 => 2,
-            0x3a => 3,
-            _ => 1,
-        };
+    let map = match number[1] {
+        0x38 => 2,
+        0x3a => 3,
+        _ => 1,
+    };
+    // After an EVEX prefix, a one-byte offset counts operands.
+    let mut unit = 1;
+    if opcode.is_evex || opcode.broadcasts || opcode.length > 1 || mask != 0 || reg | second | base | index > 15 {
+        let (is_wide, bytes) = evex::form(opcode);
+        // A register as the last operand has its fifth bit where an index would have its fourth.
+        let extensions = (reg & 8) << 4 | (index & 8) << 3 | (base & 16) << 2 | (base & 8) << 2 | reg & 16;
+        let modes = u8::from(opcode.masking == Masking::Zero) << 3 | opcode.length << 1 | u8::from(opcode.broadcasts);
+        let middle = u8::from(is_wide) << 7 | (!second & 15) << 3 | 4 | opcode.prefix as u8;
+        let last = modes << 4 | (!(second | index) & 16) >> 1 | mask;
+        out.extend([0x62, !extensions & 0xf0 | map, middle, last, number[2]]);
+        // Bochs miscounts operands of one or two bytes, so their short offsets could not be tested.
+        unit = if bytes <= 2 { i32::MAX } else { bytes as i32 };
+    } else if opcode.is_vex {
         let last = (!second & 15) << 3 | opcode.length << 2 | opcode.prefix as u8;
-        if opcode.is_evex {
-            // The ones turn off registers above 15, and the zeros masking and broadcasting.
-            out.extend([0x62, !extensions << 5 | 0x10 | map, wide << 7 | last | 4, opcode.length << 5 | 8, number[2]]);
-        } else if map == 1 && wide == 0 && extensions & 3 == 0 {
+        if map == 1 && wide == 0 && extensions & 3 == 0 {
             out.extend([0xc5, !extensions >> 2 << 7 | last, number[2]]);
         } else {
             out.extend([0xc4, !extensions << 5 | map, wide << 7 | last, number[2]]);
@@ -128,8 +157,6 @@ pub fn encode(out: &mut Vec<u8>, opcode: Opcode, reg: u8, second: u8, place: Pla
         Place::Reg(other) => out.push(fields(3, reg, other)),
         Place::Relative => out.extend([fields(0, reg, RBP), 0, 0, 0, 0]),
         Place::Memory { base, index, shift, offset } => {
-            // After an EVEX prefix, a one-byte offset counts vectors.
-            let unit = if opcode.is_evex { 16 << opcode.length } else { 1 };
             let (mode, size, offset) = match i8::try_from(offset / unit) {
                 _ if offset == 0 && base & 7 != RBP => (0, 0, 0),
                 Ok(units) if offset % unit == 0 => (1, 1, units.into()),

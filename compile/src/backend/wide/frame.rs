@@ -7,11 +7,12 @@ use cranelift_entity::SecondaryMap;
 use davit_ir::{Slot, Type};
 use regalloc2::{Allocation, Edit, Output, PReg, PRegSet, RegClass};
 
-use super::REGISTERS;
 use super::encode::{Opcode, Place, RAX, RSP, encode};
 use super::machine::{Inst, Machine, WORD};
 use super::opcodes::{self, Alu};
+use super::opcodes_512::{KMOV, KMOV_STORE, on_masks};
 use super::select::class;
+use super::{MASK, registers};
 use crate::backend::legal::Code;
 
 /// The System V convention: the registers for integer arguments, those that a callee keeps, and how many take floats.
@@ -55,10 +56,11 @@ fn adjust_stack(out: &mut Vec<u8>, op: Alu, value: i32) {
     out.extend(&value.to_le_bytes()[..size.into()]);
 }
 
-/// Moves a register to or from a place: all of an integer's, or so many bytes of a vector's.
+/// Moves a register to or from a place: all of an integer's or a mask's, or so many bytes of a vector's.
 pub fn transfer(out: &mut Vec<u8>, reg: PReg, vector_bytes: usize, place: Place, is_store: bool) {
     let opcode = match (reg.class(), place) {
         (RegClass::Int, _) => if is_store { opcodes::MOV_STORE } else { opcodes::MOV }.wide(true),
+        (MASK, _) => on_masks(if is_store { KMOV_STORE } else { KMOV }, 64),
         (_, Place::Reg(_)) => opcodes::VMOVAPS.sized(vector_bytes),
         _ => opcodes::move_vector(vector_bytes, is_store),
     };
@@ -94,7 +96,7 @@ impl Frame {
 
     fn finish(mut self, saved: impl Iterator<Item = PReg>) -> Self {
         for reg in saved {
-            let offset = self.reserve(if reg.class() == RegClass::Int { WORD } else { self.vector_bytes });
+            let offset = self.reserve(if reg.class() == RegClass::Float { self.vector_bytes } else { WORD });
             self.saved.push((reg, offset));
         }
         self.bytes = (self.bytes + WORD).next_multiple_of(self.vector_bytes) - WORD;
@@ -167,12 +169,10 @@ impl Frame {
 
 /// Appends a function of Davit's own convention that calls its first argument, a C function, with the others.
 /// Gives the stack that it uses.
-pub fn host_bridge(out: &mut Vec<u8>, vector_bytes: usize) -> usize {
-    let all = [RegClass::Int, RegClass::Float]
-        .into_iter()
-        .flat_map(|class| (0..REGISTERS).map(move |number| PReg::new(number.into(), class)));
-    let changed = all.filter(|reg| !is_kept_by_c(reg) && *reg != PReg::new(RSP.into(), RegClass::Int));
-    let frame = Frame { vector_bytes, ..Frame::default() }.finish(changed);
+pub fn host_bridge(out: &mut Vec<u8>, machine: &Machine) -> usize {
+    let all = [RegClass::Int, RegClass::Float, MASK].into_iter().flat_map(|class| registers(machine, class));
+    let frame = Frame { vector_bytes: machine.vector_bytes, ..Frame::default() };
+    let frame = frame.finish(all.filter(|reg| !is_kept_by_c(reg)));
     let argument = |index: usize| Place::stack((frame.incoming + index * WORD) as i32);
     frame.prologue(out);
     (1..).zip(C_ARGUMENTS).for_each(|(index, reg)| word(out, opcodes::MOV, reg, argument(index)));

@@ -11,7 +11,7 @@ use regalloc2::{Output, PReg, RegClass, VReg};
 use smallvec::SmallVec;
 
 use super::machine::{Address, Base, Field, Immediate, Inst, Machine};
-use super::{REGISTERS, opcodes};
+use super::{MAX_VECTOR_REGISTERS, opcodes};
 use crate::backend::legal::BLOCK_BYTES;
 
 /// In a shorter block, passing values in and out through the stack could cost more than the rest saves.
@@ -86,10 +86,10 @@ pub fn assign(machine: &mut Machine) -> Vec<Run> {
 }
 
 /// Gives the assigned registers their true numbers. Fails if the general allocator has used one of them in between.
-pub fn reveal(assigned: &[Run], output: &mut Output) -> bool {
+pub fn reveal(machine: &Machine, assigned: &[Run], output: &mut Output) -> bool {
     for place in &mut output.allocs {
         if let Some(reg) = place.as_reg() {
-            *place = ra::Allocation::reg(PReg::new(reg.hw_enc() % usize::from(REGISTERS), reg.class()));
+            *place = ra::Allocation::reg(PReg::new(reg.hw_enc() % usize::from(machine.vector_registers), reg.class()));
         }
     }
     let is_inside = |point: ra::ProgPoint| {
@@ -124,11 +124,6 @@ fn find_shared(machine: &Machine) -> Vec<State> {
     states
 }
 
-/// The general allocator passes over a register that it does not manage, so each goes by a second number.
-fn hidden(register: u8) -> Operand {
-    Operand::fixed_nonallocatable(PReg::new((REGISTERS + register).into(), RegClass::Float))
-}
-
 fn on_stack(value: VReg, kind: OperandKind) -> Operand {
     let position = if kind == OperandKind::Def { OperandPos::Late } else { OperandPos::Early };
     Operand::new(value, OperandConstraint::Stack, kind, position)
@@ -142,7 +137,7 @@ struct Assigner<'a> {
     machine: &'a Machine,
     states: &'a mut [State],
     out: &'a mut Machine,
-    contents: [Option<VReg>; REGISTERS as usize],
+    contents: [Option<VReg>; MAX_VECTOR_REGISTERS],
     /// A bit for each register that the instruction at hand needs.
     locked: u32,
     slots: usize,
@@ -179,7 +174,7 @@ impl<'a> Assigner<'a> {
                 let may_be_memory = operand.constraint() == OperandConstraint::Any && next.at != at;
                 *next = if is_use { NextUse { at, may_be_memory } } else { NextUse::default() };
             }
-            self.is_crowded |= is_live > REGISTERS.into();
+            self.is_crowded |= is_live > self.machine.vector_registers.into();
         }
         push(self.out, Inst::Clobber, &[]);
         let places = insts.iter().map(|inst| self.inst(inst, &mut following)).collect();
@@ -197,11 +192,11 @@ impl<'a> Assigner<'a> {
         let uses = || vectors().filter(|(_, operand)| operand.kind() == OperandKind::Use);
         self.locked = uses().filter_map(|(_, it)| self.register(it.vreg())).fold(0, |set, it| set | 1 << it);
         for (_, operand) in uses().filter(|(_, operand)| operand.constraint() != OperandConstraint::Any) {
-            self.load(operand.vreg());
+            self.load(operand.vreg(), self.limit(operand));
         }
         for (index, operand) in uses() {
             operands[index] = match (self.register(operand.vreg()), &mut code) {
-                (Some(register), _) => hidden(register),
+                (Some(register), _) => self.hidden(register),
                 (None, Inst::Plain(_, [.., place], _)) => self.in_memory(operand.vreg(), OperandKind::Use, place),
                 (None, _) => unreachable!("only a plain instruction has operands"),
             };
@@ -215,10 +210,11 @@ impl<'a> Assigner<'a> {
             _ => None,
         });
         let freed: SmallVec<[usize; 4]> = uses().filter_map(|(_, it)| self.release_if_dead(it.vreg())).collect();
-        if let Some((index, _)) = result {
+        if let Some((index, result)) = result {
             // Operands are read before the result is written, so it may displace one.
             self.locked = 0;
-            operands[index] = hidden(*register.get_or_insert_with(|| self.vacate()));
+            let register = *register.get_or_insert_with(|| self.vacate(self.limit(result)));
+            operands[index] = self.hidden(register);
         }
         let place = self.out.insts.len();
         push(self.out, code, &operands);
@@ -246,6 +242,19 @@ impl<'a> Assigner<'a> {
         }
     }
 
+    /// The general allocator passes over a register that it does not manage, so each goes by a second number.
+    fn hidden(&self, register: u8) -> Operand {
+        Operand::fixed_nonallocatable(PReg::new((self.machine.vector_registers + register).into(), RegClass::Float))
+    }
+
+    /// How many of the registers the operand may be in.
+    fn limit(&self, operand: &Operand) -> u8 {
+        match operand.constraint() {
+            OperandConstraint::Limit(limit) => limit as u8,
+            _ => self.machine.vector_registers,
+        }
+    }
+
     fn register(&self, value: VReg) -> Option<u8> {
         self.states[value.vreg()].register
     }
@@ -261,12 +270,25 @@ impl<'a> Assigner<'a> {
         self.locked |= 1 << register;
     }
 
-    fn load(&mut self, value: VReg) {
-        if self.register(value).is_none() {
-            let register = self.vacate();
-            self.transfer(value, register, OperandKind::Use);
-            self.place(value, register);
+    fn load(&mut self, value: VReg, limit: u8) {
+        let old = self.register(value);
+        if old.is_some_and(|old| old < limit) {
+            return;
         }
+        let register = self.vacate(limit);
+        if let Some(old) = old {
+            self.copy(value, old, register);
+            self.contents[usize::from(old)] = None;
+        } else {
+            self.transfer(value, register, OperandKind::Use);
+        }
+        self.place(value, register);
+    }
+
+    fn copy(&mut self, value: VReg, from: u8, to: u8) {
+        let fields = [Field::Operand(0), Field::Number(0), Field::Operand(1)];
+        let (opcode, operands) = (opcodes::VMOVAPS.sized(self.bytes(value)), [to, from].map(|it| self.hidden(it)));
+        push(self.out, Inst::Plain(opcode, fields, Immediate::None), &operands);
     }
 
     /// A register that holds `value` and that an instruction may overwrite.
@@ -275,10 +297,9 @@ impl<'a> Assigner<'a> {
         if self.states[value.vreg()].next.at == NEVER {
             return source;
         }
-        let (copy, opcode) = (self.vacate(), opcodes::VMOVAPS.sized(self.bytes(value)));
-        let fields = [Field::Operand(0), Field::Number(0), Field::Operand(1)];
-        push(self.out, Inst::Plain(opcode, fields, Immediate::None), &[hidden(copy), hidden(source)]);
-        *operand = hidden(copy);
+        let copy = self.vacate(self.machine.vector_registers);
+        self.copy(value, source, copy);
+        *operand = self.hidden(copy);
         copy
     }
 
@@ -289,8 +310,8 @@ impl<'a> Assigner<'a> {
         state.slot.take()
     }
 
-    /// Gives an empty register, evicting a value if need be.
-    fn vacate(&mut self) -> u8 {
+    /// Gives an empty register below `limit`, evicting a value if need be.
+    fn vacate(&mut self, limit: u8) -> u8 {
         let distance = |register: &u8| match self.contents[usize::from(*register)] {
             None => NEVER,
             Some(value) => {
@@ -300,7 +321,7 @@ impl<'a> Assigner<'a> {
             }
         };
         // The last of equals is chosen, and the first registers have shorter encodings.
-        let unlocked = (0..REGISTERS).rev().filter(|register| self.locked >> register & 1 == 0);
+        let unlocked = (0..limit).rev().filter(|register| self.locked >> register & 1 == 0);
         let register = unlocked.max_by_key(distance).expect("an instruction has few operands");
         if let Some(value) = self.contents[usize::from(register)].take() {
             let state = &mut self.states[value.vreg()];
@@ -318,13 +339,13 @@ impl<'a> Assigner<'a> {
     fn in_memory(&self, value: VReg, kind: OperandKind, field: &mut Field) -> Operand {
         let Some(slot) = self.states[value.vreg()].slot else { return on_stack(value, kind) };
         *field = Field::Memory(Address::at(Base::Scratch, slot * self.machine.vector_bytes));
-        hidden(0)
+        self.hidden(0)
     }
 
     /// Stores a value, for `Def`, or loads it.
     fn transfer(&mut self, value: VReg, register: u8, kind: OperandKind) {
         let mut fields = [Field::Operand(0), Field::Number(0), Field::Operand(1)];
-        let operands = [hidden(register), self.in_memory(value, kind, &mut fields[2])];
+        let operands = [self.hidden(register), self.in_memory(value, kind, &mut fields[2])];
         let opcode = opcodes::move_vector(self.bytes(value), kind == OperandKind::Def);
         push(self.out, Inst::Plain(opcode, fields, Immediate::None), &operands);
     }

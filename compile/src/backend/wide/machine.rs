@@ -103,6 +103,8 @@ pub struct Machine {
     pub operands: Vec<Operand>,
     pub vregs: usize,
     pub vector_bytes: usize,
+    pub vector_registers: u8,
+    pub has_masks: bool,
     /// The most of a vector register that any value fills.
     pub spill_bytes: usize,
     pub pool: Vec<u8>,
@@ -167,7 +169,7 @@ impl ra::Function for Machine {
 
     fn inst_clobbers(&self, inst: ra::Inst) -> PRegSet {
         match self.insts[inst.index()].0 {
-            Inst::Clobber => registers(RegClass::Float).collect(),
+            Inst::Clobber => registers(self, RegClass::Float).collect(),
             _ => PRegSet::empty(),
         }
     }
@@ -177,7 +179,7 @@ impl ra::Function for Machine {
     }
 
     fn spillslot_size(&self, class: RegClass) -> usize {
-        if class == RegClass::Int { 1 } else { self.spill_bytes / WORD }
+        if class == RegClass::Float { self.spill_bytes / WORD } else { 1 }
     }
 
     fn is_block_cold(&self, block: ra::Block) -> bool {

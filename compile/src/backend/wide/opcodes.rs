@@ -1,11 +1,11 @@
 //! Opcodes, under their mnemonics or by the operation that they do.
 
-use davit_ir::Scalar::{F32, F64, I64};
+use davit_ir::Scalar::{F32, F64, I16, I64};
 use davit_ir::{Binary, Scalar, Type};
 
 use super::encode::{Opcode, Prefix};
 
-const fn vex66(number: u32) -> Opcode {
+pub const fn vex66(number: u32) -> Opcode {
     Opcode::vex(Prefix::P66, number)
 }
 
@@ -174,11 +174,8 @@ pub const VPMULDQ: Opcode = vex66(0x0f3828);
 pub const VPSHUFB: Opcode = vex66(0x0f3800);
 pub const VPSHUFD: Opcode = vex66(0x0f70);
 pub const VSHUFPS: Opcode = Opcode::vex(Prefix::None, 0x0fc6);
-pub const VPERMPS: Opcode = vex66(0x0f3816);
 pub const VPBLENDD: Opcode = vex66(0x0f3a02);
 pub const VPERM2F128: Opcode = vex66(0x0f3a06);
-pub const VINSERTF128: Opcode = vex66(0x0f3a18);
-pub const VEXTRACTF128: Opcode = vex66(0x0f3a19);
 pub const VINSERTPS: Opcode = vex66(0x0f3a21);
 pub const VPACKUSWB: Opcode = vex66(0x0f67);
 pub const VPACKSSDW: Opcode = vex66(0x0f6b);
@@ -198,13 +195,27 @@ impl ByLane {
 
 pub const VPCMPEQ: ByLane = ByLane([0x0f74, 0x0f75, 0x0f76, 0x0f3829]);
 pub const VPCMPGT: ByLane = ByLane([0x0f64, 0x0f65, 0x0f66, 0x0f3837]);
-pub const VPABS: ByLane = ByLane([0x0f381c, 0x0f381d, 0x0f381e, 0]);
 pub const VPUNPCKL: ByLane = ByLane([0x0f60, 0x0f61, 0x0f62, 0x0f6c]);
 pub const VPUNPCKH: ByLane = ByLane([0x0f68, 0x0f69, 0x0f6a, 0x0f6d]);
 pub const VBLENDV: ByLane = ByLane([0x0f3a4c, 0x0f3a4c, 0x0f3a4a, 0x0f3a4b]);
 pub const VBROADCAST: ByLane = ByLane([0x0f3878, 0x0f3879, 0x0f3818, 0x0f3859]);
 pub const VPEXTR: ByLane = ByLane([0x0f3a14, 0x0f3a15, 0x0f3a16, 0x0f3a16]);
 pub const VPINSR: ByLane = ByLane([0x0f3a20, 0x0fc4, 0x0f3a22, 0x0f3a22]);
+
+/// `vinsertf128` or `vinsertf32x8`, into a vector of this size.
+pub fn insert_half(bytes: usize) -> Opcode {
+    vex66(if bytes == 64 { 0x0f3a1a } else { 0x0f3a18 }).sized(bytes)
+}
+
+/// Extracts a part of one size from a vector of another.
+pub fn extract_part(part: usize, bytes: usize) -> Opcode {
+    vex66(if part == 32 { 0x0f3a1b } else { 0x0f3a19 }).sized(bytes)
+}
+
+pub fn vpabs(ty: Type) -> Opcode {
+    let is_long = ty.scalar == I64;
+    vex66(0x0f381c + ty.scalar.bytes().ilog2()).evex(is_long).wide(is_long).sized(ty.bytes() as usize)
+}
 
 /// A vector shift by an immediate with its register field, and the shift by a count in a vector's first lane.
 pub fn vector_shift(op: Binary, ty: Type) -> ((Opcode, u8), Opcode) {
@@ -262,20 +273,20 @@ pub fn convert(from: Scalar, to: Scalar) -> Opcode {
     match (from, to) {
         (F32, F64) => Opcode::vex(Prefix::None, VCVT_FLOAT),
         (F64, F32) => vex66(VCVT_FLOAT),
-        (F64, I64) => vex66(0x0f7a).evex(true).wide(true),
+        (_, I64) => vex66(0x0f7a).evex(true).wide(from == F64),
+        (I64, F32) => Opcode::vex(Prefix::None, 0x0f5b).evex(true).wide(true),
         (I64, _) => Opcode::vex(Prefix::F3, 0x0fe6).evex(true).wide(true),
         (F32, _) => Opcode::vex(Prefix::F3, 0x0f5b),
         (F64, _) => vex66(0x0fe6),
-        (Scalar::I16, _) => vex66(0x0f3813),
+        (I16, _) => vex66(0x0f3813),
         (_, F32) => Opcode::vex(Prefix::None, 0x0f5b),
         _ => Opcode::vex(Prefix::F3, 0x0fe6),
     }
 }
 
-/// `vcvtudq2ps` or `vcvtuqq2pd`.
-pub fn convert_unsigned(to: Type) -> Opcode {
-    let prefix = if to.scalar == F64 { Prefix::F3 } else { Prefix::F2 };
-    Opcode::vex(prefix, 0x0f7a).evex(true).wide(to.scalar == F64).sized(to.bytes() as usize)
+/// `vcvtudq2ps` and its kin.
+pub fn convert_unsigned(from: Scalar, to: Scalar) -> Opcode {
+    Opcode::vex(if to == F64 { Prefix::F3 } else { Prefix::F2 }, 0x0f7a).evex(true).wide(from == I64)
 }
 
 /// Moves this many bytes between memory and a vector register.
@@ -314,9 +325,9 @@ pub fn binary(op: Binary, ty: Type) -> Opcode {
         Binary::And => [0x0fdb; 4],
         Binary::Or => [0x0feb; 4],
         Binary::Xor => [0x0fef; 4],
-        Binary::Shl => [0, 0, 0x0f3847, 0x0f3847],
-        Binary::LShr => [0, 0, 0x0f3845, 0x0f3845],
-        Binary::AShr => [0, 0, 0x0f3846, 0x0f3846],
+        Binary::Shl => [0, 0x0f3812, 0x0f3847, 0x0f3847],
+        Binary::LShr => [0, 0x0f3810, 0x0f3845, 0x0f3845],
+        Binary::AShr => [0, 0x0f3811, 0x0f3846, 0x0f3846],
         Binary::Rotl => [0, 0, 0x0f3815, 0x0f3815],
         Binary::SMin => [0x0f3838, 0x0fea, 0x0f3839, 0x0f3839],
         Binary::SMax => [0x0f383c, 0x0fee, 0x0f383d, 0x0f383d],
@@ -327,5 +338,10 @@ pub fn binary(op: Binary, ty: Type) -> Opcode {
     // Where 64-bit lanes share an opcode with 32-bit ones, only the two logical shifts are older than AVX-512.
     let is_wide = ty.scalar == I64 && by_lane[3] == by_lane[2] && by_lane[3] != by_lane[0];
     let is_evex = op == Binary::Rotl || (is_wide && !matches!(op, Binary::Shl | Binary::LShr));
-    ByLane(by_lane).of(ty.scalar).evex(is_evex).wide(is_wide).sized(ty.bytes() as usize)
+    let shifts_shorts = ty.scalar == I16 && matches!(op, Binary::Shl | Binary::LShr | Binary::AShr);
+    ByLane(by_lane)
+        .of(ty.scalar)
+        .evex(is_evex || shifts_shorts)
+        .wide(is_wide || shifts_shorts)
+        .sized(ty.bytes() as usize)
 }

@@ -9,6 +9,7 @@ use regalloc2::{Operand, VReg};
 use super::encode::{Opcode, RAX, RCX, RDX};
 use super::machine::{Address, Base, Immediate};
 use super::opcodes::{self, Alu, Condition};
+use super::opcodes_512::{KMOV_OUT, on_masks};
 use super::select::{Arg, Selector, UNUSED, fixed};
 use crate::backend::legal::{Node, Op, Reg};
 
@@ -100,8 +101,11 @@ impl Selector<'_> {
                 self.unary(opcodes::float(from, opcodes::VCVTT2SI).wide(is_wide), x)
             }
             Op::SignBits(from) => {
-                let opcode =
-                    if from.scalar == I8 { opcodes::VPMOVMSKB } else { opcodes::float(from, opcodes::VMOVMSK) };
+                let opcode = match from.scalar {
+                    Bool => on_masks(KMOV_OUT, from.lanes),
+                    I8 => opcodes::VPMOVMSKB,
+                    _ => opcodes::float(from, opcodes::VMOVMSK),
+                };
                 let x = Arg::Use(self.reg(args[0]));
                 self.unary(opcode.sized(from.bytes() as usize), x)
             }
@@ -272,6 +276,9 @@ impl Selector<'_> {
 
     /// The operands may be absorbed only if this is the one time that they are compared.
     fn compare(&mut self, op: Compare, lane: Scalar, args: &[Reg], may_absorb: bool) -> Condition {
+        if may_absorb && let Some(condition) = self.compare_mask_bits(op, lane, args) {
+            return condition;
+        }
         let ty = Type::from(lane);
         let place = |this: &mut Self, reg| {
             if may_absorb || this.node(reg).op.is_constant() {
@@ -290,7 +297,11 @@ impl Selector<'_> {
             Compare::FEq | Compare::FNe => {
                 // The flags would need two tests.
                 let (x, y) = (self.reg(args[0]), place(self, args[1]));
-                let mask = self.float_mask(op, ty, false, x, y);
+                let mask = self.float_mask(op, ty, [false; 2], x, y);
+                if self.has_masks() {
+                    self.test_mask(1, mask);
+                    return Condition::NOT_EQUAL;
+                }
                 let bits = self.move_out(opcodes::VMOVD_OUT, mask, Immediate::None);
                 return self.test(Type::I32, bits);
             }

@@ -5,13 +5,15 @@
 
 use cranelift_entity::SecondaryMap;
 use davit_ir::{Atomic, Binary, Scalar, Type};
-use regalloc2::{self as ra, InstRange, Operand, PReg, RegClass, VReg};
+use davit_target::{Masks, Target};
+use regalloc2::{self as ra, InstRange, Operand, OperandConstraint, OperandKind, PReg, RegClass, VReg};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::encode::{Opcode, RAX};
+use super::encode::{Masking, Opcode, RAX};
 use super::machine::{self, Address, Base, Block, Field, Immediate, Inst, Machine, WORD};
 use super::opcodes::{self, Alu};
+use super::{MASK, REGISTERS, masks};
 use crate::backend::legal::{BLOCK_BYTES, Code, Exit, Label, Memory, Node, Op, Reg};
 
 /// The longest chain of nodes that wait, which bounds the recursion when one is needed.
@@ -27,6 +29,8 @@ pub enum Arg {
     /// A register or its spill slot.
     Any(VReg),
     Memory(Address<VReg>),
+    /// One lane, which stands for all.
+    Broadcast(Address<VReg>),
     Def(VReg),
     /// The result, and the operand that it overwrites.
     Modify(VReg, VReg),
@@ -43,6 +47,8 @@ struct State {
     home: u32,
     /// Whether another run uses it.
     escapes: bool,
+    /// Whether it waits for its one user, which can do its work under a mask.
+    is_deferred: bool,
     /// The uses that have not been selected yet.
     remaining: u32,
     /// For a constant, the instruction that last put it in `vreg`.
@@ -61,20 +67,32 @@ pub struct Selector<'c> {
     first_inst: usize,
     /// The position at which the innermost loop around this run starts.
     loop_start: u32,
+    /// With mask registers, how much of a constant's register to fill.
+    widest: usize,
 }
 
 pub fn class(ty: Type) -> RegClass {
-    if ty.is_vector() || ty.scalar.is_float() { RegClass::Float } else { RegClass::Int }
+    match ty.scalar {
+        Scalar::Bool if ty.is_vector() => MASK,
+        lane if ty.is_vector() || lane.is_float() => RegClass::Float,
+        _ => RegClass::Int,
+    }
+}
+
+fn in_first_sixteen(operand: Operand) -> Operand {
+    Operand::new(operand.vreg(), OperandConstraint::Limit(REGISTERS.into()), operand.kind(), operand.pos())
 }
 
 pub fn fixed(number: u8) -> PReg {
     PReg::new(number.into(), RegClass::Int)
 }
 
-pub fn select(code: &Code, vector_bytes: usize) -> Machine {
+pub fn select(code: &Code, target: Target) -> Machine {
+    let (vector_bytes, vector_registers) = (target.vector_bytes as usize, target.vector_registers as u8);
+    let has_masks = target.masks == Masks::Registers;
     let mut selector = Selector {
         code,
-        machine: Machine { vector_bytes, ..Machine::default() },
+        machine: Machine { vector_bytes, vector_registers, has_masks, ..Machine::default() },
         states: SecondaryMap::with_capacity(code.nodes.len()),
         loads: Vec::new(),
         pooled: FxHashMap::default(),
@@ -82,6 +100,7 @@ pub fn select(code: &Code, vector_bytes: usize) -> Machine {
         position: 0,
         first_inst: 0,
         loop_start: 0,
+        widest: BLOCK_BYTES,
     };
     let loop_ends = selector.survey();
     let mut loops: Vec<u32> = Vec::new();
@@ -93,8 +112,10 @@ pub fn select(code: &Code, vector_bytes: usize) -> Machine {
     }
     let mut machine = selector.machine;
     // A callee saves whole registers for its caller, but spills need only what this function computes with.
-    let is_long = |inst: &Inst| matches!(inst, Inst::Plain(opcode, ..) if opcode.length > 0);
-    machine.spill_bytes = if machine.insts.iter().any(|it| is_long(&it.0)) { vector_bytes } else { BLOCK_BYTES };
+    let has =
+        |bytes| machine.insts.iter().any(|it| matches!(it.0, Inst::Plain(it, ..) if BLOCK_BYTES << it.length == bytes));
+    machine.spill_bytes =
+        [64, 32].into_iter().find(|&bytes| bytes <= vector_bytes && has(bytes)).unwrap_or(BLOCK_BYTES);
     for from in 0..machine.blocks.len() {
         for to in machine.blocks[from].successors.clone() {
             machine.blocks[to.index()].predecessors.push(ra::Block::new(from));
@@ -113,6 +134,12 @@ impl<'c> Selector<'c> {
             for &reg in run.params.iter().chain(&run.nodes) {
                 self.states[reg] = State { home: position, remaining: code.uses[reg], ..State::default() };
             }
+            for node in run.nodes.iter().map(|&reg| &code.nodes[reg]).take_while(|_| self.machine.has_masks) {
+                self.widest = self.widest.max(node.widest());
+                if let Some(arg) = masks::absorbable(code, node).filter(|&arg| self.states[arg].home == position) {
+                    self.states[arg].is_deferred = true;
+                }
+            }
             let passed = if let Exit::Jump(_, args) = &run.exit { &args[..] } else { &[] };
             let args = run.nodes.iter().flat_map(|&reg| &code.nodes[reg].args).chain(passed).copied();
             for arg in args.chain(run.exit.operand()) {
@@ -127,6 +154,10 @@ impl<'c> Selector<'c> {
 
     pub fn node(&self, reg: Reg) -> &'c Node {
         &self.code.nodes[reg]
+    }
+
+    pub fn has_masks(&self) -> bool {
+        self.machine.has_masks
     }
 
     fn run(&mut self, label: Label) {
@@ -182,7 +213,7 @@ impl<'c> Selector<'c> {
         if matches!(node.op, Op::SlotAddr(_)) {
             return;
         }
-        if !self.code.is_cheap_step(reg) || chain >= MAX_WAITING {
+        if !(self.code.is_cheap_step(reg) || self.states[reg].is_deferred) || chain >= MAX_WAITING {
             self.force(reg);
             return;
         }
@@ -237,8 +268,12 @@ impl<'c> Selector<'c> {
         let vreg = match node.op {
             Op::Load(memory) => self.select_load(node, memory),
             Op::MaskedLoad(memory) => self.masked_load(node, memory),
-            _ if class(node.ty) == RegClass::Int => self.scalar(reg, node),
-            _ => self.vector(node),
+            Op::Gather(indexed) => self.gather(node, indexed),
+            _ => match class(node.ty) {
+                RegClass::Int => self.scalar(reg, node),
+                RegClass::Float => self.vector(node),
+                MASK => self.mask(node),
+            },
         };
         self.states[reg].vreg = Some(vreg);
         vreg
@@ -300,7 +335,12 @@ impl<'c> Selector<'c> {
         match op {
             Op::SlotAddr(slot) => self.lea(true, Address::at(Base::Slot(slot), 0)),
             Op::Const(bits) if class(ty) == RegClass::Int => self.integer(bits),
+            Op::Const(bits) if class(ty) == MASK => self.mask_constant(bits),
             Op::Const(0) => self.zero(),
+            Op::Const(_) if self.has_masks() && ty.is_vector() => {
+                let (opcode, lane) = (opcodes::VBROADCAST.of(Scalar::I64).sized(self.widest), self.pool(reg, WORD));
+                self.compute(RegClass::Float, opcode, UNUSED, Arg::Memory(lane), Immediate::None)
+            }
             _ => {
                 let address = self.pool(reg, ty.bytes() as usize);
                 self.load(ty, ty.bytes() as usize, address)
@@ -327,6 +367,33 @@ impl<'c> Selector<'c> {
         }
     }
 
+    /// The load that fills a vector of this type, if an instruction can do its work.
+    fn broadcast_load(&self, reg: Reg, ty: Type) -> Option<(Reg, Memory)> {
+        let size = Some(ty.scalar.bytes()).filter(|&size| self.has_masks() && size >= 4 && ty.is_vector())?;
+        let load = self.sole(reg).filter(|node| node.op == Op::Splat && node.ty.scalar.bytes() == size)?.args[0];
+        let Op::Load(memory) = self.sole(load)?.op else { return None };
+        (u32::from(memory.bytes) >= size).then_some((load, memory))
+    }
+
+    /// Whether [`Self::source`] would give memory.
+    pub fn is_source_in_memory(&self, reg: Reg, ty: Type) -> bool {
+        self.is_memory(reg, ty.bytes() as usize) || self.broadcast_load(reg, ty).is_some()
+    }
+
+    /// The value, for arithmetic on these lanes, which with AVX-512 can also broadcast one.
+    pub fn source(&mut self, reg: Reg, ty: Type) -> Arg {
+        let (size, bytes) = (ty.scalar.bytes() as usize, ty.bytes() as usize);
+        if let Some((load, memory)) = self.broadcast_load(reg, ty) {
+            self.absorb(reg);
+            self.absorb(load);
+            return Arg::Broadcast(self.address(self.node(load), memory));
+        }
+        if self.has_masks() && size >= 4 && bytes > BLOCK_BYTES && self.code.as_constant(reg, ty.scalar).is_some() {
+            return Arg::Broadcast(self.pool(reg, size));
+        }
+        self.place(reg, bytes)
+    }
+
     fn pool(&mut self, constant: Reg, bytes: usize) -> Address<VReg> {
         self.pool_bytes(self.code.constant_bytes(constant, bytes).unwrap_or_default())
     }
@@ -341,11 +408,15 @@ impl<'c> Selector<'c> {
         Address::at(Base::Pool, *offset)
     }
 
-    fn address(&mut self, node: &Node, memory: Memory) -> Address<VReg> {
-        let base = match self.node(node.args[0]).op {
+    pub fn base(&mut self, reg: Reg) -> Base<VReg> {
+        match self.node(reg).op {
             Op::SlotAddr(slot) => Base::Slot(slot),
-            _ => Base::Reg(self.reg(node.args[0])),
-        };
+            _ => Base::Reg(self.reg(reg)),
+        }
+    }
+
+    pub fn address(&mut self, node: &Node, memory: Memory) -> Address<VReg> {
+        let base = self.base(node.args[0]);
         let index = (self.code.as_constant(node.args[1], Scalar::I64) != Some(0)).then(|| self.reg(node.args[1]));
         Address { base, index, shift: memory.shift, offset: memory.offset }
     }
@@ -367,7 +438,8 @@ impl<'c> Selector<'c> {
                 let old = self.operand(Operand::reg_use(old));
                 self.operand(Operand::reg_reuse_def(result, old.into()))
             }
-            Arg::Memory(Address { base, index, shift, offset }) => {
+            Arg::Memory(Address { base, index, shift, offset })
+            | Arg::Broadcast(Address { base, index, shift, offset }) => {
                 let base = match base {
                     Base::Reg(vreg) => Base::Reg(self.operand(Operand::reg_use(vreg))),
                     Base::Slot(slot) => Base::Slot(slot),
@@ -376,7 +448,11 @@ impl<'c> Selector<'c> {
                     Base::Outgoing => Base::Outgoing,
                     Base::Scratch => Base::Scratch,
                 };
-                let index = index.map(|vreg| self.operand(Operand::reg_use(vreg)));
+                // Bochs refuses a vector of indices in the last sixteen registers, and what it cannot run is not tested.
+                let index = index.map(|vreg| match vreg.class() {
+                    RegClass::Int => self.operand(Operand::reg_use(vreg)),
+                    _ => self.operand(in_first_sixteen(Operand::reg_use(vreg))),
+                });
                 return Field::Memory(Address { base, index, shift, offset });
             }
         })
@@ -388,7 +464,51 @@ impl<'c> Selector<'c> {
 
     pub fn emit(&mut self, opcode: Opcode, args: [Arg; 3], immediate: Immediate) {
         let fields = args.map(|arg| self.field(arg));
-        self.push(Inst::Plain(opcode, fields, immediate));
+        self.push(Inst::Plain(
+            Opcode { broadcasts: matches!(args[2], Arg::Broadcast(_)), ..opcode },
+            fields,
+            immediate,
+        ));
+    }
+
+    fn last_operands(&mut self) -> &mut [Operand] {
+        let start = self.machine.insts.iter().nth_back(1).map_or(0, |&(_, end)| end as usize);
+        &mut self.machine.operands[start..]
+    }
+
+    fn extend_last(&mut self, operand: Operand) {
+        self.machine.operands.push(operand);
+        self.machine.insts.last_mut().into_iter().for_each(|(_, end)| *end += 1);
+    }
+
+    /// Puts the last instruction under a mask.
+    pub fn mask_last(&mut self, mask: VReg, masking: Masking) {
+        self.extend_last(Operand::reg_use(mask));
+        if let Some((Inst::Plain(opcode, ..), _)) = self.machine.insts.last_mut() {
+            opcode.masking = masking;
+        }
+    }
+
+    /// Makes the last instruction write its result over `old`, unless it overwrites something else.
+    pub fn overwrite_with_last(&mut self, old: VReg) -> bool {
+        let operands = self.last_operands();
+        let Some(at) = operands.iter().position(|operand| operand.kind() == OperandKind::Def) else { return false };
+        if let OperandConstraint::Reuse(overwritten) = operands[at].constraint() {
+            return operands[overwritten].vreg() == old;
+        }
+        operands[at] = Operand::reg_reuse_def(operands[at].vreg(), operands.len());
+        self.extend_last(Operand::reg_use(old));
+        true
+    }
+
+    /// Keeps the last instruction to the registers that it can name, if it has no form with AVX-512's prefix.
+    pub fn without_evex(&mut self, result: VReg) -> VReg {
+        if self.machine.vector_registers > REGISTERS {
+            for operand in self.last_operands().iter_mut().filter(|operand| operand.class() == RegClass::Float) {
+                *operand = in_first_sixteen(*operand);
+            }
+        }
+        result
     }
 
     /// An instruction whose result is in its register field.
@@ -410,6 +530,9 @@ impl<'c> Selector<'c> {
     }
 
     fn masked_load(&mut self, node: &Node, memory: Memory) -> VReg {
+        if self.has_masks() {
+            return self.load_under_mask(node, memory);
+        }
         let (mask, address) = (Arg::Use(self.reg(node.args[2])), Arg::Memory(self.address(node, memory)));
         self.compute(RegClass::Float, opcodes::VMASKMOVPS.sized(memory.bytes.into()), mask, address, Immediate::None)
     }
@@ -447,6 +570,9 @@ impl<'c> Selector<'c> {
         match node.op {
             Op::Load(memory) => return Some(self.select_load(node, memory)),
             Op::MaskedLoad(memory) => return Some(self.masked_load(node, memory)),
+            Op::Gather(indexed) => return Some(self.gather(node, indexed)),
+            Op::Scatter(indexed) => self.scatter(node, indexed),
+            Op::MaskedStore(memory) if self.has_masks() => self.store_under_mask(node, memory),
             Op::Atomic(op, _) => return Some(self.atomic(op, node)),
             Op::Store(memory) => {
                 let address = self.address(node, memory);

@@ -7,14 +7,19 @@ use std::collections::BTreeSet;
 
 use regalloc2::{self as ra, Allocation, Edit, Function, InstOrEdit, OperandKind, Output, PReg};
 
-use super::REGISTERS;
 use super::machine::{Block, Machine};
+use super::{MAX_VECTOR_REGISTERS, REGISTERS};
 
 /// For each register, a spill slot that holds the same.
-type Copies = [Allocation; 2 * REGISTERS as usize];
+type Copies<const N: usize> = [Allocation; N];
+
+/// The number of each class's first register, and how many there are in all, without mask registers and with them.
+const FIRSTS: [usize; 3] = [0, REGISTERS as usize, REGISTERS as usize + MAX_VECTOR_REGISTERS];
+const FEW: usize = 2 * REGISTERS as usize;
+const MANY: usize = FIRSTS[2] + 8;
 
 fn number(reg: PReg) -> usize {
-    reg.class() as usize * usize::from(REGISTERS) + reg.hw_enc()
+    FIRSTS[reg.class() as usize] + reg.hw_enc()
 }
 
 /// The registers that an instruction reads or writes.
@@ -27,6 +32,7 @@ pub fn tidy(machine: &Machine, output: &mut Output) {
     if output.num_spillslots == 0 {
         return;
     }
+    let repeated_moves = if machine.has_masks { repeated_moves::<MANY> } else { repeated_moves::<FEW> };
     for find in [repeated_moves, unread_moves] {
         let mut is_needless = find(machine, output).into_iter();
         output.edits.retain(|_| is_needless.next() == Some(false));
@@ -40,7 +46,7 @@ fn first_edits(machine: &Machine, output: &Output) -> Vec<usize> {
 }
 
 /// Follows a move, and says whether its destination already held the value.
-fn apply(copies: &mut Copies, from: Allocation, to: Allocation) -> bool {
+fn apply(copies: &mut [Allocation], from: Allocation, to: Allocation) -> bool {
     match (from.as_reg().map(number), to.as_reg().map(number)) {
         (Some(source), Some(reg)) => copies[reg] = copies[source],
         (None, Some(reg)) => return std::mem::replace(&mut copies[reg], from) == from,
@@ -53,9 +59,9 @@ fn apply(copies: &mut Copies, from: Allocation, to: Allocation) -> bool {
     false
 }
 
-fn repeated_moves(machine: &Machine, output: &Output) -> Vec<bool> {
+fn repeated_moves<const N: usize>(machine: &Machine, output: &Output) -> Vec<bool> {
     let (first_edits, mut is_repeated) = (first_edits(machine, output), vec![false; output.edits.len()]);
-    let mut entries: Vec<Option<Copies>> = vec![None; machine.blocks.len()];
+    let mut entries: Vec<Option<Copies<N>>> = vec![None; machine.blocks.len()];
     entries[0] = Some([Allocation::none(); _]);
     let mut pending = BTreeSet::from([0]);
     while let Some(index) = pending.pop_first() {
@@ -75,7 +81,7 @@ fn repeated_moves(machine: &Machine, output: &Output) -> Vec<bool> {
             }
         }
         for next in machine.blocks[index].successors.iter().map(|block| block.index()) {
-            let common = |old: Copies| {
+            let common = |old: Copies<N>| {
                 std::array::from_fn(|reg| if old[reg] == copies[reg] { old[reg] } else { Allocation::none() })
             };
             let merged = Some(entries[next].map_or(copies, common));

@@ -5,9 +5,11 @@ use davit_ir::{Binary, Compare, Scalar, Type, Unary};
 use regalloc2::RegClass::Float;
 use regalloc2::{Operand, VReg};
 
-use super::encode::Opcode;
+use super::MASK;
+use super::encode::{Masking, Opcode};
 use super::machine::Immediate;
 use super::opcodes::{self, FmaForm};
+use super::opcodes_512::{self, VPCOMPRESS, VPDPBUSD, VPERM, VPERMI2, VPLZCNT, VPMOVM2, VPOPCNT, VSHUFF32X4};
 use super::select::{Arg, Selector, UNUSED};
 use crate::backend::legal::{BLOCK_BYTES, Node, Op, Reg, repeat};
 use crate::backend::ternary;
@@ -35,13 +37,39 @@ impl Selector<'_> {
     }
 
     /// Whether the first operand is the better one to read from memory: it is there, or may well be spilled.
-    fn prefers_exchange(&self, bytes: usize, [x, y]: [Reg; 2]) -> bool {
-        !self.is_memory(y, bytes) && (self.is_memory(x, bytes) || self.is_older(x, y))
+    pub fn prefers_exchange(&self, ty: Type, [x, y]: [Reg; 2]) -> bool {
+        !self.is_source_in_memory(y, ty) && (self.is_source_in_memory(x, ty) || self.is_older(x, y))
     }
 
-    fn commutative(&mut self, opcode: Opcode, bytes: usize, [x, y]: [Reg; 2]) -> VReg {
+    /// An instruction that works lane by lane.
+    fn arithmetic(&mut self, opcode: Opcode, ty: Type, [x, y]: [Reg; 2]) -> VReg {
+        let (x, y) = (Arg::Use(self.reg(x)), self.source(y, ty));
+        self.compute(Float, opcode.sized(ty.bytes() as usize), x, y, Immediate::None)
+    }
+
+    fn commutative(&mut self, opcode: Opcode, ty: Type, [x, y]: [Reg; 2]) -> VReg {
         let opcode = Opcode { is_commutative: true, ..opcode };
-        self.two(opcode, bytes, if self.prefers_exchange(bytes, [x, y]) { [y, x] } else { [x, y] }, Immediate::None)
+        self.arithmetic(opcode, ty, if self.prefers_exchange(ty, [x, y]) { [y, x] } else { [x, y] })
+    }
+
+    /// A bitwise instruction has lanes only where it may be masked or may broadcast.
+    fn bitwise(&self, opcode: Opcode, ty: Type) -> Opcode {
+        opcode.wide(self.has_masks() && ty.scalar.bytes() == 8)
+    }
+
+    /// An instruction whose result is in its last field.
+    fn narrowing(&mut self, opcode: Opcode, x: Reg, immediate: Immediate) -> VReg {
+        let (x, result) = (Arg::Use(self.reg(x)), self.temporary(Float));
+        self.emit(opcode, [x, UNUSED, Arg::Def(result)], immediate);
+        result
+    }
+
+    /// An instruction on three operands that overwrites the first.
+    fn three(&mut self, opcode: Opcode, bytes: usize, args: &[Reg]) -> VReg {
+        let (old, kept, read) = (self.overwritable(args[0]), Arg::Use(self.reg(args[1])), self.place(args[2], bytes));
+        let result = self.temporary(Float);
+        self.emit(opcode.sized(bytes), [Arg::Modify(result, old), kept, read], Immediate::None);
+        result
     }
 
     /// A scalar instruction copies its other lanes from a second operand. Naming the first again adds no dependency.
@@ -58,23 +86,32 @@ impl Selector<'_> {
         let pair = [args[0], args[args.len() - 1]];
         match node.op {
             Op::Unary(op) => self.vector_unary(op, ty, args[0]),
-            Op::Binary(op) if op.is_commutative() => self.commutative(opcodes::binary(op, ty), bytes, pair),
-            Op::Binary(op) => self.two(opcodes::binary(op, ty), bytes, pair, Immediate::None),
-            Op::AndNot => self.two(opcodes::VPANDN, bytes, pair, Immediate::None),
-            Op::Ternary(table) => self.ternary(table, bytes, args),
+            Op::Binary(op @ (Binary::And | Binary::Or | Binary::Xor)) => {
+                self.commutative(self.bitwise(opcodes::binary(op, ty), ty), ty, pair)
+            }
+            Op::Binary(op) if op.is_commutative() => self.commutative(opcodes::binary(op, ty), ty, pair),
+            Op::Binary(op) => self.arithmetic(opcodes::binary(op, ty), ty, pair),
+            Op::AndNot => self.arithmetic(self.bitwise(opcodes::VPANDN, ty), ty, pair),
+            Op::Ternary(table) => self.ternary(table, ty, args),
+            Op::DotProduct => self.three(VPDPBUSD, bytes, args),
             Op::Shift(op) => self.shift(op, ty, pair),
             Op::MulHalves { signed } => {
-                self.commutative(if signed { opcodes::VPMULDQ } else { opcodes::VPMULUDQ }, bytes, pair)
+                self.commutative(if signed { opcodes::VPMULDQ } else { opcodes::VPMULUDQ }, ty, pair)
             }
             Op::Fma => self.fma(ty, [args[0], args[1], args[2]]),
-            Op::Compare(Compare::Eq, lane) => self.commutative(opcodes::VPCMPEQ.of(lane), bytes, pair),
+            Op::Compare(Compare::Eq, lane) => self.commutative(opcodes::VPCMPEQ.of(lane), ty, pair),
             Op::Compare(Compare::SLt, lane) => {
                 self.two(opcodes::VPCMPGT.of(lane), bytes, [args[1], args[0]], Immediate::None)
             }
             Op::Compare(op, lane) => {
-                let exchange = self.prefers_exchange(bytes, pair);
+                let exchange = self.prefers_exchange(ty, pair);
                 let (x, y) = (self.reg(pair[usize::from(exchange)]), self.place(pair[usize::from(!exchange)], bytes));
-                self.float_mask(op, ty.with_scalar(lane), exchange, x, y)
+                self.float_mask(op, ty.with_scalar(lane), [exchange, false], x, y)
+            }
+            Op::Blend if self.has_masks() => self.blend_under_mask(ty, args),
+            Op::Spread => {
+                let mask = Arg::Use(self.reg(args[0]));
+                self.compute(Float, VPMOVM2.of(ty), UNUSED, mask, Immediate::None)
             }
             Op::Blend => {
                 let (mask, if_false, if_true) =
@@ -87,7 +124,10 @@ impl Selector<'_> {
                 self.one(opcode, args[0], ty.with_scalar(from).bytes() as usize, Immediate::None)
             }
             Op::Convert(from) => self.convert(from, ty, args[0]),
-            Op::ConvertUnsigned => self.one(opcodes::convert_unsigned(ty), args[0], bytes, Immediate::None),
+            Op::ConvertUnsigned(from) => {
+                self.convert_lanes(opcodes::convert_unsigned(from.scalar, ty.scalar), from, ty, args[0])
+            }
+            Op::Truncate(from) => self.narrowing(opcodes_512::truncate(from, ty.scalar), args[0], Immediate::None),
             Op::Bits => self.move_in(ty.scalar, args[0]),
             _ => self.movement(node),
         }
@@ -99,6 +139,10 @@ impl Selector<'_> {
         match node.op {
             Op::Splat => {
                 let is_direct = lane.is_float() || self.is_memory(args[0], lane.bytes() as usize);
+                if !is_direct && self.has_masks() {
+                    let x = Arg::Use(self.reg(args[0]));
+                    return self.compute(Float, opcodes_512::vpbroadcast(node.ty), UNUSED, x, Immediate::None);
+                }
                 let x = if is_direct {
                     self.place(args[0], lane.bytes() as usize)
                 } else {
@@ -112,15 +156,8 @@ impl Selector<'_> {
                 self.one(opcodes::VPSHUFD, args[0], BLOCK_BYTES, Immediate::byte(if lane == F64 { 0xee } else { at }))
             }
             Op::Insert(at) => self.insert(lane, at, pair),
-            Op::High => {
-                let (x, high) = (self.reg(args[0]), self.temporary(Float));
-                self.emit(
-                    opcodes::VEXTRACTF128.sized(2 * bytes),
-                    [Arg::Use(x), UNUSED, Arg::Def(high)],
-                    Immediate::byte(1),
-                );
-                high
-            }
+            Op::High => self.narrowing(opcodes::extract_part(bytes, 2 * bytes), args[0], Immediate::byte(1)),
+            Op::Block(at) => self.narrowing(opcodes::extract_part(bytes, 4 * bytes), args[0], Immediate::byte(at)),
             Op::Join => self.join(bytes, pair),
             Op::Unpack { high } => self.two(
                 if high { opcodes::VPUNPCKH } else { opcodes::VPUNPCKL }.of(lane),
@@ -132,9 +169,19 @@ impl Selector<'_> {
                 self.one(opcodes::VPSHUFD.sized(bytes), args[0], bytes, Immediate::byte(picks))
             }
             Op::PickWords(picks) => self.two(opcodes::VSHUFPS, bytes, pair, Immediate::byte(picks)),
-            Op::BlendWords(bits) => self.two(opcodes::VPBLENDD, bytes, pair, Immediate::byte(bits as u8)),
+            Op::BlendWords(bits) => {
+                let blended = self.two(opcodes::VPBLENDD, bytes, pair, Immediate::byte(bits as u8));
+                self.without_evex(blended)
+            }
             Op::PickBytes => self.two(opcodes::VPSHUFB, bytes, pair, Immediate::None),
-            Op::Permute => self.two(opcodes::VPERMPS, bytes, pair, Immediate::None),
+            Op::Permute => self.two(VPERM.of(node.ty).evex(lane != F32), bytes, pair, Immediate::None),
+            Op::PermutePair => self.three(VPERMI2.of(node.ty), bytes, args),
+            Op::Compress => {
+                let (mask, packed) =
+                    (self.reg(args[0]), self.narrowing(VPCOMPRESS.of(node.ty), args[1], Immediate::None));
+                self.mask_last(mask, Masking::Zero);
+                packed
+            }
             Op::Pack => {
                 self.two(if lane == I8 { opcodes::VPACKUSWB } else { opcodes::VPACKSSDW }, bytes, pair, Immediate::None)
             }
@@ -145,18 +192,23 @@ impl Selector<'_> {
     fn vector_unary(&mut self, op: Unary, ty: Type, x: Reg) -> VReg {
         let bytes = ty.bytes() as usize;
         let mode = match op {
-            Unary::Abs => return self.one(opcodes::VPABS.of(ty.scalar).sized(bytes), x, bytes, Immediate::None),
-            Unary::Sqrt | Unary::RoughRecip | Unary::RoughRsqrt => {
-                let number = match op {
-                    Unary::Sqrt => opcodes::VSQRT,
-                    Unary::RoughRecip => opcodes::VRCP,
-                    _ => opcodes::VRSQRT,
-                };
-                return self.float_unary(opcodes::float(ty, number), ty, x, Immediate::None);
+            Unary::Abs => return self.one(opcodes::vpabs(ty), x, bytes, Immediate::None),
+            Unary::Clz => return self.one(VPLZCNT.of(ty), x, bytes, Immediate::None),
+            Unary::Popcount => return self.one(VPOPCNT.of(ty), x, bytes, Immediate::None),
+            Unary::Sqrt => return self.float_unary(opcodes::float(ty, opcodes::VSQRT), ty, x, Immediate::None),
+            Unary::RoughRecip | Unary::RoughRsqrt => {
+                let number = if op == Unary::RoughRecip { opcodes::VRCP } else { opcodes::VRSQRT };
+                let estimate = self.float_unary(opcodes::float(ty, number), ty, x, Immediate::None);
+                return self.without_evex(estimate);
             }
             Unary::FNeg | Unary::FAbs => {
                 let sign = repeat(ty.scalar, ty.scalar.sign_bit());
                 let (opcode, bits) = if op == Unary::FNeg { (opcodes::VXORPS, sign) } else { (opcodes::VANDPS, !sign) };
+                if self.has_masks() && bytes > BLOCK_BYTES {
+                    let lane = self.pool_bytes(bits.to_le_bytes()[..ty.scalar.bytes() as usize].into());
+                    let (x, opcode) = (Arg::Use(self.reg(x)), opcodes::float(ty, opcode.number));
+                    return self.compute(Float, opcode, x, Arg::Broadcast(lane), Immediate::None);
+                }
                 let bits =
                     self.pool_bytes(bits.to_le_bytes().into_iter().cycle().take(bytes.max(BLOCK_BYTES)).collect());
                 let x = Arg::Use(self.reg(x));
@@ -190,45 +242,49 @@ impl Selector<'_> {
     }
 
     /// The instruction overwrites its first operand and may read its last from memory. Any order has a truth table.
-    fn ternary(&mut self, table: u8, bytes: usize, args: &[Reg]) -> VReg {
+    fn ternary(&mut self, table: u8, ty: Type, args: &[Reg]) -> VReg {
         let mut order = [0, 1, 2];
-        order.sort_by_key(|&at| (self.is_memory(args[at], bytes), !self.is_last_use(args[at])));
-        if self.prefers_exchange(bytes, [args[order[1]], args[order[2]]]) {
+        order.sort_by_key(|&at| (self.is_source_in_memory(args[at], ty), !self.is_last_use(args[at])));
+        if self.prefers_exchange(ty, [args[order[1]], args[order[2]]]) {
             order.swap(1, 2);
         }
         let mut columns = [0; 3];
         order.into_iter().zip(ternary::OPERANDS).for_each(|(at, column)| columns[at] = column);
         let [old, kept, read] = order.map(|at| args[at]);
-        let (old, kept, read) = (self.overwritable(old), Arg::Use(self.reg(kept)), self.place(read, bytes));
+        let (old, kept, read) = (self.overwritable(old), Arg::Use(self.reg(kept)), self.source(read, ty));
         let (result, table) = (self.temporary(Float), Immediate::byte(ternary::apply(table, columns)));
-        self.emit(opcodes::VPTERNLOGD.sized(bytes), [Arg::Modify(result, old), kept, read], table);
+        let opcode = self.bitwise(opcodes::VPTERNLOGD, ty).sized(ty.bytes() as usize);
+        self.emit(opcode, [Arg::Modify(result, old), kept, read], table);
         result
     }
 
     /// A constant that is overwritten cannot be shared, and loading it again is as cheap as a copy.
-    fn overwritable(&mut self, reg: Reg) -> VReg {
+    pub fn overwritable(&mut self, reg: Reg) -> VReg {
         if self.node(reg).op.is_constant() { self.constant(reg) } else { self.reg(reg) }
     }
 
-    pub fn float_mask(&mut self, op: Compare, ty: Type, is_exchanged: bool, x: VReg, y: Arg) -> VReg {
+    /// The result is in a mask register, if there are any.
+    pub fn float_mask(
+        &mut self,
+        op: Compare,
+        ty: Type,
+        [is_exchanged, is_inverted]: [bool; 2],
+        x: VReg,
+        y: Arg,
+    ) -> VReg {
         let predicates = match op {
             Compare::FEq => [0, 0],
             Compare::FNe => [4, 4],
             Compare::FLt => [1, 14],
             _ => [2, 13],
         };
-        self.compute(
-            Float,
-            opcodes::float(ty, opcodes::VCMP),
-            Arg::Use(x),
-            y,
-            Immediate::byte(predicates[usize::from(is_exchanged)]),
-        )
+        let predicate = Immediate::byte(predicates[usize::from(is_exchanged)] ^ u8::from(is_inverted) << 2);
+        let class = if self.has_masks() { MASK } else { Float };
+        self.compute(class, opcodes::float(ty, opcodes::VCMP).evex(class == MASK), Arg::Use(x), y, predicate)
     }
 
     fn fma(&mut self, ty: Type, args: [Reg; 3]) -> VReg {
         const ADDEND: usize = 2;
-        let bytes = ty.bytes() as usize;
         // An operand behind a negation can be absorbed only if the negation is.
         let terms = args.map(|arg| match self.local(arg) {
             Some(node) if node.op == Op::Unary(Unary::FNeg) && node.ty == ty => {
@@ -238,7 +294,7 @@ impl Selector<'_> {
         });
         let (regs, is_negated, is_direct) =
             (terms.map(|term| term.0), terms.map(|term| term.1), terms.map(|term| term.2));
-        let is_memory = |at: usize| is_direct[at] && self.is_memory(regs[at], bytes);
+        let is_memory = |at: usize| is_direct[at] && self.is_source_in_memory(regs[at], ty);
         let is_spent = |at: usize| is_direct[at] && !is_memory(at) && self.is_last_use(regs[at]);
         let order = [ADDEND, 0, 1];
         let overwritten = order
@@ -256,7 +312,7 @@ impl Selector<'_> {
         };
         let old = self.overwritable(regs[overwritten]);
         let kept = Arg::Use(self.reg(regs[kept]));
-        let read = if is_direct[read] { self.place(regs[read], bytes) } else { Arg::Any(self.reg(regs[read])) };
+        let read = if is_direct[read] { self.source(regs[read], ty) } else { Arg::Any(self.reg(regs[read])) };
         let (opcode, result) =
             (opcodes::fma(ty, form, is_negated[0] != is_negated[1], is_negated[ADDEND]), self.temporary(Float));
         self.emit(opcode, [Arg::Modify(result, old), kept, read], Immediate::None);
@@ -265,21 +321,26 @@ impl Selector<'_> {
 
     fn convert(&mut self, from: Type, to: Type, x: Reg) -> VReg {
         if to.scalar == I16 {
-            let (x, halves) = (Arg::Use(self.reg(x)), self.temporary(Float));
-            let opcode = opcodes::VCVTPS2PH.sized(from.bytes() as usize);
-            self.emit(opcode, [x, UNUSED, Arg::Def(halves)], Immediate::byte(TO_NEAREST));
-            return halves;
+            return self.narrowing(opcodes::VCVTPS2PH.sized(from.bytes() as usize), x, Immediate::byte(TO_NEAREST));
         }
         if to.is_vector() {
-            let lanes = from.lanes.min(to.lanes);
-            let opcode = opcodes::convert(from.scalar, to.scalar).sized(from.bytes().max(to.bytes()) as usize);
-            return self.one(opcode, x, from.with_lanes(lanes).bytes() as usize, Immediate::None);
+            return self.convert_lanes(opcodes::convert(from.scalar, to.scalar), from, to, x);
         }
         if from.scalar.is_float() {
             return self.float_unary(opcodes::float(from, opcodes::VCVT_FLOAT), from, x, Immediate::None);
         }
         let (x, rest) = (self.place(x, from.bytes() as usize), Arg::Use(self.zero()));
         self.compute(Float, opcodes::float(to, opcodes::VCVTSI2).wide(from == Type::I64), rest, x, Immediate::None)
+    }
+
+    fn convert_lanes(&mut self, opcode: Opcode, from: Type, to: Type, x: Reg) -> VReg {
+        let wider = if from.scalar.bytes() > to.scalar.bytes() { from } else { to };
+        self.one(
+            opcode.sized(wider.bytes() as usize),
+            x,
+            from.with_lanes(wider.lanes).bytes() as usize,
+            Immediate::None,
+        )
     }
 
     /// From an integer register to the first lane.
@@ -300,11 +361,16 @@ impl Selector<'_> {
     }
 
     fn join(&mut self, bytes: usize, halves: [Reg; 2]) -> VReg {
-        let wholes = halves.map(|half| self.local(half).filter(|node| node.op == Op::High).map(|node| node.args[0]));
+        let is_high = |node: &&Node| node.op == Op::High && node.widest() == bytes;
+        let wholes = halves.map(|half| self.local(half).filter(is_high).map(|node| node.args[0]));
         let (opcode, immediate) = match wholes {
             [None, None] => {
                 let (low, high) = (Arg::Use(self.reg(halves[0])), self.place(halves[1], bytes / 2));
-                return self.compute(Float, opcodes::VINSERTF128.sized(bytes), low, high, Immediate::byte(1));
+                return self.compute(Float, opcodes::insert_half(bytes), low, high, Immediate::byte(1));
+            }
+            _ if self.has_masks() => {
+                let [low, high] = wholes.map(|whole| u8::from(whole.is_some()));
+                (VSHUFF32X4, if bytes == 64 { 0x44 + 0x0a * low + 0xa0 * high } else { low | high << 1 })
             }
             [None, Some(_)] => (opcodes::VPBLENDD, 0xf0),
             [Some(_), None] => (opcodes::VPERM2F128, 0x21),
