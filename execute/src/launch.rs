@@ -126,11 +126,6 @@ impl Launch {
     }
 
     #[inline]
-    pub fn has(&self, binding: &Binding) -> bool {
-        *self.arguments == *binding.0
-    }
-
-    #[inline]
     pub fn rebind(&mut self, binding: Binding) {
         self.arguments = binding.0;
     }
@@ -153,7 +148,16 @@ impl Launch {
     #[inline]
     pub unsafe fn run(&self, groups: Range<u64>, printer: &dyn Printer) -> Result<(), Error> {
         // SAFETY: the caller makes the same promise.
-        unsafe { self.run_groups(groups, printer, None) }
+        unsafe { self.run_groups(&self.arguments, groups, printer, None) }
+    }
+
+    /// As [`Self::run`], with other arguments than its own.
+    ///
+    /// # Safety
+    /// As for [`Self::run`], and the binding was made for this launch.
+    pub unsafe fn run_with(&self, binding: &Binding, groups: Range<u64>, printer: &dyn Printer) -> Result<(), Error> {
+        // SAFETY: the caller makes the same promise.
+        unsafe { self.run_groups(&binding.0, groups, printer, None) }
     }
 
     /// As [`Self::run`], but it stops where it is once the printer has seen a trap.
@@ -164,11 +168,17 @@ impl Launch {
     pub unsafe fn run_until_trap(&self, groups: Range<u64>, printer: &dyn Printer) -> Result<(), Error> {
         let exit = Exit::new(printer);
         // SAFETY: the caller makes the same promise.
-        unsafe { self.run_groups(groups, &exit, Some(&exit)) }
+        unsafe { self.run_groups(&self.arguments, groups, &exit, Some(&exit)) }
     }
 
     #[inline(always)]
-    unsafe fn run_groups(&self, groups: Range<u64>, printer: &dyn Printer, exit: Option<&Exit>) -> Result<(), Error> {
+    unsafe fn run_groups(
+        &self,
+        arguments: &[u8],
+        groups: Range<u64>,
+        printer: &dyn Printer,
+        exit: Option<&Exit>,
+    ) -> Result<(), Error> {
         let [shared, frames, end] = self.offsets;
         let NdRange { dimensions, offset, global, .. } = self.range;
         let mut group = Group {
@@ -180,7 +190,7 @@ impl Launch {
             count: self.count,
             offset,
             dimensions: dimensions.into(),
-            arguments: self.arguments.as_ptr(),
+            arguments: arguments.as_ptr(),
             constants: self.code.constants.start(),
             private: [std::ptr::null(); 2],
             print,

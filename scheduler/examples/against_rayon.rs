@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use davit_scheduler::{COMPLETE, Caller, Cost, Failed, Ordering, Resources, Scheduler, Task};
 use davit_system::os::{Affinity, Topology};
@@ -50,13 +50,16 @@ impl Task for Sweep {
     fn interrupt(&self) {}
 }
 
-/// Microseconds for each launch, in the best burst.
-fn time(launch: impl Fn()) -> f64 {
-    let burst = |_| {
+/// Microseconds for each launch, in the best burst. The host is busy for `pause` before each.
+fn time(pause: Duration, launch: impl Fn()) -> f64 {
+    let once = |_| {
+        let paused = Instant::now();
+        while paused.elapsed() < pause {}
         let started = Instant::now();
-        (0..LAUNCHES).for_each(|_| launch());
-        started.elapsed() / LAUNCHES
+        launch();
+        started.elapsed()
     };
+    let burst = |_| (0..LAUNCHES).map(once).sum::<Duration>() / LAUNCHES;
     (0..BURSTS).map(burst).min().unwrap_or_default().as_secs_f64() * 1e6
 }
 
@@ -67,17 +70,18 @@ fn main() {
     let scheduler = Scheduler::install(resources, Affinity::of_this_thread());
     let (_lease, stream) = (scheduler.lease(), scheduler.stream(scheduler.whole()));
     let pool = rayon::ThreadPoolBuilder::new().num_threads(units).build().expect("there are threads");
-    println!("{:>14}{:>8}{:>12}{:>12}", "KiB a thread", "passes", "ranges, µs", "rayon, µs");
-    for (kibibytes, passes) in [(384, 2), (384, 16), (4096, 1)] {
+    println!("{:>14}{:>8}{:>12}{:>12}{:>12}", "KiB a thread", "passes", "pause, µs", "ranges, µs", "rayon, µs");
+    for (kibibytes, passes, pause) in [(384, 2, 0), (384, 16, 0), (4096, 1, 0), (384, 128, 80)] {
         let words = Vec::from_iter((0..units * kibibytes * 128).map(|_| AtomicU64::new(0))).leak();
         let sweep = Sweep { words, pieces: PIECES_PER_THREAD * units as u64, passes };
-        let ours = time(|| {
+        let ours = time(Duration::from_micros(pause), || {
             let in_order = Ordering { follows_all: true, is_barrier: true };
             stream.submit((in_order, Caller::Expected), Some(Box::new(sweep)), []);
             stream.finish();
         });
-        let theirs =
-            time(|| pool.install(|| (0..sweep.pieces).into_par_iter().for_each(|at| _ = sweep.run(at..at + 1))));
-        println!("{kibibytes:>14}{passes:>8}{ours:>12.1}{theirs:>12.1}");
+        let theirs = time(Duration::from_micros(pause), || {
+            pool.install(|| (0..sweep.pieces).into_par_iter().for_each(|at| _ = sweep.run(at..at + 1)))
+        });
+        println!("{kibibytes:>14}{passes:>8}{pause:>12}{ours:>12.1}{theirs:>12.1}");
     }
 }

@@ -73,7 +73,8 @@ impl Share {
         // A power of two seldom changes from launch to launch, so neither do the ranges.
         let width = if deserved >= most { most } else { 1 << deserved.ilog2() };
         // Even work that looks tiny is split, in case it is not.
-        let block = (pieces / (1 + time / WORTH_A_CLAIM)).min(pieces / most);
+        let parts = if is_ordered { most } else { most.min(width * CLAIMS_PER_RANGE) };
+        let block = (pieces / (1 + time / WORTH_A_CLAIM)).min(pieces / parts);
         let block = if most == 1 { pieces } else { block.max(pieces.div_ceil(u32::MAX.into())) };
         let slots = if is_ordered { 1 } else { width };
         let bound = |slot: u64| pieces.div_ceil(block) * slot / slots;

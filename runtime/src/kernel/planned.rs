@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use davit_execute::{Argument, Launch, NdRange};
+use davit_execute::{Argument, Binding, Launch, NdRange};
 
 use super::Entry;
 use crate::Result;
@@ -52,23 +52,23 @@ impl Planned {
         self.demand.is_some() && self.spent.load(Relaxed) < LIFETIME
     }
 
-    /// Makes it serve another launch, if it can.
+    /// Makes it serve another launch, if it can. If a command still has it, the new arguments are given apart.
     #[inline]
     pub fn reuse(
         self: &mut Arc<Self>,
         entry: &Arc<Entry>,
         demand: (NdRange, usize),
         arguments: &[Argument],
-    ) -> Option<Arc<Self>> {
+    ) -> Option<(Arc<Self>, Option<Arc<Binding>>)> {
         if !self.may_repeat() || self.demand != Some(demand) || !Arc::ptr_eq(&self.entry, entry) {
             return None;
         }
-        let launch = self.launch().ok()?;
-        let binding = entry.code.bind(launch, arguments)?;
-        if !launch.has(&binding) {
-            Arc::get_mut(self)?.launch.get_mut()?.as_mut().ok()?.rebind(binding);
-        }
-        Some(self.clone())
+        let binding = entry.code.bind(self.launch().ok()?, arguments)?;
+        let Some(planned) = Arc::get_mut(self) else {
+            return (!entry.estimate().may_trap).then(|| (self.clone(), Some(binding.into())));
+        };
+        planned.launch.get_mut()?.as_mut().ok()?.rebind(binding);
+        Some((self.clone(), None))
     }
 
     /// Notes a run. Short ones are reported together.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use davit_execute::{Argument, Launch, MAX_GROUP_SIZE, NdRange, Printer, Specialisation};
+use davit_execute::{Argument, Binding, Launch, MAX_GROUP_SIZE, NdRange, Printer, Specialisation};
 use davit_scheduler::Node;
 use davit_system::{cpu, os};
 use opencl_sys::*;
@@ -25,6 +25,8 @@ type Objects = SmallVec<[Owner; 8]>;
 
 pub(crate) struct Run {
     planned: Arc<Planned>,
+    /// Its arguments, if the plan has another run's.
+    binding: Option<Arc<Binding>>,
     /// The making of its code, if that was left to a worker.
     blocker: Option<Arc<Node>>,
     output: printf::Output,
@@ -94,25 +96,38 @@ impl Kernel {
         };
         let units = device.units();
         // Starting work may run callbacks, so the arguments are unlocked first.
-        let (planned, blocker) =
+        let (planned, binding, blocker) =
             if is_first && units > 1 && entry.checked.is_none() && entry.estimate().is_slow_to_compile() {
                 let copies = values.iter().flatten().cloned().collect();
                 drop(arguments);
                 drop(guard);
                 let (planned, blocker) = ahead::start(device, entry, range, copies);
-                (planned, Some(blocker))
+                (planned, None, Some(blocker))
             } else {
-                let planned = match last.as_mut().and_then(|last| last.reuse(entry, (range, units), &arguments)) {
-                    Some(planned) => planned,
-                    None => Planned::new(entry, Some(cpu::with_default_floats(prepare)?), &range, units).replace(last),
-                };
+                let (planned, binding) =
+                    match last.as_mut().and_then(|last| last.reuse(entry, (range, units), &arguments)) {
+                        Some(reused) => reused,
+                        None => (
+                            Planned::new(entry, Some(cpu::with_default_floats(prepare)?), &range, units).replace(last),
+                            None,
+                        ),
+                    };
                 drop(arguments);
                 drop(guard);
                 specialisation.into_iter().for_each(|wanted| specialise::start(device, entry, wanted));
-                (planned, None)
+                (planned, binding, None)
             };
         let report_to = entry.checked.as_ref().map(|_| self.context().clone());
-        Ok(Some(Run { planned, blocker, output: printf::Output::default(), items, report_to, objects, others }))
+        Ok(Some(Run {
+            planned,
+            binding,
+            blocker,
+            output: printf::Output::default(),
+            items,
+            report_to,
+            objects,
+            others,
+        }))
     }
 }
 
@@ -154,7 +169,7 @@ impl Entry {
         Ok(self.code.prepare(range, arguments, units, &|code| self.note_code(code), wanted)?)
     }
 
-    fn estimate(&self) -> &Estimate {
+    pub(super) fn estimate(&self) -> &Estimate {
         self.estimate.get_or_init(|| Estimate::new(&self.module, self.signature().function))
     }
 }
@@ -179,6 +194,7 @@ impl Run {
     pub(crate) fn again(&self) -> Self {
         Self {
             planned: self.planned.clone(),
+            binding: self.binding.clone(),
             blocker: self.blocker.clone(),
             output: printf::Output::default(),
             items: self.items,
@@ -207,9 +223,10 @@ impl Work for Run {
         self.entry().row.get().filter(|_| groups.start == 0).inspect(|row| row.note_launch());
         // SAFETY: this holds the arguments' memory objects, and whoever enqueued it vouched for the kernel.
         let outcome = unsafe {
-            match self.entry().estimate().may_trap {
-                true => launch.run_until_trap(groups, &self.output),
-                false => launch.run(groups, &self.output),
+            match &self.binding {
+                Some(binding) => launch.run_with(binding, groups, &self.output),
+                None if self.entry().estimate().may_trap => launch.run_until_trap(groups, &self.output),
+                None => launch.run(groups, &self.output),
             }
         };
         if let (Err(davit_execute::Error::Faults(faults)), Some(context)) = (&outcome, &self.report_to) {
