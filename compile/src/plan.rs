@@ -124,12 +124,12 @@ impl Survey {
         }
     }
 
-    /// Each way with work-items in lanes, and its cost.
+    /// Each way with work-items in lanes, and its cost. Full halves come first, to win a tie with vectors half empty.
     #[inline]
     fn ways_along(&self, range: &NdRange, threads: u64) -> impl Iterator<Item = (Way, f32)> {
         (0..6).filter_map(move |at| {
             let (lanes, along) =
-                if at < 3 { (Lanes::Items, &self.along) } else { (Lanes::ItemsInHalves, &self.along_in_halves) };
+                if at < 3 { (Lanes::ItemsInHalves, &self.along_in_halves) } else { (Lanes::Items, &self.along) };
             let axis = at % 3;
             Some((Way { axis, lanes }, self.cost_along(along[usize::from(axis)]?, axis, range, threads)?))
         })

@@ -110,8 +110,9 @@ pub enum Operation {
     Popcount,
     /// Adds four products of an unsigned and a signed byte to each 32-bit lane.
     DotProduct,
-    /// A gather that beats a load for each lane even where all are active. Likewise a scatter.
+    /// A gather that beats a load for each lane.
     FastGather,
+    /// A scatter that beats a store for each lane, even where all are active.
     FastScatter,
 }
 

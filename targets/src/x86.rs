@@ -231,3 +231,31 @@ fn costs_with_avx512(family: Family) -> &'static Costs {
         Family::Zen5 => &Costs { long_register: 1.0, ..ZEN },
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_its_own_cap_and_all_its_features_give_512_bits() {
+        let bytes = |features, cap| target(features, Family::Zen4, cap, false).vector_bytes;
+        let all: Set<Feature> = FEATURES.into_iter().collect();
+        assert_eq!([None, Some(Isa::Avx2), Some(Isa::Avx512)].map(|cap| bytes(all, cap)), [32, 32, 64]);
+        for needed in [Fma, Avx512, Avx512Bw] {
+            let without = all.without(needed);
+            assert_eq!(
+                target(without, Family::Zen4, Some(Isa::Avx512), false),
+                target(without, Family::Zen4, None, false)
+            );
+        }
+    }
+
+    #[test]
+    fn each_target_has_its_own_identity() {
+        let names = LEVELS.map(|it| it.0).into_iter().chain(PROCESSORS.map(|it| it.0));
+        let by_default = target(FEATURES.into_iter().collect(), Family::Zen4, None, false);
+        let targets = names.filter_map(level).chain([by_default]);
+        let identities: std::collections::BTreeSet<_> = targets.map(|it| format!("{:?}", it.identity())).collect();
+        assert_eq!(identities.len(), LEVELS.len() + PROCESSORS.len() + 1);
+    }
+}

@@ -56,6 +56,12 @@ fn image(address: usize, [width, height]: [u32; 2]) -> Image {
     }
 }
 
+fn module(source: &str, options: &str) -> Arc<Module> {
+    let options = davit_frontend::Options::parse(options, OptionSet::Build).unwrap();
+    let output = davit_frontend::compile(source.as_bytes(), &[], &options);
+    Arc::new(davit_ir::link(vec![output.unit.expect(&output.log).module]).unwrap())
+}
+
 fn plan(module: &Arc<Module>, range: &NdRange, arguments: &str, level: &str, is_specialised: bool) -> String {
     let arguments: Vec<_> = arguments.split(' ').map(|argument| argument.split_once(':').unwrap()).collect();
     let bytes: Vec<Vec<u8>> = arguments.iter().map(|it| numbers(if it.0 == "bytes" { it.1 } else { "" })).collect();
@@ -90,9 +96,7 @@ fn the_yardsticks_kernels_keep_their_plans() {
     let fields: Vec<_> = str::from_utf8(&output.stdout).unwrap().split_terminator('\0').collect();
     let mut listings = [("x86-64", String::new()), ("x86-64-v3", String::new())];
     for &[name, options, source, global, local, arguments] in fields.as_chunks().0 {
-        let options = davit_frontend::Options::parse(options, OptionSet::Build).unwrap();
-        let output = davit_frontend::compile(source.as_bytes(), &[], &options);
-        let module = Arc::new(davit_ir::link(vec![output.unit.expect(&output.log).module]).unwrap());
+        let module = module(source, options);
         for (level, listing) in &mut listings {
             let [first, hot] = [false, true].map(|it| plan(&module, &range(global, local), arguments, level, it));
             *listing += &format!("{name:22} {first}\n");
@@ -108,4 +112,22 @@ fn the_yardsticks_kernels_keep_their_plans() {
         let changed: Vec<_> = listing.lines().filter(|&line| !expected.lines().any(|it| it == line)).collect();
         assert!(listing == expected, "plans for {level} have changed:\n{}", changed.join("\n"));
     }
+}
+
+#[test]
+fn vectors_have_256_bits_where_512_do_not_pay() {
+    let is_in_halves = |body: &str, local: &str, level: &str| {
+        let module = module(
+            &format!("kernel void k(global float *a, global int *b) {{ int i = get_global_id(0); {body} }}"),
+            "",
+        );
+        plan(&module, &range("65536", local), "buffer:262144 buffer:262144", level, false).contains("is_in_halves")
+    };
+    let arithmetic = "float x = a[i] + get_local_id(0); for (int n = 0; n < b[0]; n++) x = x * x + 0.25f; a[i] = x;";
+    for level in ["x86-64-v4", "skylake-avx512", "znver5"] {
+        assert_eq!(["8", "64"].map(|local| is_in_halves(arithmetic, local, level)), [true, false], "{level}");
+    }
+    // Loads for each lane gain nothing from longer vectors, and the clock would slow.
+    let lookups = "int at = i; for (int n = 0; n < b[0]; n++) at = b[b[at]]; a[i] = at;";
+    assert_eq!(["skylake-avx512", "znver5"].map(|level| is_in_halves(lookups, "", level)), [true, false]);
 }

@@ -135,7 +135,7 @@ fn execution(name: u32) -> Option<Info> {
 #[expect(non_upper_case_globals, reason = "the specification names the queries")]
 fn arithmetic(name: u32) -> Option<Info> {
     let target = environment().settings.options.target;
-    let lanes = |bytes: u32| (target.vector_bytes / bytes).into();
+    let lanes = |bytes: u32| (target.vector_bytes / bytes).min(16).into();
     let fused = if target.has_fma() { CL_FP_FMA } else { 0 };
     Some(match name {
         CL_DEVICE_SINGLE_FP_CONFIG => {

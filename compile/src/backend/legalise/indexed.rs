@@ -25,10 +25,11 @@ impl Emitter {
         records.indices.iter().all(|&indices| self.node(indices).op.is_constant())
     }
 
-    /// The instructions that access records of this size, if the processor's own are the best way.
-    fn shares(&mut self, size: usize, records: &Records, mask: Option<&Mask>, fast: Operation) -> Option<Vec<Share>> {
-        let pays = mask.is_some() || (self.target.has(fast) && !self.has_constant_indices(records));
-        if !self.has_mask_registers() || !matches!(size, 4 | 8) || !pays {
+    /// The instructions that access records of this size, if there are any.
+    fn shares(&mut self, size: usize, records: &Records, mask: Option<&Mask>) -> Option<Vec<Share>> {
+        // Each lane's address would be a constant offset, with no index to move out of a vector.
+        let is_simple = mask.is_none() && self.has_constant_indices(records);
+        if !self.has_mask_registers() || !matches!(size, 4 | 8) || is_simple {
             return None;
         }
         let (mut index_ty, mut indices, mut scale) = (records.index_ty, records.indices.clone(), records.scale);
@@ -61,7 +62,7 @@ impl Emitter {
     }
 
     pub fn native_gather(&mut self, size: usize, records: &Records, mask: Option<&Mask>) -> Option<Data> {
-        let shares = self.shares(size, records, mask, Operation::FastGather)?;
+        let shares = self.target.has(Operation::FastGather).then(|| self.shares(size, records, mask))??;
         let bytes = shares.into_iter().flat_map(|Share { indexed, ty, args }| {
             bytes_of(self.push(Op::Gather(indexed), ty, &args), size * usize::from(indexed.indices.lanes))
         });
@@ -71,7 +72,9 @@ impl Emitter {
     /// Returns whether it has stored the records.
     pub fn native_scatter(&mut self, ty: Type, records: &Records, value: &Data, mask: Option<&Mask>) -> bool {
         let size = ty.bytes() as usize / usize::from(records.index_ty.lanes);
-        let Some(shares) = self.shares(size, records, mask, Operation::FastScatter) else { return false };
+        // The other way to skip lanes is a loop, whose end is mispredicted.
+        let pays = mask.is_some() || self.target.has(Operation::FastScatter);
+        let Some(shares) = pays.then(|| self.shares(size, records, mask)).flatten() else { return false };
         let bytes = self.bytes(ty, value);
         let values = bytes.chunks(size * usize::from(shares[0].indexed.indices.lanes));
         for (Share { indexed, ty, args: [base, indices, mask] }, value) in shares.into_iter().zip(values) {

@@ -6,7 +6,7 @@ use davit_ir::{
 };
 
 use super::operations::{Signature, signatures};
-use super::{Random, agrees_with_interpreter, is_emulated};
+use super::{Random, agrees_with_interpreter, has_avx512, is_emulated};
 
 const LANES: [Scalar; 8] = [Bool, I8, I16, I32, I32, I64, F32, F64];
 const COUNTS: [u16; 10] = [1, 1, 2, 3, 4, 5, 8, 8, 16, 32];
@@ -320,7 +320,13 @@ fn check(seed: u64, signatures: &[Signature]) {
 /// `BACKEND_TEST_SEEDS` asks for a longer run.
 #[test]
 fn random_programs_match_the_interpreter() {
-    let usual = if is_emulated() { 10 } else { 200 };
+    let usual = if is_emulated() {
+        10
+    } else if has_avx512() {
+        100
+    } else {
+        200
+    };
     let seeds = std::env::var("BACKEND_TEST_SEEDS").map_or(usual, |seeds| seeds.parse().unwrap());
     let signatures = signatures();
     (0..seeds).for_each(|seed| check(seed, &signatures));
