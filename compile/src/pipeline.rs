@@ -3,7 +3,7 @@
 use cranelift_entity::PrimaryMap;
 use davit_abi::Needs;
 use davit_ir::{Builder, Function, FunctionId, Kernel, Module, Op, ParamKind, Query, Type, abi};
-use davit_target::Target;
+use davit_target::{Backend, Target};
 
 use crate::analysis::alias::MemoryFacts;
 use crate::analysis::calls::reachable;
@@ -273,6 +273,9 @@ impl<'a> Compiler<'a> {
         }
         bind::run(&mut functions, self.kernel.params.iter().map(|param| param.kind), layout);
         for function in functions.values_mut() {
+            if self.options.target.backend == Backend::Wide {
+                opt::round_trips::run(function);
+            }
             opt::simplify(function);
             *function = opt::copier::compacted(function);
             opt::long_lived::run(function);

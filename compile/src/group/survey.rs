@@ -148,7 +148,9 @@ pub fn run(forms: &[Form], may_share_vectors: bool, setting: Setting) -> Costs {
             Err(reason) => setting.observer.why(&|| format!("not vectorised: {reason}")),
         }
         let least = costs.along.iter().flatten().map(|way| way.cost).fold(costs.alone.cost, f32::min);
-        if alone.scalar - alone.saved_in_loops + correction < MOST_FROM_PACKING * least {
+        // Packing is slow, so it is tried only where it could change the choice.
+        let unpacked = alone.scalar - alone.saved_in_loops + correction;
+        if unpacked < MOST_FROM_PACKING * least && (unpacked >= least || forms.len() > 1) {
             alone.pack(setting);
         }
         let cost = (alone.scalar - alone.saved_in_loops + correction).max(1.0);
@@ -214,6 +216,16 @@ fn measure(
     let shapes = kernel.shapes(axis, Some(&kernel.speculation(lanes, true)));
     let source = kernel.source(&shapes);
     let pressure = |width: u16| pressure::average(&source, width, setting.target);
+    let cost = |lanes: u16| {
+        pressure::slowdown(pressure(lanes), setting.target) * cost::together(&source, lanes, setting.target)
+            / f32::from(lanes)
+    };
+    // With half as many lanes a double takes one register, which may save more spills than it wastes.
+    let mut best = (lanes, cost(lanes));
+    if lanes > 2 && pressure(lanes) > setting.target.vector_registers as f32 {
+        best = std::cmp::min_by(best, (lanes / 2, cost(lanes / 2)), |a, b| a.1.total_cmp(&b.1));
+    }
+    let (lanes, cost) = best;
     let guessed = function.insts().filter(|&inst| shapes.is_guessed(inst));
     let period = guessed.filter_map(|inst| guards::period(function, inst)).min().unwrap_or(u64::MAX);
     let locality = Locality::new(&source, setting.target.cache);
@@ -226,8 +238,6 @@ fn measure(
             && pressure(width) <= setting.target.vector_registers as f32
     };
     let copies = [4, 2].into_iter().find(fits).unwrap_or(1);
-    let spills = pressure::slowdown(pressure(lanes), setting.target);
-    let cost = spills * cost::together(&source, lanes, setting.target) / f32::from(lanes);
     let across = u8::from(axis == 0);
     let is_across = |inst: Value| function[inst].op == Op::WorkItem(Query::GlobalId, across);
     let wants_columns = function.insts().any(is_across) && locality.is_reused(|| kernel.shapes(across, None));

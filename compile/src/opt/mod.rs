@@ -18,6 +18,7 @@ pub mod partial_unroll;
 pub mod provenance;
 pub mod read_only;
 pub mod rewrite;
+pub mod round_trips;
 pub mod rules;
 pub mod scalarise;
 pub mod simplify_cfg;

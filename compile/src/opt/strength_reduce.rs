@@ -43,7 +43,7 @@ pub fn run(function: &mut Function) {
         for &old in &distinct {
             let new = match distinct.len() {
                 ..=MAX_POINTERS => view.step(function, old, blocks, test, &mut counter),
-                ..=MAX_STREAMS => view.index(function, old, blocks, &mut counters),
+                count if count <= MAX_STREAMS => view.index(function, old, blocks, &mut counters),
                 _ => None,
             };
             stepped.extend(new.map(|new| (old, new)));

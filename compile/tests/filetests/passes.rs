@@ -64,6 +64,7 @@ fn run_opt(pass: &str, case: &Case) -> String {
         "partial_unroll" => case.rewrite(simplified(opt::partial_unroll::run)),
         "provenance" => case.rewrite(|it| opt::provenance::run(it, true, false)),
         "read_only" => case.rewrite(|it| opt::read_only::run(it, knowledge)),
+        "round_trips" => case.rewrite(simplified(opt::round_trips::run)),
         "scalarise" => case.rewrite(simplified(opt::scalarise::run)),
         "simplify_cfg" => case.rewrite(opt::simplify_cfg::run),
         "sink" => case.rewrite(|it| opt::sink::run(it, opt::sink::Reach::Anywhere)),

@@ -130,3 +130,24 @@ fn sparse_rows_of_any_lengths_keep_their_own_sums() {
         assert_eq!(out[..], start.windows(2).map(row).collect::<Vec<_>>());
     });
 }
+
+#[test]
+fn a_double_that_passes_through_an_int_is_that_int() {
+    at_every_level(|| {
+        let program = Program::build(
+            "kernel void k(global double *x, global int *whole) {
+                size_t i = get_global_id(0);
+                whole[i] = x[i];
+                x[i] = (int)x[i];
+            }",
+        );
+        let sizes = [0.0, 5e-324, 0.5, 1.0, 1.5, 1e9 + 0.75, 2147483647.5, 2147483648.0, 2147483648.5, 1e300, f64::NAN];
+        let given: Vec<f64> = sizes.into_iter().flat_map(|size| [size, -size]).collect();
+        let (mut actual, mut whole) = (given.clone(), vec![0; given.len()]);
+        program.run("k", given.len(), args![&mut actual, &mut whole]);
+        for ((given, actual), whole) in given.into_iter().zip(actual).zip(whole) {
+            assert_eq!(actual.to_bits(), f64::from(whole).to_bits(), "{given}");
+            assert!(given.abs() >= 2147483648.0 || given.is_nan() || whole == given as i32, "{given}");
+        }
+    });
+}

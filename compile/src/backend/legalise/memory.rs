@@ -37,15 +37,16 @@ pub fn pieces(bytes: usize, largest: usize) -> impl Iterator<Item = (usize, usiz
 }
 
 impl Emitter {
-    /// Moves the constant term of an `i64` that is to be shifted into `offset`.
-    fn peel(&self, reg: Reg, shift: u8, offset: &mut i32) -> Reg {
-        if let Some((rest, term)) = self.as_binary(reg, Add, I64)
-            && let Some(term) = self.as_constant(term, Type::I64)
-            && let sum = ((term << shift) as i64).wrapping_add((*offset).into())
-            && sum.unsigned_abs() < MAX_OFFSET
-        {
-            *offset = sum as i32;
-            return rest;
+    /// Moves the constant terms of an `i64` that is to be shifted into `offset`.
+    fn peel(&self, mut reg: Reg, shift: u8, offset: &mut i32) -> Reg {
+        for _ in 0..2 {
+            if let Some((rest, term)) = self.as_binary(reg, Add, I64)
+                && let Some(term) = self.as_constant(term, Type::I64)
+                && let sum = ((term << shift) as i64).wrapping_add((*offset).into())
+                && sum.unsigned_abs() < MAX_OFFSET
+            {
+                (reg, *offset) = (rest, sum as i32);
+            }
         }
         reg
     }

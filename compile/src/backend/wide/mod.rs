@@ -1,6 +1,7 @@
 //! The back end for processors with AVX2, FMA and BMI: selects instructions, allocates registers, and encodes.
 
 mod assemble;
+mod chains;
 mod checker;
 mod encode;
 mod evex;

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::encode::{Masking, Opcode, RAX};
+use super::chains::{self, Copies};
 use super::machine::{self, Address, Base, Block, Field, Immediate, Inst, Machine, WORD};
 use super::opcodes::{self, Alu};
 use super::{MASK, REGISTERS, masks};
@@ -69,6 +70,7 @@ pub struct Selector<'c> {
     loop_start: u32,
     /// With mask registers, how much of a constant's register to fill.
     widest: usize,
+    copies: Copies,
 }
 
 pub fn class(ty: Type) -> RegClass {
@@ -101,8 +103,10 @@ pub fn select(code: &Code, target: Target) -> Machine {
         first_inst: 0,
         loop_start: 0,
         widest: BLOCK_BYTES,
+        copies: Copies::default(),
     };
     let loop_ends = selector.survey();
+    selector.copies = chains::find(code, &selector.positions, &loop_ends);
     let mut loops: Vec<u32> = Vec::new();
     for (position, &label) in (0..).zip(&code.order) {
         loops.push(position);
@@ -172,6 +176,12 @@ impl<'c> Selector<'c> {
             } else {
                 Some(self.load(ty, (ty.bytes() as usize).max(1), Address::at(Base::Incoming, index * WORD)))
             };
+        }
+        for reg in self.copies.leaving.remove(&self.position).unwrap_or_default() {
+            if self.states[reg].remaining > 0 {
+                self.states[reg].remaining += 1;
+                self.states[reg].vreg = Some(self.copy_float(reg));
+            }
         }
         run.nodes.iter().for_each(|&reg| self.visit(reg));
         for &reg in run.nodes.iter().rev() {
@@ -625,7 +635,14 @@ impl<'c> Selector<'c> {
 
     fn exit(&mut self, exit: &Exit) -> (machine::Exit, Vec<VReg>) {
         let exit = match exit {
-            Exit::Jump(_, args) => return (machine::Exit::Jump, args.iter().map(|&arg| self.reg(arg)).collect()),
+            Exit::Jump(_, args) => {
+                let copied = self.copies.entering.remove(&self.position).unwrap_or_default();
+                let pass = |&arg: &Reg| match self.node(arg).op {
+                    Op::Param if copied.contains(&arg) => self.copy_float(arg),
+                    _ => self.reg(arg),
+                };
+                return (machine::Exit::Jump, args.iter().map(pass).collect());
+            }
             Exit::Branch(condition, _) => machine::Exit::Branch(self.flags(*condition)),
             Exit::Table(index, targets) => {
                 self.jump_through_table(*index, targets);
@@ -639,6 +656,12 @@ impl<'c> Selector<'c> {
             }
         };
         (exit, Vec::new())
+    }
+
+    fn copy_float(&mut self, reg: Reg) -> VReg {
+        let (bytes, value) = (self.node(reg).ty.bytes() as usize, self.reg(reg));
+        let opcode = opcodes::move_vector(bytes.max(BLOCK_BYTES), false);
+        self.compute(RegClass::Float, opcode, UNUSED, Arg::Use(value), Immediate::None)
     }
 
     /// A table's entries count from the table itself.

@@ -21,6 +21,7 @@ use self::carried::{Carried, Recurrences};
 use self::dependence::{Check, Dependences};
 use self::round::Round;
 use self::trips::Trips;
+use super::access::Spread;
 use super::shapes::{Shape, Shapes};
 use super::structure::Structure;
 use super::widen::Source;
@@ -128,18 +129,29 @@ impl Candidate {
             params.filter(|it| sums::is_settled(outer, &context.incoming, *it.0)).map(|it| *it.1).collect();
         body.rewrite(|function| sums::run(function, &settled));
         let memory = MemoryFacts { own_params: if body.has_distinct_objects { u32::MAX } else { 0 }, ..context.memory };
+        let (setting, most) = (Setting { memory, ..setting }, context.structure.trips[id].unwrap_or(u64::MAX));
+        let plain = Self::of_body(body.clone(), most, setting)?;
+        let frequency = cost::frequency(outer, context.structure, loops.all[id].header);
+        // These take as long either way.
+        let misses = frequency * target.costs.miss * plain.0.misses(target);
         // Records that are packed first need no transposing, and that form is also what the loop would otherwise get.
         let packed = body.packed(memory, target);
         let share = packed.as_ref().map_or(1.0, |packed| (packed.cost(target) / body.cost(target)).min(1.0));
         let scalar = share * cost::of_loop(outer, context.structure, &context.homes, id, target);
-        let frequency = cost::frequency(outer, context.structure, loops.all[id].header);
-        let most = context.structure.trips[id].unwrap_or(u64::MAX);
-        let forms = [body]
-            .into_iter()
-            .chain(packed)
-            .filter_map(|body| Self::of_body(body, most, Setting { memory, ..setting }));
+        let forms = [plain].into_iter().chain(packed.and_then(|body| Self::of_body(body, most, setting)));
         let (best, cost) = forms.min_by(|a, b| a.1.total_cmp(&b.1))?;
-        (frequency * cost < WORTHWHILE * scalar).then_some(Self { saving: scalar - frequency * cost, ..best })
+        let is_worthwhile = frequency * cost + misses < WORTHWHILE * (scalar + misses);
+        is_worthwhile.then_some(Self { saving: scalar - frequency * cost, ..best })
+    }
+
+    /// How many of a round's accesses have a stride so long that the cache cannot hold those of a few vectors.
+    fn misses(&self, target: Target) -> f32 {
+        let Round { function, structure, .. } = &self.round;
+        let outermost = structure.order.iter().filter(|&&block| structure.loops.depth(block) == 0);
+        let accesses =
+            outermost.flat_map(|&block| &function[block].insts).filter(|&&it| function[it].op.access().is_some());
+        let strides = accesses.filter_map(|&inst| Spread::stride_of(function, &self.shapes, inst));
+        strides.filter(|&stride| target.cache.accesses_held(stride) <= MAX_LANES.into()).count() as f32
     }
 
     /// Also gives the cost of each round. No more than `most` run together.
