@@ -15,12 +15,13 @@ pub struct Needs {
     pub has_frame_per_chunk: bool,
 }
 
-/// Receives a kernel's `printf` calls and traps.
+/// Receives a kernel's `printf` calls, traps and requests for services.
 pub trait Printer: Sync {
     /// # Safety
     /// `format` is a C string, and `arguments` has `count` records as [`davit_ir::abi::PrintArgument`] describes.
-    /// `count` may also have [`davit_ir::abi::PRINT_TRAP`], or be [`davit_ir::abi::PRINT_POLL`].
-    unsafe fn print(&self, format: *const u8, arguments: *const u8, count: u32) -> i32;
+    /// `count` may also have [`davit_ir::abi::PRINT_TRAP`], be [`davit_ir::abi::PRINT_POLL`], or name a
+    /// [`davit_ir::abi::Service`], whose record is then at `arguments`.
+    unsafe fn print(&self, format: *const u8, arguments: *const u8, count: u32) -> i64;
 
     /// What the launch's first trap said, if it has reached one.
     fn trap(&self) -> Option<&str> {
@@ -43,7 +44,7 @@ pub struct Group<'a> {
     pub constants: *const u8,
     /// Private memory starts where local memory ends. Each includes the address just past its last object.
     pub private: [*const u8; 2],
-    pub print: unsafe extern "C" fn(&Group, *const u8, *const u8, u32) -> i32,
+    pub print: unsafe extern "C" fn(&Group, *const u8, *const u8, u32) -> i64,
     pub printer: &'a dyn Printer,
 }
 

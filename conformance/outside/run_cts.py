@@ -59,7 +59,10 @@ SUITES = [
         "100 iterations, 128 work-items",
         "-internalIterations 100 -maxDeviceThreads 128",
     ),
-    Suite("spirv_new/test_spirv_new"),
+    *plain("spirv_new", "pipes", "device_execution"),
+    Suite("extensions/cl_khr_kernel_clock/test_cl_khr_kernel_clock"),
+    Suite("extensions/cl_khr_command_buffer/test_cl_khr_command_buffer"),
+    Suite("extensions/cl_khr_command_buffer/cl_khr_command_buffer_mutable_dispatch/test_cl_khr_mutable_dispatch"),
     *(Suite("allocations/test_allocations", mode, mode) for mode in ("single", "multiple")),
 ]
 

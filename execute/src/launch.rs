@@ -22,7 +22,7 @@ use crate::workspace::with_workspace;
 
 /// # Safety
 /// As for [`Printer::print`].
-unsafe extern "C" fn print(group: &Group, format: *const u8, arguments: *const u8, count: u32) -> i32 {
+unsafe extern "C" fn print(group: &Group, format: *const u8, arguments: *const u8, count: u32) -> i64 {
     // SAFETY: the caller's promise is the one that `print` needs.
     let print = std::panic::AssertUnwindSafe(|| unsafe { group.printer.print(format, arguments, count) });
     std::panic::catch_unwind(print).unwrap_or(-1)

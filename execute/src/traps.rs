@@ -49,7 +49,7 @@ impl<'a> Exit<'a> {
 }
 
 impl Printer for Exit<'_> {
-    unsafe fn print(&self, format: *const u8, arguments: *const u8, count: u32) -> i32 {
+    unsafe fn print(&self, format: *const u8, arguments: *const u8, count: u32) -> i64 {
         // SAFETY: the caller makes the same promise.
         let result = unsafe { self.printer.print(format, arguments, count) };
         if self.printer.trap().is_some() {

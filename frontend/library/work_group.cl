@@ -10,7 +10,7 @@ local void *__running_total(uint sub_group) {
 }
 
 // Gives what `x` comes to with the earlier sub-groups' total, and hands on what `total` comes to.
-//@ F=add,min,max T=numbers
+//@ F/T=combinations
 $T __carry_$F($T x, $T total) {
     uint id = get_sub_group_id();
     if (id != 0) {
@@ -24,7 +24,7 @@ $T __carry_$F($T x, $T total) {
 }
 
 // Combines the totals of every lane in every place. The argument only picks the type.
-//@ F=add,min,max T=numbers
+//@ F/T=combinations
 $T __gather_totals_$F($T unused) {
     uint width = get_max_sub_group_size(), lane = get_sub_group_local_id();
     if (__local_size() >= 4 * width && __local_size() % width == 0) {
@@ -40,7 +40,7 @@ $T __gather_totals_$F($T unused) {
 
 // Each lane of each place keeps its own total, so that a sub-group need not wait for the one just before it. The last
 // sub-group combines them. By the time it does so again, all have read the result, so one barrier is enough.
-//@ F=add,min,max T=numbers
+//@ F/T=combinations
 $T work_group_reduce_$F($T x) {
     local $T __reduced;
     uint id = get_sub_group_id();
@@ -54,13 +54,13 @@ $T work_group_reduce_$F($T x) {
     return __reduced;
 }
 
-//@ F=add,min,max T=numbers
+//@ F/T=combinations
 $T work_group_scan_inclusive_$F($T x) {
     x = sub_group_scan_inclusive_$F(x);
     return __carry_$F(x, sub_group_broadcast(x, popcount(__ballot(1)) - 1));
 }
 
-//@ F=add,min,max T=numbers
+//@ F/T=combinations
 $T work_group_scan_exclusive_$F($T x) {
     $T before = sub_group_scan_exclusive_$F(x);
     return __carry_$F(before, sub_group_broadcast(__combine_$F(before, x), popcount(__ballot(1)) - 1));

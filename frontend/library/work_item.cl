@@ -32,3 +32,14 @@ void $F(uint flags) {
         __ir_fence();
     }
 }
+
+// One clock serves every scope: the host's, in nanoseconds.
+//@ S=device,work_group,sub_group
+ulong clock_read_$S(void) {
+    return __ir_clock();
+}
+
+//@ S=device,work_group,sub_group
+uint2 clock_read_hilo_$S(void) {
+    return as_uint2(__ir_clock());
+}

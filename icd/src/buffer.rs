@@ -44,6 +44,22 @@ entry_points!(
         buffer.sub_buffer(flags, region.origin, region.size)
     }
 
+    #[constructor]
+    fn clCreatePipe(
+        context: Handle<Context>,
+        flags: u64,
+        packet_size: u32,
+        packets: u32,
+        properties: Properties,
+    ) -> Result<Arc<Memory>> {
+        Memory::pipe(&*context.get()?, properties.list(), flags, packet_size, packets)
+    }
+
+    #[query]
+    fn clGetPipeInfo(pipe: Handle<Memory>, name: u32) -> Result<Info> {
+        pipe.get()?.pipe_info(name)
+    }
+
     #[query]
     fn clGetMemObjectInfo(memory: Handle<Memory>, name: u32) -> Result<Info> {
         memory.get()?.info(name)
@@ -58,55 +74,6 @@ entry_points!(
         let (object, callback) = (memory.get()?, required(callback)?);
         object.on_destruction(move || callback(memory, data));
         Ok(())
-    }
-
-    #[command]
-    fn clEnqueueCopyBuffer(
-        queue: &Arc<Queue>,
-        order: Order,
-        source: Handle<Memory>,
-        target: Handle<Memory>,
-        source_offset: usize,
-        target_offset: usize,
-        size: usize,
-    ) -> Enqueued {
-        queue.enqueue(
-            queue.copy_buffer((&*source.get()?, source_offset), (&*target.get()?, target_offset), size)?,
-            order,
-        )
-    }
-
-    #[command]
-    fn clEnqueueCopyBufferRect(
-        queue: &Arc<Queue>,
-        order: Order,
-        source: Handle<Memory>,
-        target: Handle<Memory>,
-        source_origin: Triple,
-        target_origin: Triple,
-        region: Triple,
-        source_row: usize,
-        source_slice: usize,
-        target_row: usize,
-        target_slice: usize,
-    ) -> Enqueued {
-        let source = (&*source.get()?, rectangle(source_origin, source_row, source_slice)?);
-        let target = (&*target.get()?, rectangle(target_origin, target_row, target_slice)?);
-        queue.enqueue(queue.copy_rectangle(source, target, region.required("region")?)?, order)
-    }
-
-    #[command]
-    fn clEnqueueFillBuffer(
-        queue: &Arc<Queue>,
-        order: Order,
-        buffer: Handle<Memory>,
-        pattern: In<u8>,
-        pattern_size: usize,
-        offset: usize,
-        size: usize,
-    ) -> Enqueued {
-        // SAFETY: the API's contract.
-        queue.enqueue(queue.fill_buffer(&*buffer.get()?, unsafe { pattern.slice(pattern_size) }, offset, size)?, order)
     }
 
     #[mapping]
@@ -137,6 +104,48 @@ entry_points!(
     ) -> Enqueued {
         // SAFETY: the API's contract.
         queue.migrate(&unsafe { objects.objects(count, "mem_objects") }?, flags, order)
+    }
+);
+
+recordable!(
+    fn clEnqueueCopyBuffer / clCommandCopyBufferKHR(
+        queue,
+        source: Handle<Memory>,
+        target: Handle<Memory>,
+        source_offset: usize,
+        target_offset: usize,
+        size: usize,
+    ) {
+        queue.copy_buffer((&*source.get()?, source_offset), (&*target.get()?, target_offset), size)
+    }
+
+    fn clEnqueueCopyBufferRect / clCommandCopyBufferRectKHR(
+        queue,
+        source: Handle<Memory>,
+        target: Handle<Memory>,
+        source_origin: Triple,
+        target_origin: Triple,
+        region: Triple,
+        source_row: usize,
+        source_slice: usize,
+        target_row: usize,
+        target_slice: usize,
+    ) {
+        let source = (&*source.get()?, rectangle(source_origin, source_row, source_slice)?);
+        let target = (&*target.get()?, rectangle(target_origin, target_row, target_slice)?);
+        queue.copy_rectangle(source, target, region.required("region")?)
+    }
+
+    fn clEnqueueFillBuffer / clCommandFillBufferKHR(
+        queue,
+        buffer: Handle<Memory>,
+        pattern: In<u8>,
+        pattern_size: usize,
+        offset: usize,
+        size: usize,
+    ) {
+        // SAFETY: the API's contract.
+        queue.fill_buffer(&*buffer.get()?, unsafe { pattern.slice(pattern_size) }, offset, size)
     }
 );
 

@@ -39,13 +39,14 @@ table! {
         clReleaseContext;
     queue: clCreateCommandQueue clCreateCommandQueueWithProperties clGetCommandQueueInfo clSetCommandQueueProperty
         clFlush clFinish clEnqueueMarkerWithWaitList clEnqueueBarrierWithWaitList clEnqueueMarker clEnqueueBarrier
-        clEnqueueWaitForEvents clRetainCommandQueue clReleaseCommandQueue;
+        clEnqueueWaitForEvents clRetainCommandQueue clReleaseCommandQueue clSetDefaultDeviceCommandQueue;
     event: clWaitForEvents clCreateUserEvent clSetUserEventStatus clSetEventCallback clGetEventInfo
         clGetEventProfilingInfo clRetainEvent clReleaseEvent;
     buffer: clCreateBuffer clCreateBufferWithProperties clCreateSubBuffer clGetMemObjectInfo
         clSetMemObjectDestructorCallback clEnqueueCopyBuffer clEnqueueCopyBufferRect clEnqueueFillBuffer
         clEnqueueMapBuffer clEnqueueUnmapMemObject clEnqueueMigrateMemObjects clRetainMemObject clReleaseMemObject
-        clEnqueueReadBuffer clEnqueueReadBufferRect clEnqueueWriteBuffer clEnqueueWriteBufferRect;
+        clEnqueueReadBuffer clEnqueueReadBufferRect clEnqueueWriteBuffer clEnqueueWriteBufferRect
+        clCreatePipe clGetPipeInfo;
     image: clCreateImage clCreateImageWithProperties clCreateImage2D clCreateImage3D clGetSupportedImageFormats
         clGetImageInfo clEnqueueCopyImage clEnqueueCopyImageToBuffer clEnqueueCopyBufferToImage clEnqueueFillImage
         clEnqueueMapImage clEnqueueReadImage clEnqueueWriteImage;
@@ -58,9 +59,8 @@ table! {
         clReleaseKernel clGetKernelSubGroupInfo clGetKernelSuggestedLocalWorkSize;
     shared: clSVMAlloc clSVMFree clEnqueueSVMFree clEnqueueSVMMemcpy clEnqueueSVMMemFill clEnqueueSVMMap
         clEnqueueSVMUnmap clEnqueueSVMMigrateMem clSetKernelArgSVMPointer clSetKernelExecInfo;
-    unsupported: clCreateProgramWithBuiltInKernels clGetPipeInfo clSetDefaultDeviceCommandQueue
-        clSetProgramReleaseCallback
-        clGetGLObjectInfo clGetGLTextureInfo clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects clCreatePipe
+    unsupported: clCreateProgramWithBuiltInKernels clSetProgramReleaseCallback
+        clGetGLObjectInfo clGetGLTextureInfo clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects
         clCreateEventFromGLsyncKHR clCreateFromGLBuffer clCreateFromD3D10Texture2DKHR
         clCreateFromGLTexture;
 

@@ -81,6 +81,43 @@ macro_rules! entry_point {
     };
 }
 
+/// Defines an entry point that records what its body gives in a command buffer: a command, or `None` for a barrier.
+macro_rules! recorded {
+    ($name:ident($queue:ident $(, $rest:ident: $type:ty)* $(,)?) $body:block) => {
+        entry_point! {
+            call [] $name (
+                buffer: Handle<CommandBuffer>,
+                queue: Handle<Queue>,
+                properties: Properties,
+                $($rest: $type,)*
+                count: u32,
+                list: In<u32>,
+                point: Out<u32>,
+                handle: Out<Handle<Dispatch>>,
+            ) Result<()> {
+                let buffer = buffer.get()?;
+                // SAFETY: the API's contract.
+                let placement = unsafe { $crate::command_buffer::placement(queue, &properties, count, &list) }?;
+                ensure!(handle.is_null(), CL_INVALID_VALUE, "mutable_handle is not null");
+                buffer.record(placement, |$queue| $body).map(|made| point.set(made))
+            }
+        }
+    };
+}
+
+/// Defines the two entry points of a command that can be enqueued or recorded. The body gives the command.
+macro_rules! recordable {
+    ($(fn $enqueue:ident / $record:ident($queue:ident $(, $rest:ident: $type:ty)* $(,)?) $body:block)*) => {$(
+        entry_point! {
+            command [] $enqueue (queue: &Arc<Queue>, order: Order $(, $rest: $type)*) Enqueued {
+                let make = |$queue: &Queue| -> Result<Command> { $body };
+                queue.enqueue(make(queue)?, order)
+            }
+        }
+        recorded!($record($queue $(, $rest: $type)*) { Ok(Some({ $body }?)) });
+    )*};
+}
+
 /// Defines the two entry points that count an object's references.
 macro_rules! reference_counting {
     ($type:ty, $retain:ident, $release:ident) => {

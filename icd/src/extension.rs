@@ -2,19 +2,37 @@
 
 use crate::platform::clIcdGetPlatformIDsKHR;
 use crate::prelude::*;
-use crate::{device, kernel, program, shared};
+use crate::{buffer, command_buffer, device, image, kernel, program, shared, unified};
+
+/// Takes the functions of each module that have their own name.
+macro_rules! by_name {
+    ($($module:ident: $($name:ident)+;)*) => {
+        [$($((stringify!($name), $module::$name as *const ()),)+)*]
+    };
+}
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clGetExtensionFunctionAddress(name: Text) -> *const () {
-    match name.bytes() {
-        Some(b"clIcdGetPlatformIDsKHR") => clIcdGetPlatformIDsKHR as _,
-        Some(b"clCreateSubDevicesEXT") => device::clCreateSubDevices as _,
-        Some(b"clRetainDeviceEXT") => device::clRetainDevice as _,
-        Some(b"clReleaseDeviceEXT") => device::clReleaseDevice as _,
-        Some(b"clGetKernelSuggestedLocalWorkSizeKHR") => kernel::clGetKernelSuggestedLocalWorkSize as _,
-        Some(b"clSetKernelArgDevicePointerEXT") => shared::clSetKernelArgDevicePointerEXT as _,
-        Some(b"clCreateProgramWithILKHR") => program::clCreateProgramWithIL as _,
-        _ => std::ptr::null(),
+    let own = by_name! {
+        buffer: clCommandCopyBufferKHR clCommandCopyBufferRectKHR clCommandFillBufferKHR;
+        image: clCommandCopyImageKHR clCommandCopyImageToBufferKHR clCommandCopyBufferToImageKHR clCommandFillImageKHR;
+        shared: clSetKernelArgDevicePointerEXT clCommandSVMMemcpyKHR clCommandSVMMemFillKHR;
+        command_buffer: clCreateCommandBufferKHR clRetainCommandBufferKHR clReleaseCommandBufferKHR
+            clFinalizeCommandBufferKHR clEnqueueCommandBufferKHR clCommandBarrierWithWaitListKHR clCommandNDRangeKernelKHR
+            clUpdateMutableCommandsKHR clGetCommandBufferInfoKHR clGetMutableCommandInfoKHR;
+        unified: clHostMemAllocINTEL clDeviceMemAllocINTEL clSharedMemAllocINTEL clMemFreeINTEL clMemBlockingFreeINTEL
+            clGetMemAllocInfoINTEL clSetKernelArgMemPointerINTEL clEnqueueMemFillINTEL clEnqueueMemsetINTEL
+            clEnqueueMemcpyINTEL clEnqueueMigrateMemINTEL clEnqueueMemAdviseINTEL;
+    };
+    match name.bytes().unwrap_or_default() {
+        b"clIcdGetPlatformIDsKHR" => clIcdGetPlatformIDsKHR as _,
+        b"clCreateSubDevicesEXT" => device::clCreateSubDevices as _,
+        b"clRetainDeviceEXT" => device::clRetainDevice as _,
+        b"clReleaseDeviceEXT" => device::clReleaseDevice as _,
+        b"clGetKernelSuggestedLocalWorkSizeKHR" => kernel::clGetKernelSuggestedLocalWorkSize as _,
+        b"clCreateProgramWithILKHR" => program::clCreateProgramWithIL as _,
+        b"clGetKernelSubGroupInfoKHR" => kernel::clGetKernelSubGroupInfo as _,
+        name => own.iter().find(|it| it.0.as_bytes() == name).map_or(std::ptr::null(), |it| it.1),
     }
 }
 

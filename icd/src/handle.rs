@@ -36,13 +36,18 @@ impl<T> Handle<T> {
 }
 
 impl<T: Object> Handle<T> {
-    /// Gives the application its first reference to an object.
+    /// Gives the application a reference to an object.
     pub fn new(object: Arc<T>) -> Self {
-        let header = object.header();
-        header.dispatch.store(dispatch::table(), Relaxed);
-        header.tag.store(T::TAG, Relaxed);
-        header.references.store(1, Relaxed);
+        Self::lend(&object);
+        object.header().references.fetch_add(1, Relaxed);
         Self(Arc::into_raw(object))
+    }
+
+    /// A handle that is valid while something else keeps the object.
+    pub fn lend(object: &Arc<T>) -> Self {
+        object.header().dispatch.store(dispatch::table(), Relaxed);
+        object.header().tag.store(T::TAG, Relaxed);
+        Self::of(object)
     }
 
     /// The handle that the application already has for an object.
@@ -113,5 +118,6 @@ impl<T> Subject for Handle<T> {
             .or_else(|| through(self.cast(), Program::context))
             .or_else(|| through(self.cast(), Kernel::context))
             .or_else(|| through(self.cast(), Event::context))
+            .or_else(|| through(self.cast(), CommandBuffer::context))
     }
 }

@@ -141,65 +141,6 @@ entry_points!(
         image.get()?.image_info(name)
     }
 
-    #[command]
-    fn clEnqueueCopyImage(
-        queue: &Arc<Queue>,
-        order: Order,
-        source: Handle<Memory>,
-        target: Handle<Memory>,
-        source_origin: Triple,
-        target_origin: Triple,
-        region: Triple,
-    ) -> Enqueued {
-        let source = (&*source.get()?, source_origin.required("src_origin")?);
-        let target = (&*target.get()?, target_origin.required("dst_origin")?);
-        queue.enqueue(queue.copy_image(source, target, region.required("region")?)?, order)
-    }
-
-    #[command]
-    fn clEnqueueCopyImageToBuffer(
-        queue: &Arc<Queue>,
-        order: Order,
-        image: Handle<Memory>,
-        buffer: Handle<Memory>,
-        origin: Triple,
-        region: Triple,
-        offset: usize,
-    ) -> Enqueued {
-        let source = (&*image.get()?, origin.required("src_origin")?);
-        queue.enqueue(queue.copy_image_to_buffer(source, (&*buffer.get()?, offset), region.required("region")?)?, order)
-    }
-
-    #[command]
-    fn clEnqueueCopyBufferToImage(
-        queue: &Arc<Queue>,
-        order: Order,
-        buffer: Handle<Memory>,
-        image: Handle<Memory>,
-        offset: usize,
-        origin: Triple,
-        region: Triple,
-    ) -> Enqueued {
-        let target = (&*image.get()?, origin.required("dst_origin")?);
-        queue.enqueue(queue.copy_buffer_to_image((&*buffer.get()?, offset), target, region.required("region")?)?, order)
-    }
-
-    #[command]
-    fn clEnqueueFillImage(
-        queue: &Arc<Queue>,
-        order: Order,
-        image: Handle<Memory>,
-        colour: In<[u8; 4]>,
-        origin: Triple,
-        region: Triple,
-    ) -> Enqueued {
-        let target = (&*image.get()?, origin.required("origin")?);
-        ensure!(!colour.is_null(), CL_INVALID_VALUE, "fill_color is null");
-        // SAFETY: the API's contract.
-        let colour = unsafe { colour.slice(target.0.colour_components()) };
-        queue.enqueue(queue.fill_image(target, colour, region.required("region")?)?, order)
-    }
-
     #[mapping]
     fn clEnqueueMapImage(
         queue: &Arc<Queue>,
@@ -219,6 +160,59 @@ entry_points!(
         row_pitch.set(mapping.pitches[0]);
         slice_pitch.set(mapping.pitches[1]);
         Ok((mapping.address, mapping.event))
+    }
+);
+
+recordable!(
+    fn clEnqueueCopyImage / clCommandCopyImageKHR(
+        queue,
+        source: Handle<Memory>,
+        target: Handle<Memory>,
+        source_origin: Triple,
+        target_origin: Triple,
+        region: Triple,
+    ) {
+        let source = (&*source.get()?, source_origin.required("src_origin")?);
+        let target = (&*target.get()?, target_origin.required("dst_origin")?);
+        queue.copy_image(source, target, region.required("region")?)
+    }
+
+    fn clEnqueueCopyImageToBuffer / clCommandCopyImageToBufferKHR(
+        queue,
+        image: Handle<Memory>,
+        buffer: Handle<Memory>,
+        origin: Triple,
+        region: Triple,
+        offset: usize,
+    ) {
+        let source = (&*image.get()?, origin.required("src_origin")?);
+        queue.copy_image_to_buffer(source, (&*buffer.get()?, offset), region.required("region")?)
+    }
+
+    fn clEnqueueCopyBufferToImage / clCommandCopyBufferToImageKHR(
+        queue,
+        buffer: Handle<Memory>,
+        image: Handle<Memory>,
+        offset: usize,
+        origin: Triple,
+        region: Triple,
+    ) {
+        let target = (&*image.get()?, origin.required("dst_origin")?);
+        queue.copy_buffer_to_image((&*buffer.get()?, offset), target, region.required("region")?)
+    }
+
+    fn clEnqueueFillImage / clCommandFillImageKHR(
+        queue,
+        image: Handle<Memory>,
+        colour: In<[u8; 4]>,
+        origin: Triple,
+        region: Triple,
+    ) {
+        let target = (&*image.get()?, origin.required("origin")?);
+        ensure!(!colour.is_null(), CL_INVALID_VALUE, "fill_color is null");
+        // SAFETY: the API's contract.
+        let colour = unsafe { colour.slice(target.0.colour_components()) };
+        queue.fill_image(target, colour, region.required("region")?)
     }
 );
 

@@ -15,7 +15,7 @@ unsafe fn read_handle<T>(kernel: &Kernel, index: usize, size: usize, value: In<u
 
 /// # Safety
 /// `value` is null or has `size` bytes.
-unsafe fn set_argument(kernel: &Kernel, index: usize, size: usize, value: In<u8>) -> Result<()> {
+pub unsafe fn set_argument(kernel: &Kernel, index: usize, size: usize, value: In<u8>) -> Result<()> {
     let refuse = |code, why| error!(code, "arg_value for {} {why}", kernel.describe(index));
     // SAFETY: as the caller promises.
     unsafe {
@@ -28,6 +28,10 @@ unsafe fn set_argument(kernel: &Kernel, index: usize, size: usize, value: In<u8>
                 let handle = read_handle(kernel, index, size, value)?;
                 kernel.set_sampler(index, &*handle.ok_or_else(|| refuse(CL_INVALID_SAMPLER, "is null"))?.get()?)
             }
+            Expected::Queue => {
+                let queue = read_handle::<Queue>(kernel, index, size, value)?.and_then(|handle| handle.get().ok());
+                kernel.set_queue(index, &*queue.ok_or_else(|| refuse(CL_INVALID_DEVICE_QUEUE, "is not a queue"))?)
+            }
             Expected::Memory => {
                 let handle = read_handle(kernel, index, size, value)?.filter(|handle| !handle.is_null());
                 let memory = handle.map(Handle::get).transpose();
@@ -39,7 +43,7 @@ unsafe fn set_argument(kernel: &Kernel, index: usize, size: usize, value: In<u8>
 
 /// # Safety
 /// `sizes` is null or has an element for each dimension.
-unsafe fn read_sizes(sizes: In<u64>, dimensions: u32, unused: u64) -> Option<[u64; 3]> {
+pub unsafe fn read_sizes(sizes: In<u64>, dimensions: u32, unused: u64) -> Option<[u64; 3]> {
     // SAFETY: as the caller promises.
     let given = unsafe { sizes.slice(dimensions as usize) };
     (!sizes.is_null()).then(|| std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(unused)))
@@ -49,7 +53,7 @@ unsafe fn read_sizes(sizes: In<u64>, dimensions: u32, unused: u64) -> Option<[u6
 ///
 /// # Safety
 /// As for [`read_sizes`].
-unsafe fn read_range(dimensions: u32, offset: In<u64>, global: In<u64>) -> Result<NdRange> {
+pub unsafe fn read_range(dimensions: u32, offset: In<u64>, global: In<u64>) -> Result<NdRange> {
     ensure!((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION, "work_dim {dimensions} is not 1, 2 or 3");
     // SAFETY: as the caller promises.
     let (offset, global) = unsafe { (read_sizes(offset, dimensions, 0), read_sizes(global, dimensions, 1)) };

@@ -11,6 +11,7 @@ mod entry;
 
 mod allocator;
 mod buffer;
+mod command_buffer;
 mod context;
 mod device;
 mod dispatch;
@@ -25,6 +26,7 @@ mod program;
 mod queue;
 mod sampler;
 mod shared;
+mod unified;
 mod unsupported;
 
 /// What every module of entry points uses.

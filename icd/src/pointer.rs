@@ -39,6 +39,10 @@ impl<T: Copy> In<T> {
         self.0.is_null()
     }
 
+    pub fn address(self) -> usize {
+        self.0 as usize
+    }
+
     pub fn get(self) -> Option<T> {
         // SAFETY: it is not null. Callers do not always align what they pass as `void *`.
         (!self.is_null()).then(|| unsafe { self.0.read_unaligned() })

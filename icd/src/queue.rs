@@ -19,6 +19,15 @@ entry_points!(
         Queue::with_properties(&*context.get()?, &*device.get()?, properties.list())
     }
 
+    #[call]
+    fn clSetDefaultDeviceCommandQueue(
+        context: Handle<Context>,
+        device: Handle<Device>,
+        queue: Handle<Queue>,
+    ) -> Result<()> {
+        context.get()?.set_default_queue(&*device.get()?, &*queue.get()?)
+    }
+
     #[query]
     fn clGetCommandQueueInfo(queue: Handle<Queue>, name: u32) -> Result<Info> {
         queue.get()?.info(name)
@@ -32,7 +41,7 @@ entry_points!(
     #[call]
     fn clFlush(queue: Handle<Queue>) -> Result<()> {
         // Commands are submitted as they are enqueued.
-        queue.get().map(drop)
+        queue.get()?.check_host_queue()
     }
 
     #[call]

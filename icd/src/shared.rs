@@ -43,20 +43,9 @@ entry_points!(
         size: usize,
     ) -> Enqueued {
         // SAFETY: the API's contract.
-        unsafe { queue.enqueue(queue.copy_shared(to, from, size)?, blocking_if(blocking, order)) }
-    }
-
-    #[command]
-    fn clEnqueueSVMMemFill(
-        queue: &Arc<Queue>,
-        order: Order,
-        address: usize,
-        pattern: In<u8>,
-        pattern_size: usize,
-        size: usize,
-    ) -> Enqueued {
-        // SAFETY: the API's contract.
-        unsafe { queue.enqueue(queue.fill_shared(address, pattern.slice(pattern_size), size)?, order) }
+        unsafe {
+            queue.enqueue(queue.copy_shared(CL_COMMAND_SVM_MEMCPY, to, from, size)?, blocking_if(blocking, order))
+        }
     }
 
     #[command]
@@ -102,25 +91,61 @@ entry_points!(
 
     #[call]
     fn clSetKernelExecInfo(kernel: Handle<Kernel>, name: u32, size: usize, value: In<u8>) -> Result<()> {
-        let kernel = kernel.get()?;
-        let kind = match name {
-            CL_KERNEL_EXEC_INFO_SVM_PTRS => Some(PointerKind::Shared),
-            CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => Some(PointerKind::Device),
-            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => None,
-            _ => return Err(error!(CL_INVALID_VALUE, "param_name {name:#x} is not a kind of execution information")),
-        };
-        let fits = if kind.is_some() { size.is_multiple_of(size_of::<usize>()) } else { size == size_of::<cl_bool>() };
-        ensure!(fits, CL_INVALID_VALUE, "param_value_size {size} does not suit param_name {name:#x}");
-        ensure!(size == 0 || !value.is_null(), CL_INVALID_VALUE, "param_value is null, but its size is {size}");
-        let Some(kind) = kind else {
-            kernel.expect_system_pointers();
-            return Ok(());
-        };
-        let mut addresses = Vec::new();
-        addresses.try_reserve(size / size_of::<usize>()).map_err(|error| error!(CL_OUT_OF_HOST_MEMORY, "{error}"))?;
         // SAFETY: the API's contract.
-        addresses.extend(unsafe { value.slice(size) }.as_chunks().0.iter().copied().map(usize::from_ne_bytes));
-        kernel.set_indirect_pointers(kind, addresses);
-        Ok(())
+        unsafe { set_execution_info(&*kernel.get()?, name, size, value) }
     }
 );
+
+recordable!(
+    fn clEnqueueSVMMemFill / clCommandSVMMemFillKHR(
+        queue,
+        address: usize,
+        pattern: In<u8>,
+        pattern_size: usize,
+        size: usize,
+    ) {
+        // SAFETY: the API's contract.
+        unsafe { queue.fill_shared(CL_COMMAND_SVM_MEMFILL, address, pattern.slice(pattern_size), size) }
+    }
+);
+
+recorded!(clCommandSVMMemcpyKHR(queue, to: usize, from: usize, size: usize) {
+    // SAFETY: the API's contract.
+    unsafe { queue.copy_shared(CL_COMMAND_SVM_MEMCPY, to, from, size) }.map(Some)
+});
+
+/// # Safety
+/// `value` is null or has `size` bytes.
+pub unsafe fn set_execution_info(kernel: &Kernel, name: u32, size: usize, value: In<u8>) -> Result<()> {
+    let reached = match name {
+        CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => Some(UnifiedKind::Host),
+        CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => Some(UnifiedKind::Device),
+        CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => Some(UnifiedKind::Shared),
+        _ => None,
+    };
+    let kind = match name {
+        CL_KERNEL_EXEC_INFO_SVM_PTRS => Some(PointerKind::Shared),
+        CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => Some(PointerKind::Device),
+        CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => Some(PointerKind::Unified),
+        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => None,
+        _ if reached.is_some() => None,
+        _ => return Err(error!(CL_INVALID_VALUE, "param_name {name:#x} is not a kind of execution information")),
+    };
+    let fits = if kind.is_some() { size.is_multiple_of(size_of::<usize>()) } else { size == size_of::<cl_bool>() };
+    ensure!(fits, CL_INVALID_VALUE, "param_value_size {size} does not suit param_name {name:#x}");
+    ensure!(size == 0 || !value.is_null(), CL_INVALID_VALUE, "param_value is null, but its size is {size}");
+    // SAFETY: as the caller promises.
+    let value = unsafe { value.slice(size) };
+    let Some(kind) = kind else {
+        match reached {
+            Some(kind) => kernel.set_indirect_access(kind, value.iter().any(|&byte| byte != 0)),
+            None => kernel.expect_system_pointers(),
+        }
+        return Ok(());
+    };
+    let mut addresses = Vec::new();
+    addresses.try_reserve(size / size_of::<usize>()).map_err(|error| error!(CL_OUT_OF_HOST_MEMORY, "{error}"))?;
+    addresses.extend(value.as_chunks().0.iter().copied().map(usize::from_ne_bytes));
+    kernel.set_indirect_pointers(kind, addresses);
+    Ok(())
+}

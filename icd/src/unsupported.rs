@@ -28,8 +28,6 @@ macro_rules! refused_constructors {
 }
 
 refusals! {
-    "pipes": clGetPipeInfo(Memory) CL_INVALID_MEM_OBJECT;
-    "on-device queues": clSetDefaultDeviceCommandQueue(Context) CL_INVALID_OPERATION;
     "program clean-up kernels": clSetProgramReleaseCallback(Program) CL_INVALID_OPERATION;
     "OpenGL sharing":
         clGetGLObjectInfo(Memory) CL_INVALID_GL_OBJECT,
@@ -39,7 +37,6 @@ refusals! {
 }
 
 refused_constructors! {
-    "pipes": clCreatePipe(flags, packet_size, packets, properties) CL_INVALID_OPERATION;
     "sharing with graphics APIs":
         clCreateEventFromGLsyncKHR(sync) CL_INVALID_CONTEXT,
         clCreateFromGLBuffer(flags, buffer) CL_INVALID_CONTEXT,

@@ -44,6 +44,99 @@ pub mod sampler {
 pub const PRINT_TRAP: u32 = 1 << 31;
 /// A `count` with which nothing is read or printed. It lets the host stop a launch that has reached a trap elsewhere.
 pub const PRINT_POLL: u32 = 1 << 30;
+/// A bit of `count`: nothing is printed, the other bits name a [`Service`], and the result is an `i64`.
+pub const PRINT_SERVICE: u32 = 1 << 29;
+
+/// What else a kernel may ask of the host. Some take a record of 64-bit words. None writes memory while the kernel runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Service {
+    /// Gives nanoseconds on the clock that profiles commands.
+    Clock,
+    /// Gives a queue, or 0.
+    DefaultQueue,
+    /// Takes an [`Enqueue`]. Gives a negative `CLK_*` code, or else the event if one is wanted, or else 0.
+    Enqueue,
+    /// `kernel, query, range`: answers a [`BlockQuery`].
+    AskOfBlock,
+    /// Gives a user event, or all ones.
+    CreateEvent,
+    /// `event`. Likewise the next two.
+    RetainEvent,
+    ReleaseEvent,
+    IsEvent,
+    /// `event, status`.
+    SetEvent,
+    /// `event, address, index`: gives one of a complete event's two times. Otherwise it gives -1, and both go to the
+    /// address later.
+    ProfileEvent,
+}
+
+impl Service {
+    pub fn of(count: u32) -> Option<Self> {
+        use Service::*;
+        let all = [
+            Clock,
+            DefaultQueue,
+            Enqueue,
+            AskOfBlock,
+            CreateEvent,
+            RetainEvent,
+            ReleaseEvent,
+            IsEvent,
+            SetEvent,
+            ProfileEvent,
+        ];
+        all.into_iter().find(|&service| count == PRINT_SERVICE | service as u32)
+    }
+}
+
+/// What the name of a block's kernel starts with. The host's API does not list such kernels.
+pub const BLOCK_MARK: char = '^';
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BlockQuery {
+    LargestGroup,
+    PreferredMultiple,
+    SubGroupCount,
+    SubGroupSize,
+}
+
+/// A command for a device queue. The size of each of the block's local arguments follows it.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Enqueue {
+    pub queue: u64,
+    /// The length of the wait list, and its address.
+    pub count: u64,
+    pub events: u64,
+    pub wants_event: u64,
+    /// The address of the kernel's name, or 0 for a marker.
+    pub kernel: u64,
+    /// The address of an [`NdRange`].
+    pub range: u64,
+    /// The address of the kernel's first argument.
+    pub closure: u64,
+}
+
+/// An `ndrange_t`, as SPIR-V lays it out. A local size of 0 leaves the choice to the driver.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct NdRange {
+    pub dimensions: u32,
+    pub offset: [u64; 3],
+    pub global: [u64; 3],
+    pub local: [u64; 3],
+}
+
+/// The start of a pipe's memory. A `u32` of state for each slot follows, and then the packets. The rest starts as zeros.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Pipe {
+    pub packet_bytes: u32,
+    pub capacity: u32,
+    /// The packets that writers have reserved are counted at byte 64, and readers' at byte 128.
+    pub cursors: [u64; 23],
+}
 
 /// The head of one `printf` argument. Its lanes follow at once, eight bytes each, and then the next argument.
 /// An integer is extended as its type's sign says, and a `float` becomes a `double`.

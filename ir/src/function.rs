@@ -185,6 +185,12 @@ impl Function {
             && self.as_constant(self[inst].args[2]).is_some_and(|count| count as u32 & crate::abi::PRINT_TRAP != 0)
     }
 
+    /// What an instruction asks of the host, if it does.
+    pub fn service(&self, inst: Value) -> Option<crate::abi::Service> {
+        let count = (self[inst].op == Op::Print).then(|| self.as_constant(self[inst].args[2]))??;
+        crate::abi::Service::of(count as u32)
+    }
+
     /// An internal function with only its entry block.
     pub fn new(name: impl Into<String>, params: &[Type], result: Type) -> Self {
         let mut function = Self {

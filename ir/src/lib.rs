@@ -38,6 +38,7 @@ mod position;
 mod text;
 mod types;
 mod verify;
+mod zeroing;
 
 pub use builder::Builder;
 pub use cursor::Cursor;
@@ -47,7 +48,7 @@ pub use function::{
     BlockData, Edge, Function, Inlining, Inst, Linkage, RequiredSubGroups, SlotData, Terminator, Values,
 };
 pub use link::{LinkError, link, link_library};
-pub use module::{Global, ImageAccess, ImageKind, Kernel, Module, Param, ParamKind, Relocation};
+pub use module::{Global, ImageAccess, ImageKind, Kernel, Module, Param, ParamKind, ParamObject, Relocation};
 pub use op::{Access, Atomic, Binary, Cast, Compare, Op, Query, Space, SubGroup, Unary};
 pub use ordering::{MemoryOrder, MemoryScope, Ordering};
 pub use position::SourcePosition;

@@ -21,8 +21,9 @@ pub enum LinkError {
 
 /// Makes an executable module. An import stays in it only if no kernel can reach it.
 pub fn link(modules: Vec<Module>) -> Result<Module, LinkError> {
-    let module = link_library(modules)?;
+    let mut module = link_library(modules)?;
     check_imports(&module)?;
+    crate::zeroing::run(&mut module);
     Ok(module)
 }
 

@@ -25,7 +25,8 @@ pub struct Global {
     pub bytes: u64,
     /// A power of two.
     pub align: u32,
-    /// Its first bytes, before any kernel runs. The rest are zero.
+    /// Its first bytes, before any kernel runs. The rest are zero. A `Local` variable with none starts undefined, and one
+    /// with zeros starts as zeros in each work-group, which [`crate::link`] sees to.
     pub data: Vec<u8>,
     pub relocations: Vec<Relocation>,
 }
@@ -63,6 +64,21 @@ pub struct Param {
     pub is_const: bool,
     pub is_volatile: bool,
     pub is_restrict: bool,
+    pub object: Option<ParamObject>,
+}
+
+/// What the host must give for a parameter that code takes for a global pointer or a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ParamObject {
+    Pipe(ImageAccess),
+    Queue,
+}
+
+impl Param {
+    pub fn unnamed(kind: ParamKind) -> Self {
+        let (name, type_name) = Default::default();
+        Self { name, type_name, kind, is_const: false, is_volatile: false, is_restrict: false, object: None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -103,7 +103,7 @@ pub enum Op {
     /// pointers, and there are at most six arguments.
     CallHost,
     /// `format, arguments, count`: `printf`, with `count` (`i32`) records as [`crate::abi::PrintArgument`] describes.
-    /// The result is an `i32`. A trap is one too: see [`crate::abi::PRINT_TRAP`].
+    /// The result is an `i32`. A trap is one too, and so is a service: see [`crate::abi::PRINT_TRAP`].
     Print,
     /// An `i64` about the launch, in dimension 0, 1 or 2; or an `i32`, where it is known to be less than 2³¹.
     WorkItem(Query, u8),

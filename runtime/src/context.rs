@@ -5,8 +5,9 @@ use std::sync::Arc;
 use davit_scheduler::{self as scheduler, Bounds, Lease, Partition};
 use opencl_sys::*;
 
-use crate::memory::{BufferPool, Directory};
+use crate::memory::{BufferPool, Directory, Users};
 use crate::object::{self, Destructors};
+use crate::queue::DeviceQueues;
 use crate::{Device, Error, Header, Info, Result, platform, work};
 
 /// It is told why a call failed.
@@ -21,6 +22,9 @@ pub struct Context {
     destructors: Destructors,
     pub(crate) pool: Arc<BufferPool>,
     pub(crate) directory: Directory,
+    /// For each kind of unified memory, the launches that may use any of it.
+    pub(crate) indirect_users: [Users; 3],
+    pub(crate) device_queues: DeviceQueues,
     _threads: Lease,
 }
 object!(Context, "context", CL_INVALID_CONTEXT);
@@ -61,6 +65,8 @@ impl Context {
             destructors: Destructors::default(),
             pool: Arc::new(BufferPool::new(!is_spread)),
             directory: Directory::default(),
+            indirect_users: Default::default(),
+            device_queues: DeviceQueues::default(),
             _threads: work::scheduler().lease(),
         })
     }

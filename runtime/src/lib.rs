@@ -8,11 +8,14 @@ mod error;
 #[macro_use]
 mod object;
 
+mod batch;
 mod budget;
+mod command_buffer;
 mod context;
 mod device;
 mod environment;
 mod event;
+mod family;
 mod info;
 mod kernel;
 mod memory;
@@ -24,6 +27,7 @@ mod sampler;
 mod tally;
 mod work;
 
+pub use command_buffer::{Change, CommandBuffer, Dispatch, Placement};
 pub use context::Context;
 #[doc(hidden)]
 pub use davit_execute::Listing;
@@ -34,10 +38,10 @@ pub use error::{Error, Result, report};
 pub use event::Event;
 pub use info::Info;
 pub use kernel::{Expected, Kernel, PointerKind};
-pub use memory::{ImageShape, Memory, image_formats};
+pub use memory::{ImageShape, Memory, UnifiedKind, image_formats};
 pub use object::{Header, Object};
 pub use program::Program;
-pub use queue::{Command, Enqueued, ImageMapping, Order, Queue, Recording, Rectangle};
+pub use queue::{Command, Enqueued, ImageMapping, Order, Queue, Rectangle};
 pub use sampler::Sampler;
 #[doc(hidden)]
 pub use tally::{KernelTotals, Tally};

@@ -6,8 +6,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use davit_execute::Printer;
-use davit_ir::abi::{PRINT_POLL, PRINT_TRAP, PrintArgument};
+use davit_ir::abi::{PRINT_POLL, PRINT_TRAP, PrintArgument, Service};
 use davit_system::os::{self, Printable};
+
+use crate::family::Member;
 
 /// The most that a field width or a precision may be.
 const MAX_FIELD: usize = 1 << 16;
@@ -17,10 +19,19 @@ const MAX_FIELD: usize = 1 << 16;
 pub(crate) struct Output {
     is_used: AtomicBool,
     trap: OnceLock<Box<str>>,
+    /// A launch that may enqueue has one.
+    pub member: Option<Member>,
 }
 
 impl Printer for Output {
-    unsafe fn print(&self, format: *const u8, arguments: *const u8, count: u32) -> i32 {
+    unsafe fn print(&self, format: *const u8, arguments: *const u8, count: u32) -> i64 {
+        match (Service::of(count), &self.member) {
+            (None, _) => {}
+            (Some(Service::Clock), _) => return os::now() as i64,
+            // SAFETY: the caller promises the service's record, and the kernel vouches for what that points to.
+            (Some(service), Some(member)) => return unsafe { member.serve(service, arguments.cast()) },
+            (Some(_), None) => return -1,
+        }
         if count == PRINT_POLL {
             return 0;
         }

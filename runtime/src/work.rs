@@ -5,10 +5,11 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 pub(crate) use davit_scheduler::Cost;
 use davit_scheduler::{Caller, Failed, Lease, Node, Ordering, Partition, Resources, Scheduler, Task};
-use davit_system::os::Topology;
+use davit_system::os::{self, Topology};
 use opencl_sys::{CL_COMPLETE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_OUT_OF_RESOURCES};
 
 use crate::environment::environment;
+use crate::memory::Reach;
 use crate::{Error, Event, Queue, Result, budget, report};
 
 const _: () = {
@@ -46,6 +47,8 @@ pub(crate) trait Work: Send + Sync + 'static {
     fn blocker(&self) -> Option<&Arc<Node>> {
         None
     }
+
+    fn reach(&self, _: &mut Reach) {}
 }
 
 /// Work on its way through the scheduler.
@@ -60,6 +63,8 @@ enum Origin {
     Queue { queue: Arc<Queue>, _user_events: Vec<Arc<Event>> },
     /// The application cannot wait for it, so it must not keep their context alive.
     Driver { _threads: Lease },
+    /// It is part of a command, which waits for it and reports this.
+    Part { failure: Arc<OnceLock<Error>> },
 }
 
 impl<W: Work> Submission<W> {
@@ -72,6 +77,10 @@ impl<W: Work> Submission<W> {
         })
     }
 
+    pub fn of_part(work: W, failure: &Arc<OnceLock<Error>>) -> Box<dyn Task> {
+        Box::new(Self { work: Some(work), error: OnceLock::new(), origin: Origin::Part { failure: failure.clone() } })
+    }
+
     fn fail(&self, error: &Error) -> i32 {
         match &self.origin {
             Origin::Queue { queue, .. } => {
@@ -79,6 +88,7 @@ impl<W: Work> Submission<W> {
                 queue.set_fault(error.clone());
             }
             Origin::Driver { .. } => report("a command", error, None),
+            Origin::Part { failure } => _ = failure.set(error.clone()),
         }
         error.code()
     }
@@ -137,4 +147,14 @@ fn submit_alone(partition: Partition, work: impl Work, caller: Caller) -> Arc<No
     let origin = Origin::Driver { _threads: scheduler().lease() };
     let task = Box::new(Submission { work: Some(work), error: OnceLock::new(), origin });
     scheduler().stream(partition).submit((Ordering { follows_all: false, is_barrier: false }, caller), Some(task), [])
+}
+
+/// Gives the times at which it began and ended.
+#[inline]
+pub(crate) fn run_here(work: &impl Work) -> Result<[u64; 2]> {
+    let started = os::now();
+    let result = work.run(0..work.pieces());
+    let ended = os::now();
+    work.finish(ended - started, ended - started);
+    result.map(|()| [started, ended])
 }

@@ -45,7 +45,13 @@ impl Cost {
         matches!(self, Self::Bounded(time) if time < WORTH_A_THREAD)
     }
 
-    pub(crate) fn time(self) -> u64 {
+    /// Whether the work is not expected to repay another thread.
+    #[inline]
+    pub fn is_small(self) -> bool {
+        self.time() < WORTH_A_THREAD
+    }
+
+    pub fn time(self) -> u64 {
         match self {
             Self::Bounded(time) | Self::Likely(time) => time,
             Self::Unknown => u64::MAX,

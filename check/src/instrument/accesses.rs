@@ -14,7 +14,8 @@ use super::pointers;
 impl Pass<'_, '_> {
     pub(super) fn access(&mut self, editor: &mut Editor, inst: Value) -> Option<Value> {
         let davit_ir::Inst { op, ty, mut args } = editor.function[inst].clone();
-        let pointer = Some(args[0]).filter(|&pointer| self.is_checked(pointer))?;
+        let reads_checked = matches!(op, Op::Copy { .. }) && self.is_checked(args[1]);
+        let pointer = Some(args[0]).filter(|&pointer| reads_checked || self.is_checked(pointer))?;
         let shape = match op {
             Op::Load(access) => self.load_shape(inst, pointer, ty, access.space),
             Op::Store(access) => self.value_shape(pointer, editor.ty(args[1]), access.space),
@@ -50,8 +51,9 @@ impl Pass<'_, '_> {
     /// Has the monitor check a `printf`'s strings. The format's note has the place of the call.
     pub(super) fn print(&mut self, editor: &mut Editor, inst: Value) {
         let [format, records, count] = editor.function[inst].args[..] else { return };
-        let actor = self.actor(editor, format);
+        let (actor, records) = (self.actor(editor, format), super::pointers::untagged(editor, records));
         let both = join_words(editor, actor, count);
+        editor.function[inst].args[1] = records;
         let args = [format, records, both, self.context.frame];
         editor.function[inst].args[0] = self.context.call(editor, Hook::Print, Type::PTR, &args);
     }

@@ -118,15 +118,16 @@ impl Pass<'_, '_> {
                 editor.function[inst].args[0] = pointers::untagged(editor, args[0]);
                 None
             }
+            Op::Print if editor.function.service(inst).is_some() || self.is_program() => {
+                self.print(editor, inst);
+                None
+            }
+            Op::Cast(Cast::Bits) if self.lent.contains(args[0]) => self.conversions.note(editor, inst),
             _ if !self.is_program() => None,
             Op::SlotAddr(slot) => self.variable_address(editor, inst, slot),
             Op::GlobalAddr(global) => {
                 let address = editor.emit(op, Type::PTR, &[]);
                 Some(pointers::tagged(editor, address, self.kernel.global_objects[global]))
-            }
-            Op::Print => {
-                self.print(editor, inst);
-                None
             }
             Op::PtrAdd => {
                 self.variables.note_addition(editor, inst);

@@ -96,8 +96,7 @@ pub fn run(source: &Module, kernel: &Kernel) -> Result<Instrumented, Error> {
     }
     let entry = this.entry(kernel, body);
     let mut kernel = Kernel { function: this.out.module.functions.push(entry), ..kernel.clone() };
-    let (name, type_name, kind) = (String::new(), String::new(), ParamKind::Pointer(Space::Local));
-    kernel.params.push(Param { name, type_name, kind, is_const: false, is_volatile: false, is_restrict: false });
+    kernel.params.push(Param::unnamed(ParamKind::Pointer(Space::Local)));
     this.out.module.kernels.push(kernel);
     Ok(this.out)
 }
@@ -158,7 +157,8 @@ impl Instrumenter<'_> {
         let frame = function.add_slot(self.frame_bytes, self.frame_align);
         let mut cursor = Cursor::new(&mut function, Function::ENTRY);
         for ((arg, param), object) in args.iter_mut().zip(&kernel.params).zip(1..) {
-            if matches!(param.kind, ParamKind::Pointer(_) | ParamKind::Aggregate { .. }) {
+            // Only the library touches a pipe, and it is trusted to.
+            if matches!(param.kind, ParamKind::Pointer(_) | ParamKind::Aggregate { .. }) && param.object.is_none() {
                 *arg = pointers::tagged(&mut cursor, *arg, object);
             }
         }

@@ -235,6 +235,16 @@ impl Monitor<'_> {
         (address != self.decoy.as_mut_ptr().cast()).then(|| unsafe { address.read() })
     }
 
+    /// Takes the tags off the pointers from `address` to its object's end, which another launch is to be given.
+    pub(super) fn untag(&mut self, address: u64, frame: *mut u8) {
+        let region = &self.regions[self.search(address, Shape::new(1, 1, Space::Private), frame)];
+        let (offset, marks) = (address.wrapping_sub(self.base(region, frame)), self.marks(region, address));
+        if offset < region.bytes && !marks.is_null() {
+            // SAFETY: the bytes are inside an object, and each has a mark.
+            unsafe { clear_tags(address as _, std::slice::from_raw_parts_mut(marks, (region.bytes - offset) as usize)) }
+        }
+    }
+
     /// A copy of a value that overlaps a pointer, as the program must see it.
     #[cold]
     fn without_tags(&mut self, mut range: Range) -> *mut u8 {

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use davit_abi::hooks::{ADDRESS_BITS, Actor};
-use davit_ir::abi::{PRINT_TRAP, PrintArgument};
+use davit_ir::abi::{Enqueue, PRINT_TRAP, PrintArgument, Service};
 
 use super::Monitor;
 
@@ -23,6 +23,13 @@ impl Monitor<'_> {
         actor: Actor,
         frame: *mut u8,
     ) -> *const u8 {
+        if let Some(service) = Service::of(count) {
+            if service == Service::Enqueue {
+                // SAFETY: that is this service's record.
+                self.untag(unsafe { records.cast::<Enqueue>().read() }.closure, frame);
+            }
+            return NOTHING;
+        }
         if count & PRINT_TRAP != 0 {
             self.group.is_lost = true;
             self.watch.has_trapped.store(true, Relaxed);

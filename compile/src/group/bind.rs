@@ -77,7 +77,7 @@ fn resolve(function: &mut Function, layout: &Layout, constants: Value, kernel: O
             let group = kernel?.0;
             let mut args: Values = [GroupField::Print.load(editor, group, Type::PTR), group].into_iter().collect();
             args.extend_from_slice(&editor.function[inst].args);
-            Some(editor.emit(Op::CallHost, Type::I32, &args))
+            Some(editor.emit(Op::CallHost, editor.ty(inst), &args))
         }
         _ => None,
     });

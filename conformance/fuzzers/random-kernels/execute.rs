@@ -206,7 +206,7 @@ fn run_compiled(module: &Arc<Module>, case: &Case, target: Target, form: Form) -
 struct Silent;
 
 impl Printer for Silent {
-    unsafe fn print(&self, _: *const u8, _: *const u8, _: u32) -> i32 {
+    unsafe fn print(&self, _: *const u8, _: *const u8, _: u32) -> i64 {
         -1
     }
 }

@@ -7,7 +7,7 @@ mod scenario;
 use std::collections::BTreeSet;
 use std::fs;
 
-use davit_conformance::{command, library};
+use davit_conformance::{command, library, spirv};
 use tempfile::TempDir;
 
 use scenario::{compile, compile_scenarios, file, printed, program, scenario, succeed};
@@ -54,6 +54,8 @@ scenarios! {
     programs: objects_libraries_and_executables_survive_as_binaries a_damaged_binary_is_refused failed_builds_say_why
         kernels_describe_and_copy_their_arguments sub_devices_share_a_context;
     queries: timers_and_profiling_share_a_clock the_suggested_local_size_is_the_one_that_a_launch_gets;
+    recorded: a_command_buffer_repeats_what_was_recorded large_recorded_launches_run_in_order
+        an_update_changes_later_runs_wholly_or_not_at_all bad_recordings_are_refused;
     scheduling: a_sub_device_bounds_all_its_queues sub_devices_run_side_by_side a_native_kernel_lends_its_unit
         every_worker_may_wait_in_a_callback queued_commands_run_in_a_forked_child forks_while_workers_are_busy
         a_repeated_launch_follows_its_arguments every_group_runs_once_however_uneven;
@@ -62,6 +64,37 @@ scenarios! {
         shared_memory_commands_run_in_order freed_shared_memory_returns_to_the_device buffers_may_lie_in_shared_memory
         bad_shared_memory_arguments_are_refused buffers_have_device_addresses
         a_launch_keeps_the_memory_that_it_reaches unfreed_shared_memory_goes_with_its_context;
+    unified: unified_memory_of_each_kind_is_described_and_used a_blocking_free_waits_for_its_users_alone;
+}
+
+#[test]
+fn pipes_and_children_work_from_source_and_from_spirv() {
+    let (source, folder) = (file("c/children.cl"), TempDir::new().unwrap());
+    let module = folder.path().join("children.spv");
+    fs::write(&module, spirv::compile(&fs::read_to_string(&source).unwrap(), "-cl-std=CL2.0 -O0").unwrap()).unwrap();
+    for name in ["pipes_carry_each_packet_once", "children_run_before_their_parent_completes"] {
+        for path in [&source, &module] {
+            for (variable, value) in [("DAVIT_THREADS", "4"), ("DAVIT_THREADS", "1"), ("DAVIT_CHECK", "1")] {
+                printed(scenario(name).arg(path).env(variable, value));
+            }
+        }
+    }
+}
+
+#[test]
+fn checked_mode_knows_the_bounds_of_unified_memory() {
+    let write = |index| succeed(scenario("writes_to_unified_memory").arg(index).env("DAVIT_CHECK", "1"));
+    assert_eq!(write("3").stdout, b"0");
+    assert!(String::from_utf8_lossy(&write("4").stderr).contains("out-of-bounds write"));
+}
+
+#[test]
+fn command_buffers_work_in_checked_mode_and_on_one_thread() {
+    for (variable, value) in [("DAVIT_THREADS", "1"), ("DAVIT_CHECK", "1")] {
+        for name in ["large_recorded_launches_run_in_order", "an_update_changes_later_runs_wholly_or_not_at_all"] {
+            printed(scenario(name).env(variable, value));
+        }
+    }
 }
 
 #[test]

@@ -9,6 +9,7 @@ use davit_conformance::command;
 const SOURCES: &[&str] = &[
     "host.c",
     "callbacks.c",
+    "children.c",
     "errors.c",
     "events.c",
     "limits.c",
@@ -17,8 +18,10 @@ const SOURCES: &[&str] = &[
     "process.c",
     "programs.c",
     "queries.c",
+    "recorded.c",
     "scheduling.c",
     "shared.c",
+    "unified.c",
 ];
 
 /// A file in the folder of these tests.

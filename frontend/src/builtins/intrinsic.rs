@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use davit_ir::abi::Image;
+use davit_ir::abi::{Image, PRINT_SERVICE, Service};
 use davit_ir::{
     Access, Atomic, Binary, Builder, Cast, Compare, Op, Ordering, Query, Scalar, Space, SubGroup, Type, Unary, Value,
     Values,
@@ -31,6 +31,8 @@ enum Kind {
     Effect(Option<Op>),
     WorkItem(Query),
     SubGroup(SubGroup),
+    /// It takes the address of its record, if it has one.
+    Service(Service),
     /// The argument, as another type.
     Reinterpret(Ty),
     ImageField(usize, Ty),
@@ -133,6 +135,16 @@ const INTRINSICS: &[(&str, Kind)] = &[
     ("sub_group_shuffle", Kind::SubGroup(SubGroup::Shuffle)),
     ("sub_group_ballot", Kind::SubGroup(SubGroup::Ballot)),
     ("sub_group_barrier", Kind::Effect(Some(Op::SubGroup(SubGroup::Barrier)))),
+    ("clock", Kind::Service(Service::Clock)),
+    ("default_queue", Kind::Service(Service::DefaultQueue)),
+    ("enqueue", Kind::Service(Service::Enqueue)),
+    ("ask_of_block", Kind::Service(Service::AskOfBlock)),
+    ("create_event", Kind::Service(Service::CreateEvent)),
+    ("retain_event", Kind::Service(Service::RetainEvent)),
+    ("release_event", Kind::Service(Service::ReleaseEvent)),
+    ("is_event", Kind::Service(Service::IsEvent)),
+    ("set_event", Kind::Service(Service::SetEvent)),
+    ("profile_event", Kind::Service(Service::ProfileEvent)),
     ("descriptor", Kind::Reinterpret(Ty::pointer(Base::Void, Space::Constant))),
     ("sampler_bits", Kind::Reinterpret(UINT)),
     ("image_data", Kind::ImageField(offset_of!(Image, data), BYTES)),
@@ -185,7 +197,7 @@ impl Intrinsic {
             (Kind::SubGroup(SubGroup::Shuffle), &[x, UINT]) => Some(x),
             (Kind::SubGroup(SubGroup::Ballot), [INT])
             | (Kind::SubGroup(SubGroup::Width | SubGroup::Id | SubGroup::Lane), []) => Some(UINT),
-            (Kind::WorkItem(_), [INT | UINT]) => Some(ULONG),
+            (Kind::WorkItem(_), [INT | UINT]) | (Kind::Service(_), [] | [Ty::Pointer { .. }]) => Some(ULONG),
             (Kind::Reinterpret(ty) | Kind::ImageField(_, ty), [_]) => Some(ty),
             _ => None,
         }
@@ -237,6 +249,11 @@ impl Intrinsic {
             }
             Kind::WorkItem(query) => work_item(builder, query, args.first().copied()),
             Kind::SubGroup(op) => sub_group(builder, op, result, args),
+            Kind::Service(service) => {
+                let null = builder.constant(Type::PTR, 0);
+                let count = builder.constant(Type::I32, (PRINT_SERVICE | service as u32).into());
+                builder.emit(Op::Print, Type::I64, &[null, args.first().copied().unwrap_or(null), count])
+            }
             Kind::Reinterpret(_) => args[0],
             Kind::ImageField(offset, _) => {
                 let field = builder.ptr_offset(args[0], offset as i64);

@@ -22,6 +22,9 @@ const LISTS: &[(&str, &[&str])] = &[
     ("planes", &["2d", "2d_array", "2d_depth", "2d_array_depth"]),
     ("writable", &["global", "local", "private"]),
     ("spaces", &["writable", "constant"]),
+    ("combinations", &["add/numbers", "mul/numbers", "min/numbers", "max/numbers", "bitwise"]),
+    ("bitwise", &["and/integers", "or/integers", "xor/integers"]),
+    ("blocks", &["_/uint", "_ui/uint", "_uc/uchar", "_us/ushort", "_ul/ulong"]),
 ];
 
 const PROPERTIES: [&str; 5] = ["signed", "unsigned", "bits", "min", "max"];
@@ -40,13 +43,12 @@ const TYPES: &[(&str, [&str; 5])] = &[
     ("double", ["long", "ulong", "64", "DBL_MIN", "DBL_MAX"]),
 ];
 
+/// Values that are separated by `/`, as their variables are, and then the last.
+type Row<'a> = (&'a str, &'a str);
+
 enum Values<'a> {
-    /// Rows of values, separated by `/` as the variables are.
-    Listed(Vec<&'a str>),
-    Property {
-        of: &'a str,
-        property: &'a str,
-    },
+    Listed(Vec<Row<'a>>),
+    Property { of: &'a str, property: &'a str },
 }
 
 pub struct Header<'a> {
@@ -76,17 +78,17 @@ impl<'a> Header<'a> {
     pub fn instance(&self, mut index: usize) -> Option<Bindings<'a>> {
         let mut bindings = Bindings([None; 26]);
         for (names, values) in &self.variables {
-            let row = match *values {
+            let (first, last) = match *values {
                 Values::Listed(ref rows) => {
                     let row = rows[index % rows.len()];
                     index /= rows.len();
                     row
                 }
-                Values::Property { property: "truth", .. } if bindings.get("N").is_empty() => "int",
-                Values::Property { of, property: "truth" } => property_of(bindings.get(of), "signed"),
-                Values::Property { of, property } => property_of(bindings.get(of), property),
+                Values::Property { property: "truth", .. } if bindings.get("N").is_empty() => ("", "int"),
+                Values::Property { of, property: "truth" } => ("", property_of(bindings.get(of), "signed")),
+                Values::Property { of, property } => ("", property_of(bindings.get(of), property)),
             };
-            for (name, value) in names.split('/').zip(row.split('/')) {
+            for (name, value) in names.split('/').zip(first.split_terminator('/').chain([last])) {
                 bindings.0[letter(name)] = Some(if value == "_" { "" } else { value });
             }
         }
@@ -100,15 +102,17 @@ impl<'a> Values<'a> {
             return Self::Property { of: &text[..1], property: &text[2..] };
         }
         let mut rows = Vec::new();
-        text.split(',').for_each(|item| add_rows(item, &mut rows));
+        text.split(',').for_each(|item| add_rows("", item, &mut rows));
         Self::Listed(rows)
     }
 }
 
-fn add_rows<'a>(item: &'a str, rows: &mut Vec<&'a str>) {
-    match LISTS.iter().find(|(name, _)| *name == item) {
-        Some((_, items)) => items.iter().for_each(|item| add_rows(item, rows)),
-        None => rows.push(item),
+/// The last value of a row may name a list.
+fn add_rows<'a>(first: &'a str, item: &'a str, rows: &mut Vec<Row<'a>>) {
+    let (first, last) = item.rsplit_once('/').unwrap_or((first, item));
+    match LISTS.iter().find(|(name, _)| *name == last) {
+        Some((_, items)) => items.iter().for_each(|item| add_rows(first, item, rows)),
+        None => rows.push((first, last)),
     }
 }
 

@@ -35,11 +35,21 @@ pub const EXTENSIONS: &[Capability] = &[
     extension("cl_khr_fp64"),
     extension("cl_ext_float_atomics"),
     extension("cl_khr_subgroup_ballot"),
+    extension("cl_khr_subgroup_clustered_reduce"),
     extension("cl_khr_subgroup_extended_types"),
+    extension("cl_khr_subgroup_non_uniform_arithmetic"),
     extension("cl_khr_subgroup_non_uniform_vote"),
     extension("cl_khr_subgroup_rotate"),
     extension("cl_khr_subgroup_shuffle"),
     extension("cl_khr_subgroup_shuffle_relative"),
+    extension("cl_khr_work_group_uniform_arithmetic"),
+    extension("cl_khr_kernel_clock"),
+    extension("cl_intel_required_subgroup_size"),
+    extension("cl_intel_subgroups"),
+    extension("cl_intel_subgroups_char"),
+    Capability { name: "cl_intel_subgroups_short", version: (1, 1, 0) },
+    extension("cl_intel_subgroups_long"),
+    extension("cl_intel_subgroup_local_block_io"),
     extension("cl_amd_fp64"),
     extension("cl_amd_vec3"),
     extension("cl_amd_printf"),
@@ -57,6 +67,8 @@ pub const FEATURES: &[Capability] = &[
     feature("__opencl_c_atomic_scope_all_devices"),
     feature("__opencl_c_program_scope_global_variables"),
     feature("__opencl_c_generic_address_space"),
+    feature("__opencl_c_device_enqueue"),
+    feature("__opencl_c_pipes"),
     feature("__opencl_c_fp64"),
     feature("__opencl_c_images"),
     feature("__opencl_c_int64"),
@@ -76,29 +88,13 @@ pub const FEATURES: &[Capability] = &[
     feature("__opencl_c_ext_fp64_local_atomic_min_max"),
     feature("__opencl_c_integer_dot_product_input_4x8bit"),
     feature("__opencl_c_integer_dot_product_input_4x8bit_packed"),
+    feature("__opencl_c_kernel_clock_scope_device"),
+    feature("__opencl_c_kernel_clock_scope_work_group"),
+    feature("__opencl_c_kernel_clock_scope_sub_group"),
     feature("__opencl_c_read_write_images"),
     feature("__opencl_c_subgroups"),
     feature("__opencl_c_work_group_collective_functions"),
 ];
 
-/// The versions of OpenCL C that are supported in full. `-cl-std` also takes 2.0, which lacks pipes and blocks.
-pub const LANGUAGE_VERSIONS: &[(u32, u32, u32)] = &[(1, 0, 0), (1, 1, 0), (1, 2, 0), (3, 0, 0), (3, 1, 0)];
-
-/// The words of the two parts of OpenCL C 2.0 that Davit lacks.
-const ABSENT: [(&str, &str); 2] = [
-    (
-        "pipe reserve_id_t CLK_NULL_RESERVE_ID read_pipe write_pipe reserve_read_pipe reserve_write_pipe \
-         get_pipe_num_packets get_pipe_max_packets",
-        "this device does not support pipes",
-    ),
-    (
-        "^ queue_t ndrange_t clk_event_t enqueue_kernel enqueue_marker get_default_queue ndrange_1D ndrange_2D \
-         ndrange_3D create_user_event",
-        "this device does not support blocks or device-side enqueue",
-    ),
-];
-
-/// Why a word of the language means nothing here.
-pub fn absence(word: &str) -> Option<&'static str> {
-    ABSENT.iter().find(|(words, _)| words.split(' ').any(|absent| absent == word)).map(|entry| entry.1)
-}
+/// The versions of OpenCL C that are supported.
+pub const LANGUAGE_VERSIONS: &[(u32, u32, u32)] = &[(1, 0, 0), (1, 1, 0), (1, 2, 0), (2, 0, 0), (3, 0, 0), (3, 1, 0)];

@@ -7,7 +7,7 @@ mod words;
 
 use std::path::PathBuf;
 
-pub use features::{Capability, EXTENSIONS, FEATURES, LANGUAGE_VERSIONS, absence};
+pub use features::{Capability, EXTENSIONS, FEATURES, LANGUAGE_VERSIONS};
 
 /// The call that the options were given to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +32,7 @@ pub struct Language {
     pub denorms_are_zero: bool,
     pub correctly_rounded_divide_sqrt: bool,
     pub opt_disable: bool,
+    pub debug: bool,
     pub kernel_arg_info: bool,
     pub uniform_work_group_size: bool,
     /// Whether the program is read as a minimal OpenCL 3.0 device would read it: with no generic address space, and
@@ -39,6 +40,8 @@ pub struct Language {
     pub(crate) is_minimal: bool,
     /// Whether the program was stored by release 0.1.0 or before, and so goes through [`crate::migration`].
     pub(crate) is_legacy: bool,
+    /// Whether the text is the compiler's own, and may use the library's private names.
+    pub(crate) is_internal: bool,
 }
 
 impl Default for Language {
@@ -54,10 +57,12 @@ impl Default for Language {
             denorms_are_zero: false,
             correctly_rounded_divide_sqrt: false,
             opt_disable: false,
+            debug: false,
             kernel_arg_info: false,
             uniform_work_group_size: false,
             is_minimal: false,
             is_legacy: false,
+            is_internal: false,
         }
     }
 }
@@ -65,7 +70,8 @@ impl Default for Language {
 /// An option that turns on one field of [`Language`], and whether `clLinkProgram` takes it too.
 type Switch = (&'static str, fn(&mut Language) -> &mut bool, bool);
 
-const SWITCHES: [Switch; 11] = [
+const SWITCHES: [Switch; 12] = [
+    ("-g", |language| &mut language.debug, true),
     ("-cl-single-precision-constant", |language| &mut language.single_precision_constant, false),
     ("-cl-fast-relaxed-math", |language| &mut language.fast_relaxed_math, true),
     ("-cl-finite-math-only", |language| &mut language.finite_math_only, true),
@@ -83,7 +89,6 @@ const SWITCHES: [Switch; 11] = [
 const IGNORED: &[&str] = &[
     "-cl-strict-aliasing",
     "-cl-no-subgroup-ifp",
-    "-g",
     "-O",
     "-O0",
     "-O1",
@@ -112,6 +117,10 @@ impl Language {
 
     pub(crate) fn has_generic_space(self) -> bool {
         self.is_2_or_later() && !self.is_minimal
+    }
+
+    pub(crate) fn has_blocks_and_pipes(self) -> bool {
+        self.is_2_or_later() && !self.is_legacy
     }
 
     pub(crate) fn allows_partial_groups(self) -> bool {
@@ -151,6 +160,11 @@ pub struct Options {
 }
 
 impl Options {
+    pub(crate) fn internal(mut self) -> Self {
+        self.language.is_internal = true;
+        self
+    }
+
     pub fn parse(text: &str, set: OptionSet) -> Result<Self, OptionError> {
         let mut options = Self::default();
         let mut words = words::split(text)?.into_iter();

@@ -23,7 +23,7 @@ fn every_switch_survives_being_stored() {
 #[test]
 fn other_vendors_options_change_nothing() {
     let options =
-        Options::parse("-O3 -g -Wall -Wno-unused\t-cl-nv-maxrregcount=32\n-cl-strict-aliasing", OptionSet::Build);
+        Options::parse("-O3 -Wall -Wno-unused\t-cl-nv-maxrregcount=32\n-cl-strict-aliasing", OptionSet::Build);
     assert_eq!(options.map(|options| (options.language, options.warnings)), Ok(Default::default()));
 }
 

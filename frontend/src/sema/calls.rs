@@ -17,7 +17,7 @@ impl<'t> Checker<'t> {
             callee = inner;
         }
         let ExprKind::Name(symbol) = callee.kind else {
-            return self.fail(callee.span, "only a function can be called");
+            return self.call_block(callee, arguments);
         };
         let name = Name { symbol, span: callee.span };
         let declared = match self.scopes.names.get(symbol) {
@@ -26,10 +26,12 @@ impl<'t> Checker<'t> {
             Some(Binding::Object(place)) if let Some(Type::Function(to)) = place.ty().pointee().map(|it| it.ty) => {
                 return self.indirect_call(to.result, arguments, name.span);
             }
+            Some(Binding::Object(place)) if place.ty().block().is_some() => return self.call_block(callee, arguments),
             Some(_) => return self.fail(name.span, format!("'{}' is not a function", self.text(symbol))),
             None => Vec::new(),
         };
-        let builtin = builtins::lookup(self.text(symbol), self.caller);
+        let caller = if self.session.language.is_internal { Caller::Library } else { self.caller };
+        let builtin = builtins::lookup(self.text(symbol), caller);
         if declared.is_empty() && builtin.is_none() {
             return self.special_form(name, arguments);
         }
@@ -42,6 +44,18 @@ impl<'t> Checker<'t> {
             Some(Builtin::Function(overloads)) => self.call_best(name, &declared, Some(overloads), &args, &spans),
             _ => self.call_best(name, &declared, None, &args, &spans),
         }
+    }
+
+    fn call_block(&mut self, callee: &ast::Expr, arguments: &[Argument]) -> Checked<Node<'t>> {
+        let block = self.value(callee)?;
+        let id = block.ty.block().ok_or_else(|| self.error(callee.span, "only a function can be called"))?;
+        let expected = self.program.functions[id].signature.params.len() - 1;
+        if arguments.len() != expected {
+            return self.fail(callee.span, format!("the block takes {expected} arguments, not {}", arguments.len()));
+        }
+        let args = [vec![block], self.exact_arguments(arguments)?].concat();
+        let spans: Vec<_> = [callee.span; 2].into_iter().chain(arguments.iter().map(|it| it.span())).collect();
+        self.call_function(id, &args, &spans)
     }
 
     /// A parameter may have a function's type, but no function's address can be passed to it.

@@ -117,6 +117,9 @@ impl<'t> Checker<'t> {
         let warning = match (from, to) {
             _ if from == to => return Ok(value),
             _ if from.is_wrapped() => return self.assigned(self.unwrapped(value), to, span),
+            _ if from.pipe_access().or(to.pipe_access()).is_some() => {
+                return self.fail(span, format!("cannot convert '{from}' to '{to}'"));
+            }
             // A true `bool` sets every bit of a vector.
             (Type::Number(Element::Bool, 1), Type::Number(_, 2..) | Type::OneLane(_)) => {
                 let bit = self.converted(value, Type::INT);

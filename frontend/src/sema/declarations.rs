@@ -97,6 +97,8 @@ impl<'t> Checker<'t> {
             self.declare_function(specified, &declared, name).map(drop)
         } else if specified.is_inline || specified.is_kernel {
             self.fail(name.span, "only a function can be 'inline' or a 'kernel'")
+        } else if let Type::Block(signature) = declared.ty.ty {
+            self.block_variable(declared, signature, name, specified.storage, entry.initializer)
         } else {
             self.variable(declared, name, specified.storage, initializer)
         }
@@ -143,6 +145,7 @@ impl<'t> Checker<'t> {
         let problem = match (ty.innermost(), qualifiers.space()) {
             _ if ty.size().is_none() && !may_be_incomplete => format!("a variable has the incomplete type '{ty}'"),
             (Type::Image(..), _) => "only a parameter can be an image".into(),
+            (ty, _) if ty.pipe_access().is_some() => "only a parameter can be a pipe".into(),
             (_, Space::Constant) => return self.static_variable(declared, name, storage, initializer),
             (Type::Sampler | Type::Event, Space::Global) if has_static_storage => {
                 format!("a variable in the global address space cannot have type '{ty}'")
@@ -200,7 +203,7 @@ impl<'t> Checker<'t> {
         parts
     }
 
-    fn private_variable(
+    pub(super) fn private_variable(
         &mut self,
         mut declared: Declared<'t>,
         name: Name,

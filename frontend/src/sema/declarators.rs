@@ -96,11 +96,19 @@ impl<'t> Checker<'t> {
             Declarator::Pointer { qualifiers, .. } => {
                 match inner.ty {
                     Type::Function(_) => return self.fail(declared.span, "pointers to functions are not allowed"),
-                    Type::Image(..) | Type::Sampler => {
+                    Type::Image(..) | Type::Sampler | Type::Block(_) => {
                         return self.fail(declared.span, format!("a pointer to '{}' is not allowed", inner.ty));
                     }
                     _ => declared.ty = self.declared_pointer(inner).into(),
                 }
+                self.qualify(&mut declared.ty, qualifiers)?;
+            }
+            Declarator::Block { qualifiers, .. } => {
+                let Type::Function(signature) = inner.ty else {
+                    return self
+                        .fail(declared.span, format!("a block must be of a function's type, not '{}'", inner.ty));
+                };
+                declared.ty = Type::Block(signature).into();
                 self.qualify(&mut declared.ty, qualifiers)?;
             }
             Declarator::Array { length, span, .. } => {
@@ -108,7 +116,7 @@ impl<'t> Checker<'t> {
                 declared.ty.ty = self.array_of(inner.ty, length, span)?;
             }
             Declarator::Function { params, is_variadic, span, .. } => {
-                if matches!(inner.ty, Type::Function(_) | Type::Array(_)) {
+                if matches!(inner.ty, Type::Function(_) | Type::Array(_) | Type::Block(_)) {
                     return self.fail(span, format!("a function cannot return '{}'", inner.ty));
                 }
                 declared.params = self.params(params, &mut declared.prototype)?;
@@ -124,7 +132,11 @@ impl<'t> Checker<'t> {
         Ok(())
     }
 
-    fn params(&mut self, params: &[ast::TypeName], prototype: &mut Prototype<'t>) -> Checked<Vec<Declared<'t>>> {
+    pub(super) fn params(
+        &mut self,
+        params: &[ast::TypeName],
+        prototype: &mut Prototype<'t>,
+    ) -> Checked<Vec<Declared<'t>>> {
         let has_own_tags = !self.session.language.is_legacy;
         self.scopes.names.enter();
         if has_own_tags {
@@ -149,7 +161,9 @@ impl<'t> Checker<'t> {
         let Qualified { ty, qualifiers } = declared.ty;
         match ty {
             Type::Void if is_alone && declared.name.is_none() => {}
-            Type::Void => return self.fail(declared.span, format!("a parameter cannot have type '{ty}'")),
+            Type::Void | Type::Block(_) => {
+                return self.fail(declared.span, format!("a parameter cannot have type '{ty}'"));
+            }
             // Nothing can be passed but a null pointer. Without its parameters, the type stays quick to compare.
             Type::Function(signature) => {
                 let function = Type::Function(self.arena.alloc(Signature { params: &[], ..*signature }));

@@ -94,6 +94,7 @@ impl<'t> Checker<'t> {
             ExprKind::String(literals) => return self.string_literal(literals, span),
             ExprKind::Paren(inner) => return self.operand(inner),
             ExprKind::Statements(block) => self.statement_expression(block, span),
+            ExprKind::Block(literal) => self.block_literal(literal, span),
             ExprKind::Generic(on, arms) => return self.generic_selection(on, arms),
             ExprKind::Compound(ty, list) => return self.compound_literal(ty, list),
             ExprKind::Postfix(callee, Suffix::Call(arguments)) => self.call(callee, arguments),
@@ -114,7 +115,7 @@ impl<'t> Checker<'t> {
     fn name(&mut self, name: Name) -> Checked<Operand<'t>> {
         let binding = self.scopes.names.get(name.symbol).or_else(|| self.library_table(name.symbol));
         let value = match (binding, self.text(name.symbol)) {
-            (Some(Binding::Object(place)), _) => return Ok(Operand::Place(place)),
+            (Some(Binding::Object(place)), _) => return Ok(Operand::Place(self.captured(name.symbol, place))),
             (Some(Binding::Enumerator(element, value)), _) => self.integer(Type::Number(element, 1), value),
             (Some(Binding::Invalid), _) => return Err(Reported),
             (Some(Binding::Typedef(_)), text) => {
@@ -227,8 +228,8 @@ impl<'t> Checker<'t> {
     }
 
     pub(super) fn dereference(&mut self, pointer: Node<'t>, span: Span) -> Checked<Operand<'t>> {
-        let object =
-            pointer.ty.pointee().ok_or_else(|| self.error(span, format!("'{}' is not a pointer", pointer.ty)))?;
+        let object = pointer.ty.pointee().filter(|object| object.qualifiers.pipe.is_none());
+        let object = object.ok_or_else(|| self.error(span, format!("'{}' is not a pointer", pointer.ty)))?;
         Ok(self.place(Place::new(pointer, object)))
     }
 

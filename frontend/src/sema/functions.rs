@@ -4,7 +4,7 @@ use davit_ir::{Inlining, Linkage};
 use rustc_hash::FxHashMap;
 
 use super::conditions::Conditions;
-use super::declarators::Declared;
+use super::declarators::{Declared, Prototype};
 use super::scope::Binding;
 use super::specifiers::Specified;
 use super::statements::Frame;
@@ -177,27 +177,40 @@ impl<'t> Checker<'t> {
             return self.fail(declared.span, format!("a function's definition uses the incomplete type '{ty}'"));
         }
         self.frame = Some(frame);
-        self.scoped(|this| {
-            declared.prototype.enumerators.iter().for_each(|&(name, span, it)| this.scopes.names.bind(name, span, it));
-            declared.prototype.tags.iter().for_each(|&(name, span, tag)| this.scopes.tags.bind(name, span, tag));
-            _ = this.bind_params(&declared.params, signature);
-            this.statements(block.statements);
-        });
-        self.check_gotos();
-        let Frame { mut body, returns, heap, .. } = self.frame.take().ok_or(Reported)?;
-        if let Some(heap) = heap {
-            body.statements.insert(0, self.empty_heap(heap));
-        }
-        if result.is_some() && !returns && !self.session.diagnostics.has_errors() {
-            self.warn(declared.span, "non-void function does not return a value");
-        }
-        self.program.functions[id].body = Some(body);
+        let frame =
+            self.finish_frame((&declared.params, &declared.prototype), signature.params, block, declared.span)?;
+        self.program.functions[id].body = Some(frame.body);
         Ok(())
     }
 
-    fn bind_params(&mut self, params: &[Declared<'t>], signature: &Signature<'t>) -> Checked<()> {
+    /// Checks a body in the frame that has been made for it, which it then takes away.
+    pub(super) fn finish_frame(
+        &mut self,
+        (params, prototype): (&[Declared<'t>], &Prototype<'t>),
+        passed: &[Type<'t>],
+        block: &ast::Block,
+        span: Span,
+    ) -> Checked<Frame<'t>> {
+        self.scoped(|this| {
+            prototype.enumerators.iter().for_each(|&(name, span, it)| this.scopes.names.bind(name, span, it));
+            prototype.tags.iter().for_each(|&(name, span, tag)| this.scopes.tags.bind(name, span, tag));
+            _ = this.bind_params(params, passed);
+            this.statements(block.statements);
+        });
+        self.check_gotos();
+        let mut frame = self.frame.take().ok_or(Reported)?;
+        if let Some(heap) = frame.heap.take() {
+            frame.body.statements.insert(0, self.empty_heap(heap));
+        }
+        if frame.result.is_some_and(|ty| ty != Type::Void) && !frame.returns && !self.session.diagnostics.has_errors() {
+            self.warn(span, "non-void function does not return a value");
+        }
+        Ok(frame)
+    }
+
+    fn bind_params(&mut self, params: &[Declared<'t>], passed: &[Type<'t>]) -> Checked<()> {
         let mut locals = Vec::new();
-        for (param, &passed) in params.iter().zip(signature.params) {
+        for (param, &passed) in params.iter().zip(passed) {
             // The library's text has no say in its signatures.
             let ty = if self.in_library() { param.ty.ty } else { passed };
             locals.push((self.add_local(ty, param.align().max(ty.align()), param.span)?, ty));

@@ -1,6 +1,6 @@
 //! What kernels may look like, and what the host is told about them.
 
-use davit_ir::{self as ir, Linkage, ParamKind, Space};
+use davit_ir::{self as ir, Linkage, ParamKind, ParamObject, Space};
 
 use super::attributes::add_kernel_text;
 use super::declarators::Declared;
@@ -63,6 +63,7 @@ impl<'t> Checker<'t> {
             is_const: pointee.is_read_only(),
             is_volatile: pointee.is_volatile,
             is_restrict: param.ty.qualifiers.is_restrict && ty.pointee().is_some(),
+            object: pointee.pipe.map(ParamObject::Pipe).or(param.ty.qualifiers.is_queue.then_some(ParamObject::Queue)),
         })
     }
 

@@ -16,7 +16,9 @@ use crate::{Detail, builtins::Body, preprocess};
 /// How the names of built-ins start that a minimal OpenCL 3.0 device lacks.
 const LATER_NAMES: &str = "sub_group_ work_group_ get_sub_group_ get_max_sub_group_ get_num_sub_groups \
     get_enqueued_num_sub_groups bit_reverse bitfield_ dot_ convert_half read_imageh write_imageh atomic_load \
-    atomic_store atomic_exchange atomic_compare_exchange_ atomic_fetch_ atomic_flag_";
+    atomic_store atomic_exchange atomic_compare_exchange_ atomic_fetch_ atomic_flag_ intel_sub_group_ clock_read_ \
+    get_default_queue ndrange_ retain_event release_event create_user_event is_valid_event \
+    is_valid_reserve_id set_user_event_status capture_event_profiling_info";
 
 /// Whether a program may have its own use for a built-in's name, since it was written for a device without it.
 pub fn yields_to_programs(name: &str) -> bool {

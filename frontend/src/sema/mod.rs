@@ -5,6 +5,7 @@
 mod assembly;
 mod atomics;
 mod attributes;
+mod blocks;
 mod calls;
 mod complex;
 mod conditions;
@@ -52,7 +53,6 @@ use self::statements::Frame;
 use self::tree::{Expr, FunctionId, Kind, Node, Program};
 use self::types::{Element, Qualified, Type};
 use crate::builtins::Caller;
-use crate::options::absence;
 use crate::source::Span;
 use crate::symbol::Symbol;
 use crate::syntax::{self, Parser, ast};
@@ -60,15 +60,16 @@ use crate::token::Token;
 use crate::{Session, limits};
 
 /// Checks a whole program, and hands the session on with it. The result is only good if no error was reported.
-pub fn check<'t>(session: &'t mut Session, tokens: &[Token], arena: &'t Bump) -> Option<(Program<'t>, &'t Session)> {
+pub fn check<'t>(session: &'t mut Session, tokens: &'t [Token], arena: &'t Bump) -> Option<(Program<'t>, &'t Session)> {
     let mut checker = Checker {
         pragmas: pragmas::Pragmas::new(tokens, &mut session.symbols),
+        caller: Caller::Program,
+        blocks: blocks::Blocks::new(tokens),
         session,
         arena,
         program: Program::default(),
         scopes: Scopes::default(),
         frame: None,
-        caller: Caller::Program,
         ordering: None,
         span: Span::NONE,
         library: library::Compiled::default(),
@@ -106,6 +107,7 @@ struct Checker<'t> {
     scopes: Scopes<'t>,
     /// The function being defined.
     frame: Option<Frame<'t>>,
+    blocks: blocks::Blocks<'t>,
     /// Whose text is being checked.
     caller: Caller,
     /// That of the atomic function or form that is being checked, which its parts all have.
@@ -143,9 +145,10 @@ impl<'t> Checker<'t> {
             let Session { symbols, diagnostics, language, .. } = &mut *self.session;
             let is_type = |symbol| match self.scopes.names.get(symbol) {
                 Some(binding) => Some(matches!(binding, Binding::Typedef(_))),
-                None => predefined::qualified_type_named(symbols.text(symbol)).map(|_| true),
+                None => predefined::qualified_type_named(symbols.text(symbol), *language).map(|_| true),
             };
-            let context = syntax::Context { symbols, version: language.version, is_type: &is_type };
+            let (version, has_blocks_and_pipes) = (language.version, language.has_blocks_and_pipes());
+            let context = syntax::Context { symbols, version, has_blocks_and_pipes, is_type: &is_type };
             let Some(item) = parser.item(&arena, &context, diagnostics) else { return };
             self.lost.extend(parser.lost.drain(..));
             check(self, item);
@@ -192,9 +195,7 @@ impl<'t> Checker<'t> {
         if self.lost.contains(&name.symbol) {
             return Reported;
         }
-        let text = self.text(name.symbol);
-        let reason = absence(text).map(|reason| format!(": {reason}")).unwrap_or_default();
-        self.error(name.span, format!("{problem} '{text}'{reason}"))
+        self.error(name.span, format!("{problem} '{}'", self.text(name.symbol)))
     }
 
     /// Reports `problem 'name'`, and the earlier declaration that it clashes with.

@@ -3,6 +3,7 @@
 use davit_ir::{ImageAccess, ImageKind};
 
 use super::types::{Element, Qualified, Qualifiers, Type};
+use crate::Language;
 
 const NUMBERS: [(&str, Element); 11] = [
     ("char", Element::Char),
@@ -35,7 +36,10 @@ const MEMORY_ENUMERATORS: [(&str, u64); 11] = [
 ];
 
 /// Any predefined type. The atomic ones are in every version of the language, as they are in PoCL.
-pub fn qualified_type_named<'t>(name: &str) -> Option<Qualified<'t>> {
+pub fn qualified_type_named<'t>(name: &str, language: Language) -> Option<Qualified<'t>> {
+    if let Some(ty) = enqueuing_type(name).filter(|_| language.has_blocks_and_pipes()) {
+        return Some(Qualified { ty, qualifiers: Qualifiers { is_queue: name == "queue_t", ..Qualifiers::default() } });
+    }
     let Some(plain) = name.strip_prefix("atomic_") else { return type_named(name).map(Qualified::from) };
     Some(Qualified { ty: atomic_type(plain)?, qualifiers: Qualifiers { is_atomic: true, ..Qualifiers::default() } })
 }
@@ -64,6 +68,16 @@ pub fn type_named<'t>(name: &str) -> Option<Type<'t>> {
         "__uint128_t" => Type::Number(Element::ULongLong, 1),
         _ => return number_type(name),
     })
+}
+
+/// The opaque types of pipes and device queues are numbers, which only the library and the host look into.
+fn enqueuing_type<'t>(name: &str) -> Option<Type<'t>> {
+    match name {
+        "queue_t" | "clk_event_t" | "reserve_id_t" => Some(Type::SIZE),
+        "kernel_enqueue_flags_t" | "clk_profiling_info" => Some(Type::INT),
+        "ndrange_t" => Some(Type::ND_RANGE),
+        _ => None,
+    }
 }
 
 fn number_type<'t>(name: &str) -> Option<Type<'t>> {

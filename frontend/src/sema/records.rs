@@ -75,6 +75,7 @@ impl<'t> Checker<'t> {
             typedef_name: Cell::new(None),
             layout: Cell::new(None),
             is_transparent: Cell::new(false),
+            block: None,
         });
         if let Some(tag) = syntax.tag {
             self.scopes.tags.bind(tag.symbol, tag.span, Tag::Record(record));
@@ -103,7 +104,9 @@ impl<'t> Checker<'t> {
                 return self.fail(width.span, "bit-fields are not supported in OpenCL");
             } else if declared.ty.qualifiers.space() != Space::Private {
                 return self.fail(declared.span, "a member cannot be qualified with an address space");
-            } else if matches!(ty.innermost(), Type::Image(..) | Type::Sampler | Type::Event) {
+            } else if matches!(ty.innermost(), Type::Image(..) | Type::Sampler | Type::Event)
+                || ty.pipe_access().is_some()
+            {
                 return self.fail(declared.span, format!("a member cannot have type '{ty}'"));
             } else if ty.size().is_none() && !matches!(ty, Type::Array(_)) {
                 return self.fail(declared.span, format!("a member has the incomplete type '{ty}'"));

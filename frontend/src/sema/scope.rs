@@ -87,6 +87,16 @@ impl<K: Copy + Eq + Hash, V: Copy> Namespace<K, V> {
             .map(|entry| (entry.meaning, entry.span))
     }
 
+    /// How many scopes are open.
+    pub fn depth(&self) -> usize {
+        self.starts.len()
+    }
+
+    /// How many were open where a name was declared.
+    pub fn depth_of(&self, name: K) -> Option<usize> {
+        self.visible.get(&name).map(|entry| entry.depth)
+    }
+
     /// What the innermost block has bound.
     pub fn innermost(&self) -> impl Iterator<Item = (K, Span, V)> {
         let bound = &self.undo[self.starts.last().copied().unwrap_or_default()..];

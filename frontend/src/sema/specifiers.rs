@@ -4,7 +4,7 @@ use davit_ir::{ImageAccess, Space};
 
 use super::attributes::Attributes;
 use super::scope::Binding;
-use super::types::{Element, Qualified, Type};
+use super::types::{Element, Qualified, Qualifiers, Type};
 use super::{Checked, Checker, Reported, predefined};
 use crate::source::Span;
 use crate::syntax::ast::{self, Basic, Modifier, SpecifierKind};
@@ -28,8 +28,12 @@ impl<'t> Checker<'t> {
     pub(super) fn specifiers(&mut self, specifiers: ast::Specifiers, is_alone: bool) -> Checked<Specified<'t>> {
         let mut attributes = Attributes::default();
         let mut ty = self.base_type(specifiers, is_alone, &mut attributes)?;
-        self.qualify(&mut ty, specifiers)?;
         let span = specifiers[0].span;
+        if specifiers.iter().any(|word| matches!(word.kind, SpecifierKind::Modifier(Modifier::Pipe))) {
+            self.require_value_type(ty.ty, span)?;
+            ty = self.pipe_of(ty.ty, ImageAccess::ReadOnly).into();
+        }
+        self.qualify(&mut ty, specifiers)?;
         let is_deduced = specifiers.iter().any(|word| matches!(word.kind, SpecifierKind::Deduced));
         let mut specified =
             Specified { ty, storage: None, is_inline: false, is_kernel: false, is_deduced, attributes, span };
@@ -119,10 +123,15 @@ impl<'t> Checker<'t> {
         match self.scopes.names.get(name.symbol) {
             Some(Binding::Typedef(ty)) => Ok(ty),
             Some(Binding::Invalid) => Err(Reported),
-            _ => predefined::qualified_type_named(self.text(name.symbol))
+            _ => predefined::qualified_type_named(self.text(name.symbol), self.session.language)
                 .map(|ty| if self.session.language.is_legacy { ty.without_atomic() } else { ty })
                 .ok_or_else(|| self.unknown("unknown type name", name)),
         }
+    }
+
+    fn pipe_of(&self, packet: Type<'t>, access: ImageAccess) -> Type<'t> {
+        let qualifiers = Qualifiers { pipe: Some(access), ..Qualifiers::in_space(Space::Global) };
+        Type::Pointer(self.arena.alloc(Qualified { ty: packet, qualifiers }))
     }
 
     pub(super) fn qualify(&mut self, ty: &mut Qualified<'t>, specifiers: ast::Specifiers) -> Checked<()> {
@@ -150,7 +159,15 @@ impl<'t> Checker<'t> {
                     return self.fail(span, "a 'read_write' image needs -cl-std=CL2.0 or later");
                 }
                 (Modifier::Access(access), Type::Image(kind, _)) => ty.ty = Type::Image(kind, access),
-                (Modifier::Access(_), _) => return self.fail(span, "only an image can have an access qualifier"),
+                (Modifier::Access(access), Type::Pointer(packet)) if packet.qualifiers.pipe.is_some() => {
+                    if access == ImageAccess::ReadWrite {
+                        return self.fail(span, "a pipe is either 'read_only' or 'write_only'");
+                    }
+                    ty.ty = self.pipe_of(packet.ty, access);
+                }
+                (Modifier::Access(_), _) => {
+                    return self.fail(span, "only an image or a pipe can have an access qualifier");
+                }
                 _ => {}
             }
         }

@@ -21,7 +21,8 @@ pub struct Frame<'t> {
     pub contract: bool,
     /// Whether it has a `return`, even one that cannot be reached.
     pub returns: bool,
-    result: Type<'t>,
+    /// A block literal that names none has none until its first `return`.
+    pub result: Option<Type<'t>>,
     label_count: usize,
     pub labels: Labels,
     /// How many labels and cases have been placed, through which a jump can enter other statements.
@@ -46,7 +47,7 @@ impl<'t> Frame<'t> {
             is_kernel: function.kernel.is_some(),
             contract,
             returns: false,
-            result: function.signature.result,
+            result: Some(function.signature.result),
             label_count: 0,
             labels: Labels::default(),
             entries: 0,
@@ -229,8 +230,10 @@ impl<'t> Checker<'t> {
     }
 
     fn return_statement(&mut self, value: Option<&ast::Expr>, span: Span) -> Checked<()> {
-        let Frame { name, result, .. } = *self.frame(span)?;
-        let returned = match value.map(|value| self.value(value)).transpose()? {
+        let given = value.map(|value| self.value(value)).transpose()?;
+        let frame = self.frame(span)?;
+        let (name, result) = (frame.name, *frame.result.get_or_insert(given.map_or(Type::Void, |node| node.ty)));
+        let returned = match given {
             None if result == Type::Void => None,
             None => return self.fail(span, format!("non-void function '{name}' should return a value")),
             Some(node) if result != Type::Void => {

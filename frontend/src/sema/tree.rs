@@ -78,6 +78,7 @@ pub struct Body<'t> {
     pub calls: Vec<(FunctionId, Span)>,
 }
 
+#[derive(Clone, Copy)]
 pub struct Local<'t> {
     pub name: Option<Symbol>,
     pub ty: Type<'t>,

@@ -5,6 +5,7 @@ use std::fmt;
 
 use davit_ir::{self as ir, ImageAccess, ImageKind, Space};
 
+use super::tree::FunctionId;
 use crate::builtins::Base;
 pub use crate::element::Element;
 use crate::symbol::Symbol;
@@ -25,6 +26,8 @@ pub enum Type<'t> {
     Array(&'t Array<'t>),
     Record(&'t Record<'t>),
     Function(&'t Signature<'t>),
+    /// What a block is declared as. It has no values: a variable takes the type of its literal, which is a record.
+    Block(&'t Signature<'t>),
     Image(ImageKind, ImageAccess),
     Sampler,
     Event,
@@ -50,6 +53,10 @@ pub struct Qualifiers {
     pub align: Option<u16>,
     /// From a `vector_size` attribute on a typedef. A cast to such a vector keeps the bits.
     pub is_gnu_vector: bool,
+    /// From `queue_t`.
+    pub is_queue: bool,
+    /// A pipe is a pointer to a packet that has this.
+    pub pipe: Option<ImageAccess>,
 }
 
 #[derive(PartialEq, Eq)]
@@ -73,6 +80,8 @@ pub struct Record<'t> {
     pub layout: Cell<Option<&'t Layout<'t>>>,
     /// Whether a parameter of this union takes an argument of any member's type.
     pub is_transparent: Cell<bool>,
+    /// If it holds what a block literal has captured: the function that takes it, and then the block's parameters.
+    pub block: Option<FunctionId>,
 }
 
 pub struct Layout<'t> {
@@ -124,6 +133,8 @@ impl Qualifiers {
             space: Some(space),
             align: None,
             is_gnu_vector: false,
+            is_queue: false,
+            pipe: None,
         }
     }
 
@@ -182,6 +193,8 @@ impl<'t> Type<'t> {
     pub const FLOAT: Self = Self::Number(Element::Float, 1);
     pub const DOUBLE: Self = Self::Number(Element::Double, 1);
     pub const LONG_DOUBLE: Self = Self::Number(Element::LongDouble, 1);
+    /// Its first lanes are an [`ir::abi::NdRange`].
+    pub const ND_RANGE: Self = Self::Number(Element::ULong, 16);
     /// `void *`, which is also the type of an address that the program does not see.
     pub const ADDRESS: Self =
         Self::Pointer(&Qualified { ty: Self::Void, qualifiers: Qualifiers::in_space(Space::Private) });
@@ -201,7 +214,7 @@ impl<'t> Type<'t> {
             Self::Sampler => 4,
             Self::Array(array) => array.element.size()?.saturating_mul(array.length?),
             Self::Record(record) => record.layout.get()?.bytes,
-            Self::Void | Self::Function(_) => return None,
+            Self::Void | Self::Function(_) | Self::Block(_) => return None,
         })
     }
 
@@ -225,7 +238,7 @@ impl<'t> Type<'t> {
             Self::Pointer(Qualified { ty: Self::Record(_), .. }) => 1,
             Self::Pointer(pointee) => 1 + pointee.ty.depth(),
             Self::Array(array) => 1 + array.element.depth(),
-            Self::Function(signature) => 1 + signature.result.depth(),
+            Self::Function(signature) | Self::Block(signature) => 1 + signature.result.depth(),
             Self::Record(record) => record.layout.get().map_or(0, |layout| layout.depth),
             _ => 0,
         }
@@ -257,6 +270,15 @@ impl<'t> Type<'t> {
 
     pub fn pointee(self) -> Option<Qualified<'t>> {
         if let Self::Pointer(pointee) = self { Some(*pointee) } else { None }
+    }
+
+    pub fn pipe_access(self) -> Option<ImageAccess> {
+        self.pointee()?.qualifiers.pipe
+    }
+
+    /// The function of a block literal.
+    pub fn block(self) -> Option<FunctionId> {
+        if let Self::Record(record) = self { record.block } else { None }
     }
 
     pub fn is_generic_pointer(self) -> bool {
@@ -330,7 +352,8 @@ impl<'t> Type<'t> {
             Self::Number(element, lanes) => ir::Type::new(element.scalar(), lanes.into()),
             Self::Sampler => ir::Type::I32,
             Self::Event => ir::Type::I64,
-            Self::Pointer(_) | Self::Array(_) | Self::Record(_) | Self::Function(_) | Self::Image(..) => ir::Type::PTR,
+            Self::Pointer(_) | Self::Array(_) | Self::Record(_) | Self::Image(..) => ir::Type::PTR,
+            Self::Function(_) | Self::Block(_) => ir::Type::PTR,
         }
     }
 }
@@ -348,6 +371,9 @@ impl fmt::Display for Type<'_> {
             Self::Image(kind, access) => Base::Image(kind, access).fmt(out),
             Self::Sampler => Base::Sampler.fmt(out),
             Self::Event => Base::Event.fmt(out),
+            Self::Pointer(&Qualified { ty, qualifiers: Qualifiers { pipe: Some(access), .. } }) => {
+                write!(out, "{}_only pipe {ty}", if access == ImageAccess::ReadOnly { "read" } else { "write" })
+            }
             Self::Pointer(pointee) => write!(out, "{pointee} *"),
             Self::Array(_) => {
                 self.innermost().fmt(out)?;
@@ -365,6 +391,7 @@ impl fmt::Display for Type<'_> {
                 }
             },
             Self::Function(signature) => write!(out, "{} ({})", signature.result, listed(signature.params.iter())),
+            Self::Block(signature) => write!(out, "{} (^)({})", signature.result, listed(signature.params.iter())),
         }
     }
 }

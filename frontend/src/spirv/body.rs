@@ -11,7 +11,7 @@ use super::constants::Constant;
 use super::declarations::Translator;
 use super::reader::{Instruction, unsupported};
 use super::types::{Kind, Type};
-use super::{Checked, Id, require};
+use super::{Checked, Id, enqueue, require};
 
 pub struct Body<'u, 'm> {
     pub unit: &'u mut Translator<'m>,
@@ -169,7 +169,9 @@ impl<'u, 'm> Body<'u, 'm> {
             (Op::Store | Op::CopyMemory | Op::CopyMemorySized, operands) => self.transfer(inst.op, operands)?,
             (Op::AtomicStore | Op::AtomicFlagClear, operands) => _ = self.atomic_call(inst.op, Type::VOID, operands)?,
             (Op::ImageWrite, operands) => self.write_image(operands)?,
+            (Op::SubgroupBlockWriteINTEL | Op::SubgroupImageBlockWriteINTEL, ids) => _ = self.block(Type::VOID, ids)?,
             (Op::ControlBarrier | Op::MemoryBarrier | Op::GroupWaitEvents, operands) => self.wait(inst.op, operands)?,
+            (op, operands) if enqueue::has_no_result(op) => _ = self.enqueuing_call(op, Type::VOID, operands)?,
             (op, &[ty, id, ref operands @ ..]) if let Ok(ty) = self.unit.ty(ty) => {
                 let value = self.compute(Computation { op, ty, id, operands })?;
                 self.bind(id, ty, value)?;
@@ -193,6 +195,8 @@ impl<'u, 'm> Body<'u, 'm> {
             Self::atomic,
             Self::image,
             Self::group,
+            Self::intel_sub_group,
+            Self::enqueuing,
         ];
         for family in families {
             if let Some(value) = family(self, computation)? {

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::body::{Body, Computation, Operand, Outcome};
 use super::declarations::{Signature, Translator};
+use super::imports::Import;
 use super::reader::{self, Instruction, unsupported};
 use super::types::Type;
 use super::{Checked, Id, require};
@@ -178,6 +179,12 @@ impl<'u, 'm> Body<'u, 'm> {
     pub fn function_call(&mut self, Computation { op, ty, operands, .. }: Computation) -> Outcome {
         let (Op::FunctionCall, &[callee, ref ids @ ..]) = (op, operands) else { return Ok(None) };
         let (callee, result) = (self.unit.signature(callee)?, ty.is_aggregate().then(|| self.temporary(ty)));
+        let ir::Function { name, linkage, .. } = &self.unit.module.functions[callee.function];
+        if let Some(Import { name, signs }) = (*linkage == ir::Linkage::Imported).then(|| Import::named(name)).flatten()
+        {
+            let args: Vec<_> = self.operands(ids)?.iter().zip(signs).map(|(arg, sign)| arg.signed(sign)).collect();
+            return self.call_library(ty, &name, &args).map(Some);
+        }
         require!(callee.result.bytes == ty.bytes, "the function has another result");
         let args: Values = result.into_iter().chain(self.operands(ids)?.iter().map(|arg| arg.value)).collect();
         let call = self.call(callee.function, &args);

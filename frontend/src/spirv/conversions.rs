@@ -45,7 +45,7 @@ impl Body<'_, '_> {
             (Op::ConvertUToPtr, &[address]) => {
                 let address = self.value(address)?;
                 let address = self.resize(Scalar::I64, false, address);
-                self.bitcast(ir::Type::PTR, address)
+                self.bitcast(ty.lowered(), address)
             }
             (Op::Bitcast, &[x]) => {
                 let x = self.operand(x)?;

@@ -1,16 +1,18 @@
 //! A module's layout, and what it declares outside its functions.
 
-use davit_ir::{self as ir, FunctionId, GlobalId, Linkage, Space};
+use std::collections::BTreeMap;
+
+use davit_ir::{self as ir, FunctionId, GlobalId, Linkage, ParamKind, Space};
 use rspirv::spirv::{
-    AddressingModel, BuiltIn, Capability, Decoration, ExecutionModel, FunctionParameterAttribute, LinkageType,
-    MemoryModel, Op, Word,
+    AddressingModel, BuiltIn, Decoration, ExecutionModel, FunctionParameterAttribute, LinkageType, MemoryModel, Op,
+    Word,
 };
 use rustc_hash::FxHashMap;
 
 use super::body::Body;
 use super::constants::Constant;
 use super::library::Wrappers;
-use super::reader::{self, Instruction, named, string, unsupported};
+use super::reader::{self, Instruction, string, unsupported};
 use super::types::Type;
 use super::{Checked, Id, require, support};
 use crate::{Detail, Language, limits};
@@ -39,6 +41,12 @@ pub struct Translator<'m> {
     /// For each extended instruction set, whether it is `OpenCL.std`. The others are ignored.
     pub sets: FxHashMap<Id, bool>,
     pub entry_points: Vec<(Id, String)>,
+    /// The functions that are enqueued, each with its kernel's name and first parameter.
+    pub blocks: BTreeMap<Id, (String, ParamKind)>,
+    pub words: &'m [Word],
+    /// A hash of those, which tells this module's blocks from another's.
+    pub hash: Option<u64>,
+    pub explains_failures: bool,
     pub modes: FxHashMap<Id, Vec<&'m [Word]>>,
     pub wrappers: Wrappers,
     decorations: FxHashMap<Id, Vec<&'m [Word]>>,
@@ -55,7 +63,11 @@ pub struct Signature {
 pub fn translate(words: &[Word], language: Language, detail: Detail) -> Checked<ir::Module> {
     let mut all = reader::instructions(words)?;
     let (annotates, steps_left) = (detail == Detail::Annotated, BASE_STEPS + STEPS_PER_WORD * words.len());
-    let mut unit = Translator { annotates, steps_left, ..Translator::default() };
+    let mut unit =
+        Translator { annotates, steps_left, words, explains_failures: language.debug, ..Translator::default() };
+    let refusals = all.iter().filter_map(|inst| Some(inst.blame(support::check(inst.op, inst.operands).err()?)));
+    let refusals: Vec<_> = refusals.take(limits::ERRORS).collect();
+    require!(refusals.is_empty(), "{}", refusals.join("\nerror: "));
     require!(all.iter().any(|inst| inst.op == Op::MemoryModel), "the module has no OpMemoryModel");
     all.retain(|inst| !is_remark(inst.op));
 
@@ -86,7 +98,11 @@ fn is_remark(op: Op) -> bool {
     use Op::*;
     matches!(op, Nop | Source | SourceContinued | SourceExtension | ModuleProcessed | MemberName | TypeFunction)
         || matches!(op, DecorationGroup | DecorateString | MemberDecorateString | GroupMemberDecorate)
-        || matches!(op, LoopMerge | SelectionMerge | LifetimeStart | LifetimeStop | AssumeTrueKHR)
+        || matches!(op, LoopMerge | SelectionMerge | LifetimeStart | LifetimeStop | AssumeTrueKHR | LoopControlINTEL)
+        || matches!(
+            op,
+            AliasDomainDeclINTEL | AliasScopeDeclINTEL | AliasScopeListDeclINTEL | ExtInstWithForwardRefsKHR
+        )
 }
 
 impl<'m> Translator<'m> {
@@ -121,15 +137,7 @@ impl<'m> Translator<'m> {
 
     fn declare(&mut self, Instruction { op, operands, .. }: Instruction<'m>) -> Checked<()> {
         match (op, operands) {
-            (Op::Capability, &[capability]) => {
-                let is_supported = support::capabilities().any(|known| known == capability);
-                require!(is_supported, "the capability {} is not supported", named(Capability::from_u32, capability));
-            }
-            (Op::Extension, name) => {
-                let name = string(name)?.0;
-                let is_supported = support::extensions().any(|known| known.to_bytes() == name.as_bytes());
-                require!(is_supported, "the extension '{name}' is not supported");
-            }
+            (Op::Capability, [_]) | (Op::Extension, _) => {}
             (Op::ExtInstImport, &[id, ref name @ ..]) => {
                 let name = string(name)?.0;
                 let is_standard = name == "OpenCL.std";
@@ -218,12 +226,16 @@ impl<'m> Translator<'m> {
         require!(given.bytes == ty.bytes, "the initialiser has the wrong type");
         let (name, linkage) = match (space, &value) {
             (Space::Global | Space::Constant, _) => self.symbol(id)?,
-            (Space::Local, Constant::Undefined) => (self.symbol(id)?.0, Linkage::Internal),
-            (Space::Local, _) => return Err("a Workgroup variable cannot have an initialiser".into()),
+            (Space::Local, Constant::Undefined | Constant::Zero) => (self.symbol(id)?.0, Linkage::Internal),
+            (Space::Local, _) => return Err("a Workgroup variable's initialiser must be null".into()),
             _ => return Err("a variable outside a function cannot have this storage class".into()),
         };
         let name = if linkage == Linkage::Internal { format!("{}.{id}", source_name(&name)) } else { name };
-        let global = ir::Global { name, linkage, space, align: self.alignment(id, ty)?, ..self.data(given, &value)? };
+        let mut global =
+            ir::Global { name, linkage, space, align: self.alignment(id, ty)?, ..self.data(given, &value)? };
+        if space == Space::Local && matches!(value, Constant::Zero) && global.bytes > 0 {
+            global.data.push(0);
+        }
         Ok(Constant::Address(self.module.globals.push(global), 0))
     }
 

@@ -37,15 +37,41 @@ fn query(built_in: BuiltIn) -> Option<(&'static str, bool)> {
     })
 }
 
+/// What a reduction or a scan combines values with, and whether some work-items may be absent.
+fn combination(op: Op) -> Option<(&'static str, bool)> {
+    use Op::*;
+    Some(match op {
+        GroupIAdd | GroupFAdd => ("add", false),
+        GroupIMulKHR | GroupFMulKHR => ("mul", false),
+        GroupSMin | GroupUMin | GroupFMin => ("min", false),
+        GroupSMax | GroupUMax | GroupFMax => ("max", false),
+        GroupBitwiseAndKHR => ("and", false),
+        GroupBitwiseOrKHR => ("or", false),
+        GroupBitwiseXorKHR => ("xor", false),
+        GroupLogicalAndKHR => ("logical_and", false),
+        GroupLogicalOrKHR => ("logical_or", false),
+        GroupLogicalXorKHR => ("logical_xor", false),
+        GroupNonUniformIAdd | GroupNonUniformFAdd => ("add", true),
+        GroupNonUniformIMul | GroupNonUniformFMul => ("mul", true),
+        GroupNonUniformSMin | GroupNonUniformUMin | GroupNonUniformFMin => ("min", true),
+        GroupNonUniformSMax | GroupNonUniformUMax | GroupNonUniformFMax => ("max", true),
+        GroupNonUniformBitwiseAnd => ("and", true),
+        GroupNonUniformBitwiseOr => ("or", true),
+        GroupNonUniformBitwiseXor => ("xor", true),
+        GroupNonUniformLogicalAnd => ("logical_and", true),
+        GroupNonUniformLogicalOr => ("logical_or", true),
+        GroupNonUniformLogicalXor => ("logical_xor", true),
+        GroupNonUniformBallotBitCount => ("ballot_bit_count", false),
+        _ => return None,
+    })
+}
+
 /// The function's name after `sub_group_` or `work_group_`.
 fn collective(op: Op) -> Option<&'static str> {
     Some(match op {
         Op::GroupAll => "all",
         Op::GroupAny => "any",
         Op::GroupBroadcast => "broadcast",
-        Op::GroupIAdd | Op::GroupFAdd => "add",
-        Op::GroupSMin | Op::GroupUMin | Op::GroupFMin => "min",
-        Op::GroupSMax | Op::GroupUMax | Op::GroupFMax => "max",
         Op::GroupNonUniformElect => "elect",
         Op::GroupNonUniformAll => "non_uniform_all",
         Op::GroupNonUniformAny => "non_uniform_any",
@@ -55,7 +81,6 @@ fn collective(op: Op) -> Option<&'static str> {
         Op::GroupNonUniformBallot => "ballot",
         Op::GroupNonUniformInverseBallot => "inverse_ballot",
         Op::GroupNonUniformBallotBitExtract => "ballot_bit_extract",
-        Op::GroupNonUniformBallotBitCount => "ballot_bit_count",
         Op::GroupNonUniformBallotFindLSB => "ballot_find_lsb",
         Op::GroupNonUniformBallotFindMSB => "ballot_find_msb",
         Op::GroupNonUniformShuffle => "shuffle",
@@ -86,7 +111,7 @@ impl Body<'_, '_> {
         Scope::from_u32(self.unit.integer(id).ok()?.try_into().ok()?)
     }
 
-    fn group_name(&self, scope: Id) -> Checked<&'static str> {
+    pub fn group_name(&self, scope: Id) -> Checked<&'static str> {
         match self.scope(scope) {
             Some(Scope::Workgroup) => Ok("work_group"),
             Some(Scope::Subgroup) => Ok("sub_group"),
@@ -125,18 +150,22 @@ impl Body<'_, '_> {
             let args = self.operands(operands)?;
             return self.call_library(ty, "async_work_group_strided_copy", &args).map(Some);
         }
-        let Some(name) = collective(op) else { return Ok(None) };
-        let (name, ids) = match (name, operands) {
-            ("add" | "min" | "max" | "ballot_bit_count", &[operation, ref ids @ ..]) => (scan(name, operation)?, ids),
-            ("rotate", [_, _, _]) => ("clustered_rotate".into(), operands),
-            _ => (name.into(), operands),
+        if op == Op::ReadClockKHR {
+            return self.evaluate(ty, "clock_read_device()", &[]).map(Some);
+        }
+        let (name, ids) = match (combination(op), collective(op), operands) {
+            (Some(combination), _, &[operation, ref ids @ ..]) => (scan(combination, operation)?, ids),
+            (_, Some("rotate"), [_, _, _]) => ("clustered_rotate".into(), operands),
+            (_, Some(name), _) => (name.into(), operands),
+            _ => return Ok(None),
         };
         let (name, mut args) = (format!("{}_{name}", self.group_name(scope)?), self.operands(ids)?);
         if let (Op::GroupBroadcast, &[_, place]) = (op, &args[..]) {
             args.splice(1.., self.lanes_of(place));
         }
         let Some(first) = args.first_mut() else { return self.call_library(ty, &name, &[]).map(Some) };
-        first.is_signed = matches!(op, Op::GroupSMin | Op::GroupSMax);
+        first.is_signed =
+            matches!(op, Op::GroupSMin | Op::GroupSMax | Op::GroupNonUniformSMin | Op::GroupNonUniformSMax);
         if first.ty != ty {
             return self.call_library(ty, &name, &args).map(Some);
         }
@@ -155,17 +184,19 @@ impl Body<'_, '_> {
     }
 }
 
-fn scan(name: &str, operation: Word) -> Checked<String> {
+fn scan((name, is_partial): (&str, bool), operation: Word) -> Checked<String> {
     let kind = match GroupOperation::from_u32(operation) {
         Some(GroupOperation::Reduce) => "",
         Some(GroupOperation::InclusiveScan) => "inclusive",
         Some(GroupOperation::ExclusiveScan) => "exclusive",
+        Some(GroupOperation::ClusteredReduce) if is_partial => return Ok(format!("clustered_reduce_{name}")),
         _ => return Err("the group operation is not supported".into()),
     };
+    let family = if is_partial { "non_uniform_" } else { "" };
     Ok(match (name, kind) {
         ("ballot_bit_count", "") => name.into(),
         ("ballot_bit_count", _) => format!("ballot_{kind}_scan"),
-        (_, "") => format!("reduce_{name}"),
-        _ => format!("scan_{kind}_{name}"),
+        (_, "") => format!("{family}reduce_{name}"),
+        _ => format!("{family}scan_{kind}_{name}"),
     })
 }

@@ -27,7 +27,8 @@ fn is_depth(image: Operand) -> bool {
 /// Chooses among the forms of an access, which `spell` gives from the function's suffix and the texel's type.
 fn by_texel(texel: Type, flags: &[Word], spell: impl Fn(&str, &str) -> String) -> Checked<String> {
     let flags = ImageOperands::from_bits_retain(flags.first().copied().unwrap_or(0));
-    let known = ImageOperands::LOD | ImageOperands::SIGN_EXTEND | ImageOperands::ZERO_EXTEND;
+    let known =
+        ImageOperands::LOD | ImageOperands::SIGN_EXTEND | ImageOperands::ZERO_EXTEND | ImageOperands::NONTEMPORAL;
     require!(known.contains(flags), "its image operands are not supported");
     Ok(match texel.is_integer() {
         false if texel.is_half() => spell("h", "half"),

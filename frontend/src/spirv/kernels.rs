@@ -1,6 +1,6 @@
 //! Entry points, and what the host is told about them.
 
-use davit_ir::{self as ir, Builder, ParamKind, Scalar, Space, Terminator};
+use davit_ir::{self as ir, Builder, ParamKind, ParamObject, Scalar, Space, Terminator};
 use rspirv::spirv::{Decoration, ExecutionMode, FunctionParameterAttribute as Attribute};
 use rustc_hash::FxHashMap;
 
@@ -20,7 +20,17 @@ impl Translator<'_> {
         let strings = std::mem::take(&mut self.strings);
         let spellings =
             strings.values().filter_map(|text| text.strip_prefix("kernel_arg_")?.rsplit_once('.')).collect();
+        let has_blocks = !self.blocks.is_empty();
+        for (id, (name, closure)) in std::mem::take(&mut self.blocks) {
+            let kernel = self.block_kernel(id, name, closure, language);
+            self.module.kernels.push(kernel.map_err(|reason| format!("the block %{id}: {reason}"))?);
+        }
         for (id, name) in std::mem::take(&mut self.entry_points) {
+            // Clang gives each block an entry point too, which no host could launch.
+            let first = self.signature(id).ok().and_then(|signature| signature.params.first().map(|it| it.1.kind));
+            if has_blocks && matches!(first, Some(Kind::Pointer(Space::Generic, _))) {
+                continue;
+            }
             let kernel = self.kernel(id, &name, &spellings, language);
             self.module.kernels.push(kernel.map_err(|reason| format!("the kernel '{name}': {reason}"))?);
         }
@@ -43,8 +53,24 @@ impl Translator<'_> {
             self.spend(1 + (param.name.len() + param.type_name.len()) / 16)?;
             params.push(param);
         }
+        self.kernel_with(id, name, params, language)
+    }
+
+    fn block_kernel(&mut self, id: Id, name: String, closure: ParamKind, language: Language) -> Checked<ir::Kernel> {
+        let signature = self.signature(id)?;
+        let spaces = signature.params.iter().map(|param| Ok(self.pointee(param.1)?.0)).collect::<Checked<Vec<_>>>()?;
+        let is_fit = matches!(&spaces[..], [Space::Generic | Space::Private, rest @ ..] if rest.iter().all(|&it| it == Space::Local));
+        require!(
+            is_fit && signature.result == Type::VOID,
+            "it must return void, and take its data and then local memory"
+        );
+        let kinds = std::iter::once(closure).chain(spaces[1..].iter().copied().map(ParamKind::Pointer));
+        self.kernel_with(id, &name, kinds.map(ir::Param::unnamed).collect(), language)
+    }
+
+    fn kernel_with(&mut self, id: Id, name: &str, params: Vec<ir::Param>, language: Language) -> Checked<ir::Kernel> {
         let (required_group_size, sub_groups) = self.requirements(id)?;
-        let function = self.entry(name, &signature, &params);
+        let function = self.entry(name, &self.signature(id)?, &params);
         self.module.functions[function].required_sub_groups = sub_groups;
         Ok(ir::Kernel {
             name: name.into(),
@@ -69,6 +95,8 @@ impl Translator<'_> {
             }
             (_, Kind::Image(kind, access)) => ParamKind::Image(kind, access),
             (_, Kind::Sampler) => ParamKind::Sampler,
+            (_, Kind::Pipe(_)) => ParamKind::Pointer(Space::Global),
+            (_, Kind::Queue) => ParamKind::Value { bytes: ty.bytes as u32 },
             _ => return Err(format!("the type of %{id} cannot be a kernel's parameter")),
         };
         let is_pointer = matches!(kind, ParamKind::Pointer(_));
@@ -81,6 +109,11 @@ impl Translator<'_> {
             is_const: is(Attribute::NoWrite) || kind == ParamKind::Pointer(Space::Constant),
             is_volatile: has(Decoration::Volatile),
             is_restrict: is(Attribute::NoAlias) || has(Decoration::Restrict),
+            object: match ty.kind {
+                Kind::Pipe(access) => Some(ParamObject::Pipe(access)),
+                Kind::Queue => Some(ParamObject::Queue),
+                _ => None,
+            },
         })
     }
 
@@ -89,7 +122,8 @@ impl Translator<'_> {
         let (named, stars) = self.pointee(ty).map_or((ty, ""), |(_, to)| (to, "*"));
         let name = match named.kind {
             Kind::Struct(_) => "struct".into(),
-            Kind::Array(..) | Kind::Pointer(..) => "void".into(),
+            Kind::Array(..) | Kind::Pointer(..) | Kind::Pipe(_) => "void".into(),
+            Kind::Queue => "queue_t".into(),
             _ => self.spell(named, true)?,
         };
         Ok(format!("{}{stars}", name.rsplit(' ').next().unwrap_or_default()))

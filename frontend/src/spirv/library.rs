@@ -24,7 +24,7 @@ impl Wrappers {
     pub fn link(self, module: ir::Module, language: Language, detail: Detail) -> Checked<ir::Module> {
         let mut modules = vec![module];
         if !self.source.is_empty() {
-            let options = Options::parse(&(language.to_options() + " -w"), OptionSet::Build);
+            let options = Options::parse(&(language.to_options() + " -w"), OptionSet::Build).map(Options::internal);
             let source =
                 format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#line 1 \"<built-ins>\"\n{}", self.source);
             let output = crate::compile_as(source.as_bytes(), &[], &options.map_err(|it| it.to_string())?, detail);

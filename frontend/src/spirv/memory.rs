@@ -135,8 +135,8 @@ impl Body<'_, '_> {
             return Ok(());
         }
         // The source may have memory operands of its own.
-        let own =
-            flags.first().and_then(|&mask| flags.get(1 + usize::from(mask & MemoryAccess::ALIGNED.bits() != 0)..));
+        let bare = MemoryAccess::VOLATILE | MemoryAccess::NONTEMPORAL | MemoryAccess::NON_PRIVATE_POINTER;
+        let own = flags.first().and_then(|&mask| flags.get(1 + (mask & !bare.bits()).count_ones() as usize..));
         let from = self.access(source, own.filter(|own| !own.is_empty()).unwrap_or(flags))?;
         let bytes = match *size {
             [size] => self.operand(size)?,

@@ -5,7 +5,7 @@
 
 use rspirv::spirv::{MAGIC_NUMBER, Op, Word};
 
-use super::{Checked, Il, VERSIONS, require};
+use super::{Checked, Il, VERSIONS, require, support};
 
 const HEADER_WORDS: usize = 5;
 const MAX_BYTES: usize = 64 << 20;
@@ -43,12 +43,17 @@ pub fn words(bytes: &[u8]) -> Checked<Vec<Word>> {
 }
 
 pub fn instructions(words: &[Word]) -> Checked<Vec<Instruction<'_>>> {
-    let (mut all, mut at) = (Vec::new(), HEADER_WORDS);
+    let (mut all, mut at) = (Vec::<Instruction>::new(), HEADER_WORDS);
     while let Some(&first) = words.get(at) {
         let (length, code) = ((first >> 16) as usize, first & 0xffff);
         let wrong = |problem| format!("the instruction at byte {:#x} has {problem}", 4 * at);
         let operands = words.get(at + 1..at + length).ok_or_else(|| wrong("the wrong length"))?;
-        all.push(Instruction { op: Op::from_u32(code).ok_or_else(|| wrong("an unknown opcode"))?, operands, at });
+        match Op::from_u32(code) {
+            Some(op) => all.push(Instruction { op, operands, at }),
+            // It may be from an unknown extension, which the build's log should name.
+            None if all.iter().any(|inst| support::check(inst.op, inst.operands).is_err()) => break,
+            None => return Err(wrong("an unknown opcode")),
+        }
         at += length;
     }
     Ok(all)

@@ -31,6 +31,8 @@ pub enum Kind {
     Image(ImageKind, ImageAccess),
     Sampler,
     Event,
+    Pipe(ImageAccess),
+    Queue,
 }
 
 impl Type {
@@ -54,8 +56,8 @@ impl Type {
             Kind::Number(ty) => ty,
             Kind::Half(lanes) => ir::Type::I16.with_lanes(lanes),
             Kind::Sampler => ir::Type::I32,
-            Kind::Pointer(..) | Kind::Array(..) | Kind::Struct(_) | Kind::Image(..) => ir::Type::PTR,
-            Kind::Event => ir::Type::I64,
+            Kind::Pointer(..) | Kind::Array(..) | Kind::Struct(_) | Kind::Image(..) | Kind::Pipe(_) => ir::Type::PTR,
+            Kind::Event | Kind::Queue => ir::Type::I64,
         }
     }
 
@@ -174,6 +176,10 @@ impl Translator<'_> {
             (Op::TypeSampledImage, &[image]) => self.ty(image)?,
             (Op::TypeSampler, []) => Type::simple(Kind::Sampler),
             (Op::TypeEvent, []) => Type::simple(Kind::Event),
+            (Op::TypePipe, [0]) => Type::simple(Kind::Pipe(ImageAccess::ReadOnly)),
+            (Op::TypePipe, [1]) => Type::simple(Kind::Pipe(ImageAccess::WriteOnly)),
+            (Op::TypeQueue, []) => Type::simple(Kind::Queue),
+            (Op::TypeReserveId | Op::TypeDeviceEvent, []) => Type::number(ir::Type::I64),
             _ => return unsupported(),
         };
         require!(ty.bytes <= limits::TYPE_BYTES, "the type is too large");
@@ -223,6 +229,8 @@ impl Translator<'_> {
             Kind::Image(kind, access) => return Ok(crate::builtins::Base::Image(kind, access).to_string()),
             Kind::Sampler => "sampler_t",
             Kind::Event => "event_t",
+            Kind::Pipe(_) => "__global void *",
+            Kind::Queue => "ulong",
             Kind::Array(..) | Kind::Struct(_) => return unsupported(),
         };
         Ok(format!("{}{name}{}", if ty.is_integer() && !is_signed { "u" } else { "" }, width(ty.lanes())))

@@ -102,6 +102,7 @@ pub enum Modifier {
     Restrict,
     Space(Space),
     Access(ImageAccess),
+    Pipe,
 }
 
 /// The keywords that combine into C's own types.
@@ -166,6 +167,11 @@ pub enum Declarator<'a> {
         qualifiers: Specifiers<'a>,
         inner: &'a Declarator<'a>,
     },
+    /// `^`, before a function.
+    Block {
+        qualifiers: Specifiers<'a>,
+        inner: &'a Declarator<'a>,
+    },
     Array {
         qualifiers: Specifiers<'a>,
         length: Option<&'a Expr<'a>>,
@@ -195,6 +201,7 @@ impl<'a> Declarator<'a> {
         std::iter::successors(Some(self), |level| match **level {
             Self::Abstract | Self::Name(_) => None,
             Self::Pointer { inner, .. }
+            | Self::Block { inner, .. }
             | Self::Array { inner, .. }
             | Self::Function { inner, .. }
             | Self::Attributed { inner, .. }
@@ -315,6 +322,7 @@ pub enum ExprKind<'a> {
     String(&'a [Name]),
     Paren(&'a Expr<'a>),
     Statements(&'a Block<'a>),
+    Block(&'a BlockLiteral<'a>),
     Generic(&'a Expr<'a>, &'a [Association<'a>]),
     Compound(&'a TypeName<'a>, &'a List<'a>),
     Postfix(&'a Expr<'a>, Suffix<'a>),
@@ -327,6 +335,14 @@ pub enum ExprKind<'a> {
     Conditional(&'a Expr<'a>, Option<&'a Expr<'a>>, &'a Expr<'a>),
     Assign(Option<Operator>, &'a Expr<'a>, &'a Expr<'a>),
     Comma(&'a Expr<'a>, &'a Expr<'a>),
+}
+
+/// `^result (params) { body }`.
+#[derive(Clone, Copy, Debug)]
+pub struct BlockLiteral<'a> {
+    pub result: Option<TypeName<'a>>,
+    pub params: &'a [TypeName<'a>],
+    pub body: &'a Block<'a>,
 }
 
 /// An arm of `_Generic`. The default has no type.

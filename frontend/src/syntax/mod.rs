@@ -20,7 +20,6 @@ use lalrpop_util::ParseError;
 use self::actions::Actions;
 use self::terminals::{Terminal, Terminals};
 use crate::diagnostic::Diagnostics;
-use crate::options::absence;
 use crate::source::Span;
 use crate::symbol::{Symbol, Symbols};
 use crate::token::{Punct, Token, TokenKind};
@@ -29,6 +28,7 @@ use crate::token::{Punct, Token, TokenKind};
 pub struct Context<'c> {
     pub symbols: &'c Symbols,
     pub version: u16,
+    pub has_blocks_and_pipes: bool,
     /// Whether a name is a type, if it means anything at file scope.
     pub is_type: &'c dyn Fn(Symbol) -> Option<bool>,
 }
@@ -117,7 +117,7 @@ impl<'t> Parser<'t> {
     }
 
     fn describe(&self, error: ParseError<Span, Terminal, String>, at: usize, context: &Context) -> (Span, String) {
-        let Context { symbols, version, .. } = *context;
+        let symbols = context.symbols;
         let token = self.tokens[at.min(self.tokens.len() - 1)];
         let (found, expected) = match error {
             ParseError::User { error } => return (token.span, error),
@@ -129,11 +129,11 @@ impl<'t> Parser<'t> {
         let text = symbols.text(token.symbol);
         let wanted =
             EXPECTATIONS.iter().find(|(terminal, _)| expects(terminal)).map_or("a declaration", |entry| entry.1);
-        // `pipe` is not a keyword here, so the error may come two tokens after it.
-        let near = self.tokens.iter().skip(at.saturating_sub(2)).take(3).map(|token| symbols.text(token.symbol));
-        let absent = near.filter(|&word| word != "^" || text == "^").find_map(absence);
+        // `pipe` is then not a keyword, so the error may come two tokens after it.
+        let mut near = self.tokens.iter().skip(at.saturating_sub(2)).take(3).map(|token| symbols.text(token.symbol));
+        let is_later = !context.has_blocks_and_pipes && (text == "^" || near.any(|word| word == "pipe"));
         match found {
-            Some(_) if let Some(reason) = absent.filter(|_| version >= 200) => (token.span, reason.into()),
+            Some(_) if is_later => (token.span, "blocks and pipes need -cl-std=CL2.0 or later".into()),
             None if expects("}") => (token.span, "expected '}' at the end of the file".into()),
             None => (token.span, format!("expected {wanted} at the end of the file")),
             Some(Terminal::Name(_)) if expects("type name") => (token.span, format!("unknown type name '{text}'")),

@@ -24,6 +24,8 @@ pub enum Terminal {
     OpenParams,
     /// The `:` before an enumeration's underlying type.
     EnumBase,
+    /// The `^` of a declarator, that of a block literal, and a mark before the literal's body.
+    Caret, BlockLiteral, BlockBody,
     If, Else, For, While, Do, Switch, Case, Default, Goto, Break, Continue, Return,
     OpenParen, CloseParen, OpenBracket, CloseBracket, OpenBrace,
     /// With whether `FP_CONTRACT` was on inside.
@@ -72,6 +74,8 @@ struct Open {
     contract: bool,
     /// The statement that the bracket is in.
     statement: Option<usize>,
+    /// Whether it holds a block literal's body, after which that statement goes on.
+    is_literal: bool,
 }
 
 pub struct Terminals<'t, 'a> {
@@ -93,6 +97,8 @@ pub struct Terminals<'t, 'a> {
     /// Whether an old-style definition's parameters are being declared, so that a `;` does not end it.
     in_old_params: bool,
     previous: Option<Terminal>,
+    /// Where the body of each block literal that has begun will start.
+    bodies: Vec<usize>,
     /// Whether a terminal has been made up in front of the next token.
     inserted: bool,
     finished: bool,
@@ -121,6 +127,7 @@ impl<'t, 'a> Terminals<'t, 'a> {
             has_initializer: false,
             in_old_params: false,
             previous: None,
+            bodies: Vec::new(),
             inserted: false,
             finished: false,
         }
@@ -189,6 +196,7 @@ impl<'t, 'a> Terminals<'t, 'a> {
             kind => kind == TokenKind::Punct(Punct::RParen),
         };
         self.after == After::Type
+            && self.bodies.is_empty()
             && !self.in_attribute_keyword
             && matches!(self.inside(), Some(Bracket::Params | Bracket::Other))
             && self.ahead().first().is_some_and(starts_params)
@@ -213,9 +221,50 @@ impl<'t, 'a> Terminals<'t, 'a> {
             })
     }
 
+    /// A `^` where no operand has just ended starts a block, or declares one.
+    fn caret(&mut self) -> Option<Terminal> {
+        use Terminal::*;
+        let is_brace = |token: &Token| token.kind == TokenKind::Punct(Punct::LBrace);
+        let follows_operand = match self.previous? {
+            CloseParen => !self.ahead().first().is_some_and(is_brace),
+            CloseBrace(_) => self.after != After::Boundary,
+            previous => matches!(previous, Name(_) | Number(_) | Character(_) | String(_) | CloseBracket | Step(_)),
+        };
+        if follows_operand {
+            return None;
+        }
+        let mut depth = 0;
+        let end = self.ahead().iter().position(|token| {
+            let TokenKind::Punct(punct) = token.kind else { return false };
+            depth += i32::from(punct == Punct::LParen) - i32::from(punct == Punct::RParen);
+            depth < 0 || matches!(punct, Punct::LBrace | Punct::Semicolon | Punct::Caret)
+        });
+        let body = end.filter(|&end| depth == 0 && is_brace(&self.ahead()[end]));
+        self.bodies.extend(body.map(|body| self.position.next + body));
+        Some(if body.is_some() { BlockLiteral } else { Caret })
+    }
+
+    /// Programs have always been free to use the name `pipe`, so it is a keyword only before a type.
+    fn is_pipe(&self, symbol: Symbol) -> bool {
+        self.context.has_blocks_and_pipes
+            && matches!(self.after, After::Boundary | After::Separator | After::Modifiers)
+            && self.context.symbols.text(symbol) == "pipe"
+            && self.ahead().first().is_some_and(|next| next.kind == TokenKind::Identifier)
+            && self.is_type(symbol) != Some(true)
+    }
+
     fn classify(&mut self, token: Token) -> Result<Terminal, String> {
         let terminal = match token.kind {
             TokenKind::Identifier => Some(self.keyword(&token).unwrap_or_else(|| self.name(token.symbol))),
+            TokenKind::Punct(Punct::Caret)
+                if self.context.has_blocks_and_pipes
+                    && let Some(caret) = self.caret() =>
+            {
+                Some(caret)
+            }
+            TokenKind::Punct(Punct::LBrace) if self.bodies.pop_if(|body| *body == self.last).is_some() => {
+                Some(self.insert(Terminal::BlockBody))
+            }
             TokenKind::Punct(punct) if self.ends_untyped(punct) => Some(self.insert(Terminal::ImplicitInt)),
             TokenKind::Punct(Punct::LParen) if self.opens_params() => Some(Terminal::OpenParams),
             TokenKind::Punct(Punct::LParen) if self.opens_names() => Some(Terminal::OpenNames),
@@ -235,6 +284,8 @@ impl<'t, 'a> Terminals<'t, 'a> {
     fn name(&mut self, symbol: Symbol) -> Terminal {
         if self.is_typeof(symbol) {
             return Terminal::TypeOf;
+        } else if self.is_pipe(symbol) {
+            return Terminal::Modifier(Modifier::Pipe);
         }
         let (inner, outer) = (self.actions.is_type(symbol), (self.context.is_type)(symbol) == Some(true));
         let is_new = !self.inserted;
@@ -282,7 +333,8 @@ impl<'t, 'a> Terminals<'t, 'a> {
 
     fn follow(&mut self, terminal: Terminal) -> Result<(), String> {
         let after_attribute = std::mem::take(&mut self.in_attribute_keyword);
-        let follows_name = matches!(self.previous.replace(terminal), Some(Terminal::Name(_)));
+        let previous = self.previous.replace(terminal);
+        let follows_name = matches!(previous, Some(Terminal::Name(_)));
         self.after = match (terminal, self.after) {
             (Terminal::Attribute | Terminal::AlignAs, after) => {
                 self.in_attribute_keyword = true;
@@ -302,6 +354,12 @@ impl<'t, 'a> Terminals<'t, 'a> {
             }
             (Terminal::EnumBase, _) | (Terminal::Basic(_) | Terminal::TypeName(_), After::EnumBase) => After::EnumBase,
             (Terminal::OpenBracket, _) => self.push(Bracket::Other, After::Other, After::Other)?,
+            (Terminal::Caret, _) => After::Type,
+            (Terminal::OpenBrace, _) if matches!(previous, Some(Terminal::BlockBody)) => {
+                let after = self.push(Bracket::Block, After::Other, After::Boundary)?;
+                self.open.last_mut().into_iter().for_each(|open| open.is_literal = true);
+                after
+            }
             (Terminal::OpenBrace, _) => match self.brace() {
                 Bracket::Block => self.push(Bracket::Block, After::Boundary, After::Boundary)?,
                 Bracket::Members => self.push(Bracket::Members, After::Other, After::Boundary)?,
@@ -309,7 +367,7 @@ impl<'t, 'a> Terminals<'t, 'a> {
             },
             (Terminal::CloseParen | Terminal::CloseBracket | Terminal::CloseBrace(_), _) => self.pop(),
             (Terminal::Semicolon, _) => self.end_statement(),
-            (Terminal::Comma, _) => After::Separator,
+            (Terminal::Comma | Terminal::BlockLiteral, _) => After::Separator,
             (Terminal::Equals, _) => {
                 self.has_initializer |= self.open.is_empty();
                 After::Initializer
@@ -339,7 +397,8 @@ impl<'t, 'a> Terminals<'t, 'a> {
         if self.open.len() == limits::NESTING {
             return Err(format!("brackets are nested more than {} deep", limits::NESTING));
         }
-        self.open.push(Open { bracket, after_close, contract: self.position.contract, statement: self.statement });
+        let (contract, statement) = (self.position.contract, self.statement);
+        self.open.push(Open { bracket, after_close, contract, statement, is_literal: false });
         if bracket == Bracket::Block {
             (self.statement, self.in_old_params) = (Some(self.position.next), false);
         }
@@ -348,9 +407,9 @@ impl<'t, 'a> Terminals<'t, 'a> {
 
     fn pop(&mut self) -> After {
         match self.open.pop() {
-            Some(Open { bracket: Bracket::Block, contract, statement, .. }) => {
+            Some(Open { bracket: Bracket::Block, contract, statement, is_literal, .. }) => {
                 (self.position.contract, self.statement) = (contract, statement);
-                self.end_statement()
+                if is_literal { After::Other } else { self.end_statement() }
             }
             open => open.map_or(After::Other, |open| open.after_close),
         }

@@ -21,11 +21,15 @@ fn misuses_of_the_later_language_are_errors() {
         ("int x; constant int x = 2;", "conflicting types"),
         ("event_t e;", "cannot have type 'event_t'"),
         ("char a[200 << 20], b[200 << 20];", "bytes of global variables"),
-        ("kernel void k(read_only pipe int p) {}", "does not support pipes"),
-        ("kernel void k(pipe float4 p) {}", "does not support pipes"),
-        ("void f(void) { int (^b)(void) = ^{ return 1; }; }", "does not support blocks"),
-        ("void f(void) { queue_t q; }", "device-side enqueue"),
-        ("void f(void) { enqueue_kernel(0, 0, 0, ^{}); }", "device-side enqueue"),
+        ("kernel void k(read_only pipe int p, global int *x) { write_pipe(p, x); }", "write_only"),
+        ("kernel void k(read_write pipe int p) {}", "pipe"),
+        ("void f(void) { int (^b)(void); }", "must be initialised"),
+        ("void f(void) { int (^b)(void) = ^{ return 1; }; b = ^{ return 2; }; }", "error"),
+        ("void f(int n) { void (^b)(void) = ^{ n = 1; }; }", "error"),
+        ("void f(void) { int (^b)(int) = ^(int x) { return x; }; b(); }", "takes 1 arguments"),
+        ("void f(queue_t q) { enqueue_kernel(q, 0, 1, ^{}); }", "'ndrange_t'"),
+        ("void f(queue_t q) { enqueue_kernel(q, 0, ndrange_1D(1), ^(local void *p) {}); }", "sizes of local memory"),
+        ("void f(queue_t q) { enqueue_kernel(q, 0, ndrange_1D(1), ^{ return 1; }); }", "must return void"),
     ] {
         for version in ["-cl-std=CL2.0", "-cl-std=CL3.0", "-cl-std=CL3.1"] {
             let output = build(source, version);
@@ -44,12 +48,12 @@ fn the_later_language_must_be_asked_for() {
 #[test]
 fn macros_follow_the_version() {
     let source = "#pragma OPENCL EXTENSION cl_khr_subgroups : enable
-        #if defined cl_khr_subgroups || defined __opencl_c_pipes || defined __opencl_c_device_enqueue
+        #if defined cl_khr_subgroups
         #error
         #endif
         kernel void k(global int *out) {
             out[0] = __OPENCL_C_VERSION__, out[1] = CL_VERSION_3_1, out[2] = memory_scope_sub_group;
-        #if __opencl_c_generic_address_space && cl_ext_float_atomics && __opencl_c_ext_fp32_local_atomic_add
+        #if __opencl_c_generic_address_space && __opencl_c_pipes && cl_ext_float_atomics && __opencl_c_ext_fp32_local_atomic_add
             out[3] = 1;
         #endif
         }";

@@ -3,7 +3,7 @@
 use super::item::Frame;
 use super::memory::{Checked, decode, encode};
 use super::{Interpreter, Printed, undefined_lane};
-use crate::abi::{PRINT_POLL, PRINT_TRAP, PrintArgument};
+use crate::abi::{PRINT_POLL, PRINT_SERVICE, PRINT_TRAP, PrintArgument};
 use crate::{Atomic, Binary, Cast, Inst, Op, Scalar, Space, Unary, eval};
 
 /// An instruction with its operands' values.
@@ -58,6 +58,7 @@ impl Interpreter<'_> {
             }
             Op::Print if args.scalar(2) as u32 & PRINT_TRAP != 0 => return Err("a trap is reached".into()),
             Op::Print if args.scalar(2) as u32 == PRINT_POLL => out.push(0),
+            Op::Print if args.scalar(2) as u32 & PRINT_SERVICE != 0 => return Err("there is no host to ask".into()),
             Op::Print => out.push(self.print(args)?),
             op if op.is_pure() => compute(args, self.fuse, self.flushes_denormals, out)?,
             _ => self.access(args, out)?,

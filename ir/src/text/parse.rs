@@ -9,7 +9,7 @@ use super::names::{Named, PLAIN_OPS};
 use super::tokens::{ParseError, Parsed, Tokens, unquote_text};
 use crate::{
     Access, Block, Edge, FileId, Function, FunctionId, Global, Inlining, Inst, Kernel, Linkage, Module, Op, Ordering,
-    Param, ParamKind, Relocation, Scalar, Slot, SourcePosition, Space, Terminator, Type, Value, Values,
+    Param, ParamKind, ParamObject, Relocation, Scalar, Slot, SourcePosition, Space, Terminator, Type, Value, Values,
 };
 
 impl FromStr for Module {
@@ -126,8 +126,7 @@ fn kernel(tokens: &mut Tokens, symbols: &Symbols, module: &Module) -> Parsed<Ker
 fn plain_param(value: Value, ty: Type) -> Param {
     let bytes = ty.bytes().next_power_of_two();
     let kind = if ty == Type::PTR { ParamKind::Pointer(Space::Global) } else { ParamKind::Value { bytes } };
-    let (name, type_name) = (value.to_string(), ty.to_string());
-    Param { name, type_name, kind, is_const: false, is_volatile: false, is_restrict: false }
+    Param { name: value.to_string(), type_name: ty.to_string(), ..Param::unnamed(kind) }
 }
 
 fn param(tokens: &mut Tokens) -> Parsed<Param> {
@@ -141,7 +140,9 @@ fn param(tokens: &mut Tokens) -> Parsed<Param> {
         other => return tokens.error(format!("{other:?} is no kind of parameter")),
     };
     let [is_const, is_volatile, is_restrict] = ["const", "volatile", "restrict"].map(|word| tokens.eat(word));
-    Ok(Param { name, type_name, kind, is_const, is_volatile, is_restrict })
+    let pipe = tokens.eat("pipe").then(|| tokens.named("a pipe's access")).transpose()?;
+    let object = pipe.map(ParamObject::Pipe).or(tokens.eat("queue").then_some(ParamObject::Queue));
+    Ok(Param { name, type_name, kind, is_const, is_volatile, is_restrict, object })
 }
 
 fn function(tokens: &mut Tokens, symbols: &Symbols, linkage: Linkage) -> Parsed<Function> {

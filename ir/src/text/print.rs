@@ -8,8 +8,8 @@ use rustc_hash::FxHashSet;
 use super::names::{Named, PLAIN_OPS};
 use super::tokens::is_word_byte;
 use crate::{
-    Block, Edge, Function, Global, Inlining, Kernel, Linkage, Module, Op, Ordering, Param, ParamKind, Scalar,
-    SourcePosition, Terminator, Type, Value,
+    Block, Edge, Function, Global, Inlining, Kernel, Linkage, Module, Op, Ordering, Param, ParamKind, ParamObject,
+    Scalar, SourcePosition, Terminator, Type, Value,
 };
 
 impl Display for Function {
@@ -140,7 +140,12 @@ fn write_param(out: &mut Formatter, param: &Param) -> fmt::Result {
         ParamKind::Sampler => write!(out, "sampler"),
     }?;
     let qualifiers = [(param.is_const, " const"), (param.is_volatile, " volatile"), (param.is_restrict, " restrict")];
-    writeln!(out, "{}", qualifiers.map(|(is_set, word)| word_if(is_set, word)).concat())
+    write!(out, "{}", qualifiers.map(|(is_set, word)| word_if(is_set, word)).concat())?;
+    match param.object {
+        Some(ParamObject::Pipe(access)) => writeln!(out, " pipe {}", access.name()),
+        Some(ParamObject::Queue) => writeln!(out, " queue"),
+        None => writeln!(out),
+    }
 }
 
 pub(crate) struct Printer<'a> {

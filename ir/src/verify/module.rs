@@ -61,7 +61,7 @@ fn check_call(caller: &Function, call: &Inst, callee: &Function) -> Checked {
 }
 
 fn check_global(module: &Module, global: &Global) -> Checked {
-    let is_blank = global.data.is_empty() && global.relocations.is_empty();
+    let is_blank = global.data.iter().all(|&byte| byte == 0) && global.relocations.is_empty();
     let has_data = |space| matches!(space, Space::Constant | Space::Global);
     require!(has_data(global.space) || global.space == Space::Local && is_blank, "its space is wrong");
     require!(global.align.is_power_of_two(), "its alignment is {}", global.align);

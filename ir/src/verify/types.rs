@@ -111,7 +111,7 @@ fn other(function: &Function, op: Op, ty: Type, args: &[Type]) -> Option<bool> {
         (Op::CallHost, [_, ..]) => {
             args.len() <= 7 && args.iter().all(is_register) && (ty.is_void() || is_register(&ty))
         }
-        (Op::Print, [Type::PTR, Type::PTR, Type::I32]) => ty == Type::I32,
+        (Op::Print, [Type::PTR, Type::PTR, Type::I32]) => ty == Type::I32 || ty == Type::I64,
         (Op::WorkItem(_, dimension), []) => [Type::I32, Type::I64].contains(&ty) && dimension < 3,
         _ => return None,
     })

@@ -10,11 +10,13 @@ use opencl_sys::*;
 use super::{Device, limits};
 use crate::environment::environment;
 use crate::work::scheduler;
-use crate::{Error, Info, Result, budget, platform, queue};
+use crate::{Error, Info, Result, budget, command_buffer, platform, queue};
 
 /// The extensions that the compiler knows nothing of.
 const API_EXTENSIONS: &[Capability] = &[
     platform::ICD,
+    Capability { name: "cl_khr_command_buffer", version: (0, 9, 8) },
+    Capability { name: "cl_khr_command_buffer_mutable_dispatch", version: (0, 9, 5) },
     Capability { name: "cl_khr_device_uuid", version: (1, 0, 0) },
     Capability { name: "cl_khr_expect_assume", version: (1, 0, 0) },
     Capability { name: "cl_khr_il_program", version: (1, 0, 0) },
@@ -24,6 +26,8 @@ const API_EXTENSIONS: &[Capability] = &[
     Capability { name: "cl_khr_suggested_local_work_size", version: (1, 0, 0) },
     Capability { name: "cl_ext_buffer_device_address", version: (1, 0, 2) },
     Capability { name: "cl_ext_device_fission", version: (1, 0, 0) },
+    Capability { name: "cl_intel_spirv_subgroups", version: (1, 0, 0) },
+    Capability { name: "cl_intel_unified_shared_memory", version: (1, 2, 0) },
 ];
 
 const FLOAT_CONFIG: u64 = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
@@ -31,6 +35,10 @@ const SHARED_MEMORY: u64 = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER
     | CL_DEVICE_SVM_FINE_GRAIN_BUFFER
     | CL_DEVICE_SVM_FINE_GRAIN_SYSTEM
     | CL_DEVICE_SVM_ATOMICS;
+/// Access and atomic access, each also while others have theirs.
+const UNIFIED_MEMORY: u64 = 0b1111;
+/// The device, the work-group and the sub-group.
+const CLOCK_SCOPES: u64 = 0b111;
 const DIRECTED_ROUNDING: u64 = CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
 const ATOMICS: u64 = CL_DEVICE_ATOMIC_ORDER_RELAXED
     | CL_DEVICE_ATOMIC_ORDER_ACQ_REL
@@ -49,7 +57,7 @@ impl Device {
     pub fn info(&self, name: u32) -> Result<Info> {
         let answer = self.identity(name).or_else(|| self.partitioning(name));
         let answer = answer.or_else(|| execution(name)).or_else(|| arithmetic(name)).or_else(|| memory(self, name));
-        let answer = answer.or_else(|| intermediate_language(name));
+        let answer = answer.or_else(|| intermediate_language(name)).or_else(|| enqueuing(name));
         answer.or_else(|| absent_feature(name)).ok_or_else(|| Error::unknown_query(name))
     }
 
@@ -76,7 +84,7 @@ impl Device {
             CL_DEVICE_AVAILABLE | CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => true.into(),
             CL_DEVICE_EXTENSIONS => Info::names(extensions),
             CL_DEVICE_EXTENSIONS_WITH_VERSION => Info::list(extensions),
-            CL_DEVICE_OPENCL_C_VERSION => "OpenCL C 1.2 Davit".into(),
+            CL_DEVICE_OPENCL_C_VERSION => "OpenCL C 2.0 Davit".into(),
             CL_DEVICE_OPENCL_C_FEATURES => Info::list(FEATURES),
             CL_DEVICE_OPENCL_C_ALL_VERSIONS => Info::list(
                 LANGUAGE_VERSIONS.iter().map(|&version| Info::from(&Capability { name: "OpenCL C", version })),
@@ -110,6 +118,8 @@ fn execution(name: u32) -> Option<Info> {
         // A kernel that cannot be vectorised has a sub-group for each work-item.
         CL_DEVICE_MAX_NUM_SUB_GROUPS => (MAX_GROUP_SIZE as u32).into(),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => CL_TRUE.into(),
+        CL_DEVICE_SUB_GROUP_SIZES_INTEL => Info::list([1usize, 2, 4, 8, 16, 32]),
+        CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR => CLOCK_SCOPES.into(),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => Info::list([MAX_GROUP_SIZE; 3]),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
             (environment().settings.options.target.vector_bytes as usize).into()
@@ -167,6 +177,7 @@ fn memory(device: &Device, name: u32) -> Option<Info> {
         CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_HOST_UNIFIED_MEMORY | CL_DEVICE_IMAGE_SUPPORT => true.into(),
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => false.into(),
         CL_DEVICE_SVM_CAPABILITIES => SHARED_MEMORY.into(),
+        CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL..=CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => UNIFIED_MEMORY.into(),
         CL_DEVICE_GLOBAL_MEM_SIZE => budget::device_memory().into(),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => limits::allocation_bytes().into(),
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => limits::allocation_bytes().min(4 << 20).into(),
@@ -186,14 +197,35 @@ fn memory(device: &Device, name: u32) -> Option<Info> {
     })
 }
 
+/// Pipes, on-device queues and command buffers.
+fn enqueuing(name: u32) -> Option<Info> {
+    Some(match name {
+        CL_DEVICE_PIPE_SUPPORT => true.into(),
+        CL_DEVICE_MAX_PIPE_ARGS => 128u32.into(),
+        // Neither has a limit, but programs size their work by the answer.
+        CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS | CL_DEVICE_MAX_ON_DEVICE_QUEUES => 16u32.into(),
+        CL_DEVICE_PIPE_MAX_PACKET_SIZE => limits::PACKET_BYTES.into(),
+        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
+            (CL_DEVICE_QUEUE_SUPPORTED | CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT).into()
+        }
+        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES | CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => {
+            queue::SUPPORTED_PROPERTIES.into()
+        }
+        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE => (limits::PREFERRED_DEVICE_QUEUE_BYTES as u32).into(),
+        CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => (limits::DEVICE_QUEUE_BYTES as u32).into(),
+        CL_DEVICE_MAX_ON_DEVICE_EVENTS => (limits::DEVICE_EVENTS as u32).into(),
+        CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => command_buffer::CAPABILITIES.into(),
+        CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => 0u64.into(),
+        CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => command_buffer::MUTABLE_FIELDS.into(),
+        _ => return None,
+    })
+}
+
 /// Optional features that the device lacks answer with nothing, in their query's type.
 fn absent_feature(name: u32) -> Option<Info> {
     Some(match name {
-        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE..=CL_DEVICE_MAX_ON_DEVICE_EVENTS
-        | CL_DEVICE_MAX_PIPE_ARGS..=CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT
-        | CL_DEVICE_PIPE_SUPPORT
+        CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT..=CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT
         | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => 0u32.into(),
-        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => 0u64.into(),
         CL_DEVICE_BUILT_IN_KERNELS => "".into(),
         CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Info::default(),
         _ => return None,

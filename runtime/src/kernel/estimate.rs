@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use cranelift_entity::{EntitySet, SecondaryMap};
+use davit_ir::abi::Service;
 use davit_ir::{Block, Function, FunctionId, Module, Op, Space};
 
 use crate::work::Cost;
@@ -21,6 +22,8 @@ const SLOW_TO_COMPILE: u64 = 1500;
 pub(super) struct Estimate {
     instructions: u64,
     pub may_trap: bool,
+    /// Whether it uses device queues or their events.
+    pub may_enqueue: bool,
     /// Whether one group could spin until another has run.
     pub may_spin: bool,
     /// The least to expect of a work-item, if the kernel has no loop and so cannot spin or take very much longer.
@@ -31,11 +34,11 @@ pub(super) struct Estimate {
 
 impl Estimate {
     pub fn new(module: &Module, kernel: FunctionId) -> Self {
-        let (instructions, is_straight, may_trap) = measure(module, kernel);
+        let Survey { instructions, is_straight, may_trap, may_enqueue } = measure(module, kernel);
         let guess = is_straight.then_some((instructions + 1) * PICOSECONDS_PER_INSTRUCTION);
         let floor = guess.map(|guess| guess / BELIEVABLE_SPEED_UP);
         let may_spin = !is_straight && polls_memory(module, kernel);
-        Self { instructions, may_trap, may_spin, floor, picoseconds: guess.unwrap_or(0).into() }
+        Self { instructions, may_trap, may_enqueue, may_spin, floor, picoseconds: guess.unwrap_or(0).into() }
     }
 
     pub fn is_slow_to_compile(&self) -> bool {
@@ -62,24 +65,36 @@ impl Estimate {
     }
 }
 
-/// The instructions in a function and in all that it calls, whether none of them loops or prints, and whether any traps.
-fn measure(module: &Module, root: FunctionId) -> (u64, bool, bool) {
-    let mut may_trap = false;
-    let (mut pending, mut seen, mut length, mut is_straight) = (vec![root], EntitySet::new(), 0, true);
+/// What is known of a function and of all that it calls.
+struct Survey {
+    instructions: u64,
+    /// Whether none of them loops or calls the host.
+    is_straight: bool,
+    may_trap: bool,
+    may_enqueue: bool,
+}
+
+fn measure(module: &Module, root: FunctionId) -> Survey {
+    let mut survey = Survey { instructions: 0, is_straight: true, may_trap: false, may_enqueue: false };
+    let (mut pending, mut seen) = (vec![root], EntitySet::new());
     while let Some(id) = pending.pop() {
         let function = &module.functions[id];
-        is_straight = is_straight && blocks(function).all(|(_, may_repeat)| !may_repeat);
+        survey.is_straight = survey.is_straight && blocks(function).all(|(_, may_repeat)| !may_repeat);
         for value in function.insts() {
-            length += 1;
+            survey.instructions += 1;
             match function[value].op {
                 Op::Call(callee) if seen.insert(callee) => pending.push(callee),
-                // Output may block.
-                Op::Print => (is_straight, may_trap) = (false, may_trap || function.is_trap(value)),
+                Op::Print => {
+                    // Output may block.
+                    survey.is_straight = false;
+                    survey.may_trap |= function.is_trap(value);
+                    survey.may_enqueue |= function.service(value).is_some_and(|service| service != Service::Clock);
+                }
                 _ => {}
             }
         }
     }
-    (length, is_straight, may_trap)
+    survey
 }
 
 /// Whether a loop reads memory that another group may be changing.

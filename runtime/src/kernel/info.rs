@@ -1,7 +1,7 @@
 //! What a kernel reports.
 
 use davit_execute::MAX_GROUP_SIZE;
-use davit_ir::{ImageAccess, ParamKind, Space};
+use davit_ir::{ImageAccess, ParamKind, ParamObject, Space};
 use opencl_sys::*;
 
 use super::{Entry, Kernel};
@@ -45,6 +45,8 @@ impl Kernel {
             CL_KERNEL_COMPILE_WORK_GROUP_SIZE => Info::list(required.unwrap_or_default()),
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => entry.code.preferred_multiple().into(),
             CL_KERNEL_LOCAL_MEM_SIZE => entry.local_bytes(&lock(&self.arguments).values).into(),
+            // Spills go to the thread's stack, which is no memory of the device's.
+            CL_KERNEL_SPILL_MEM_SIZE_INTEL => 0u64.into(),
             CL_KERNEL_PRIVATE_MEM_SIZE => entry.code.private_bytes().into(),
             _ => return Err(Error::unknown_query(name)),
         })
@@ -61,7 +63,8 @@ impl Kernel {
             CL_KERNEL_ARG_TYPE_QUALIFIER => Info::from(
                 bit(param.is_const, CL_KERNEL_ARG_TYPE_CONST)
                     | bit(param.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT)
-                    | bit(param.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE),
+                    | bit(param.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE)
+                    | bit(matches!(param.object, Some(ParamObject::Pipe(_))), CL_KERNEL_ARG_TYPE_PIPE),
             ),
             CL_KERNEL_ARG_ADDRESS_QUALIFIER => Info::from(match param.kind {
                 ParamKind::Pointer(Space::Local) => CL_KERNEL_ARG_ADDRESS_LOCAL,
@@ -69,10 +72,12 @@ impl Kernel {
                 ParamKind::Pointer(_) | ParamKind::Image(..) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
                 _ => CL_KERNEL_ARG_ADDRESS_PRIVATE,
             }),
-            CL_KERNEL_ARG_ACCESS_QUALIFIER => Info::from(match param.kind {
-                ParamKind::Image(_, ImageAccess::ReadOnly) => CL_KERNEL_ARG_ACCESS_READ_ONLY,
-                ParamKind::Image(_, ImageAccess::WriteOnly) => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
-                ParamKind::Image(_, ImageAccess::ReadWrite) => CL_KERNEL_ARG_ACCESS_READ_WRITE,
+            CL_KERNEL_ARG_ACCESS_QUALIFIER => Info::from(match (param.kind, param.object) {
+                (ParamKind::Image(_, access), _) | (_, Some(ParamObject::Pipe(access))) => match access {
+                    ImageAccess::ReadOnly => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+                    ImageAccess::WriteOnly => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+                    ImageAccess::ReadWrite => CL_KERNEL_ARG_ACCESS_READ_WRITE,
+                },
                 _ => CL_KERNEL_ARG_ACCESS_NONE,
             }),
             _ => return Err(Error::unknown_query(name)),

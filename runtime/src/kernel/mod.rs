@@ -1,6 +1,7 @@
 //! Kernel objects and their arguments.
 
 mod ahead;
+mod blocks;
 mod check;
 mod estimate;
 mod indirect;
@@ -15,7 +16,8 @@ mod suggestion;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use davit_execute::{Argument, CheckedKernel, Listing, NewCode, Settings};
-use davit_ir::{ImageAccess, Module, Param, ParamKind, Space};
+use davit_ir::abi::BLOCK_MARK;
+use davit_ir::{ImageAccess, Module, Param, ParamKind, ParamObject, Space};
 use davit_system::cpu;
 use davit_target::Target;
 use opencl_sys::*;
@@ -25,7 +27,7 @@ use crate::environment::environment;
 use crate::object::lock;
 use crate::program::Attachment;
 use crate::tally::Row;
-use crate::{Context, Header, Memory, Program, Result, Sampler};
+use crate::{Context, Header, Memory, Program, Queue, Result, Sampler};
 use estimate::Estimate;
 use indirect::Indirect;
 pub use indirect::PointerKind;
@@ -114,6 +116,7 @@ pub enum Expected {
     Local,
     Memory,
     Sampler,
+    Queue,
 }
 
 /// It is aligned so that two threads with one each share no cache line.
@@ -131,6 +134,11 @@ object!(Kernel, "kernel", CL_INVALID_KERNEL);
 
 impl Kernel {
     pub fn new(program: &Arc<Program>, name: &str) -> Result<Arc<Self>> {
+        ensure!(!name.starts_with(BLOCK_MARK), CL_INVALID_KERNEL_NAME, "the program has no kernel named '{name}'");
+        Self::named(program, name)
+    }
+
+    fn named(program: &Arc<Program>, name: &str) -> Result<Arc<Self>> {
         let attachment = Attachment::new(program);
         let executables = program.executables()?;
         let find = |all: &Option<Executable>| all.as_ref()?.iter().find(|it| it.signature().name == name).cloned();
@@ -190,7 +198,9 @@ impl Kernel {
     }
 
     pub fn expects(&self, index: usize) -> Result<Expected> {
-        Ok(match self.param(index)?.kind {
+        let param = self.param(index)?;
+        Ok(match param.kind {
+            _ if param.object == Some(ParamObject::Queue) => Expected::Queue,
             ParamKind::Value { bytes } | ParamKind::Aggregate { bytes, .. } => Expected::Bytes(bytes as usize),
             ParamKind::Pointer(Space::Local) => Expected::Local,
             ParamKind::Pointer(_) | ParamKind::Image(..) => Expected::Memory,
@@ -232,7 +242,8 @@ impl Kernel {
     }
 
     fn set_pointer(&self, index: usize, address: usize, spaces: &[Space], code: i32) -> Result<()> {
-        let is_pointer = matches!(self.param(index)?.kind, ParamKind::Pointer(space) if spaces.contains(&space));
+        let Param { kind, object, .. } = self.param(index)?;
+        let is_pointer = object.is_none() && matches!(kind, ParamKind::Pointer(space) if spaces.contains(space));
         ensure!(is_pointer, code, "{} is not a pointer to global memory", self.describe(index));
         self.set(index, Expected::Memory, || Ok(Value::Plain(Argument::Shared { address, allocation: None })))
     }
@@ -242,23 +253,33 @@ impl Kernel {
         self.set(index, Expected::Sampler, || Ok(Value::Plain(Argument::Sampler(sampler.bits()))))
     }
 
-    /// Sets a buffer, which may be null, or an image.
+    pub fn set_queue(&self, index: usize, queue: &Arc<Queue>) -> Result<()> {
+        let is_valid = queue.is_on_device() && Arc::ptr_eq(queue.context(), self.context());
+        ensure!(is_valid, CL_INVALID_DEVICE_QUEUE, "{} is not given an on-device queue", self.describe(index));
+        self.set(index, Expected::Queue, || Ok(Value::Bytes(Arc::as_ptr(queue).addr().to_ne_bytes()[..].into())))
+    }
+
+    pub(crate) fn has_all_arguments(&self) -> bool {
+        lock(&self.arguments).values.iter().all(Option::is_some)
+    }
+
+    /// Sets a buffer, which may be null, or an image or a pipe.
     pub fn set_memory(&self, index: usize, memory: Option<&Arc<Memory>>) -> Result<()> {
         self.set(index, Expected::Memory, || {
-            let kind = self.param(index)?.kind;
+            let param = self.param(index)?;
             let Some(memory) = memory else {
-                let is_pointer = matches!(kind, ParamKind::Pointer(_));
+                let is_pointer = matches!(param.kind, ParamKind::Pointer(_)) && param.object.is_none();
                 ensure!(is_pointer, CL_INVALID_MEM_OBJECT, "{} may not be null", self.describe(index));
                 return Ok(Value::Plain(Argument::Buffer { address: 0, bytes: 0 }));
             };
             self.context().check_same(memory.context(), "the memory object")?;
-            Ok(Value::Memory(Arc::downgrade(memory), self.bind(index, kind, memory)?))
+            Ok(Value::Memory(Arc::downgrade(memory), self.bind(index, param, memory)?))
         })
     }
 
-    fn bind(&self, index: usize, kind: ParamKind, memory: &Memory) -> Result<Argument<'static>> {
-        let ParamKind::Image(kind, access) = kind else {
-            memory.check_buffer()?;
+    fn bind(&self, index: usize, param: &Param, memory: &Memory) -> Result<Argument<'static>> {
+        let ParamKind::Image(kind, access) = param.kind else {
+            if param.object.is_some() { memory.as_pipe().map(drop) } else { memory.check_buffer() }?;
             return Ok(Argument::Buffer { address: memory.address(), bytes: memory.bytes() });
         };
         let fits = memory.as_image()?.fits(kind);

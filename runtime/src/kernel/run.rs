@@ -13,7 +13,8 @@ use super::estimate::Estimate;
 use super::planned::Planned;
 use super::{Arguments, Entry, Kernel, Value, ahead, check, specialise};
 use crate::device::limits::LOCAL_BYTES;
-use crate::memory::Owner;
+use crate::family::Member;
+use crate::memory::{Owner, Reach};
 use crate::object::lock;
 use crate::work::{self, Cost, Work};
 use crate::{Context, Device, Result, printf};
@@ -37,6 +38,8 @@ pub(crate) struct Run {
     objects: Objects,
     /// Whatever else the kernel may use.
     others: Vec<Owner>,
+    /// For each kind of unified memory, whether it may use all of it.
+    kinds: [bool; 3],
 }
 
 impl Kernel {
@@ -69,6 +72,7 @@ impl Kernel {
             let owner = directory.owner_at(address, &mut others);
             others.extend(owner);
         }
+        let kinds = indirect.as_ref().map_or([false; 3], |indirect| indirect.kinds);
         let arguments: SmallVec<[Argument; 12]> = values.iter().flatten().map(Value::argument).collect();
         let local = if range.local.is_some() { range.local } else { entry.required_local_size(range.global)? };
         let range = NdRange { local: local.or_else(|| self.suggestion.given_for(device, range)), ..*range };
@@ -127,12 +131,13 @@ impl Kernel {
             report_to,
             objects,
             others,
+            kinds,
         }))
     }
 }
 
 /// Gives the number of work-items.
-fn check_range(range: &NdRange, kernel: &davit_ir::Kernel) -> Result<u64> {
+pub(super) fn check_range(range: &NdRange, kernel: &davit_ir::Kernel) -> Result<u64> {
     let NdRange { dimensions, offset, global, local } = *range;
     ensure!((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION, "work_dim {dimensions} is not 1, 2 or 3");
     if global.contains(&0) {
@@ -201,7 +206,17 @@ impl Run {
             report_to: self.report_to.clone(),
             objects: self.objects.clone(),
             others: self.others.clone(),
+            kinds: self.kinds,
         }
+    }
+
+    pub(crate) fn may_enqueue(&self) -> bool {
+        self.entry().estimate().may_enqueue
+    }
+
+    pub(crate) fn in_family(mut self, member: Member) -> Self {
+        self.output.member = Some(member);
+        self
     }
 }
 
@@ -250,5 +265,9 @@ impl Work for Run {
 
     fn blocker(&self) -> Option<&Arc<Node>> {
         self.blocker.as_ref()
+    }
+
+    fn reach(&self, reach: &mut Reach) {
+        reach.add(self.objects.iter().chain(&self.others), self.kinds);
     }
 }

@@ -13,7 +13,7 @@ impl Entry {
         self.module.functions[self.signature().function].required_sub_groups
     }
 
-    fn sub_group_size(&self) -> Result<u64> {
+    pub(super) fn sub_group_size(&self) -> Result<u64> {
         // Checked code runs one work-item at a time.
         Ok(if self.checked.is_some() { 1 } else { cpu::with_default_floats(|| self.code.sub_group_size())? })
     }
@@ -86,6 +86,7 @@ impl Kernel {
                 Info::list(if is_possible { size } else { [0; 3] }.into_iter().take(dimensions))
             }
             CL_KERNEL_MAX_NUM_SUB_GROUPS => largest.div_ceil(width).min(count.unwrap_or(u64::MAX)).into(),
+            CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => usize::from(entry.required_sub_groups().size.unwrap_or(0)).into(),
             CL_KERNEL_COMPILE_NUM_SUB_GROUPS => count.unwrap_or(0).into(),
             _ => return Err(crate::Error::unknown_query(name)),
         })

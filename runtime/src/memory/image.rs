@@ -7,7 +7,7 @@ use opencl_sys::*;
 
 use super::format::Format;
 use super::transfer::Place;
-use super::{Backing, Memory, flags};
+use super::{Backing, Form, Memory, flags};
 use crate::device::limits::{self, IMAGE_2D_EXTENT, IMAGE_3D_EXTENT, IMAGE_BUFFER_PIXELS, IMAGE_LAYERS};
 use crate::{Context, Error, Info, Result, object};
 
@@ -187,7 +187,7 @@ impl Memory {
         ensure!(fits, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the image's {bytes} bytes exceed the largest allocation");
         let strides = kind.strides(image.pitches);
         let backing = Backing::new(context, flags, (bytes, 0), host)?;
-        let image = Self::assemble(context, properties, flags, bytes, backing, Some(image));
+        let image = Self::assemble(context, properties, flags, bytes, backing, Form::Image(image));
         let to = image.place(0, strides);
         // SAFETY: the image was sized for the region, and the caller vouches for `host`.
         unsafe { image.initialise(to, Place::host(host, kind.strides(given)), region) }
@@ -195,7 +195,7 @@ impl Memory {
 
     /// Checks that a new image may share this object's memory, and lays it out. A `row` pitch of 0 is the default.
     fn view_pitches(&self, view: &Image, row: usize) -> Result<[usize; 2]> {
-        match (view.kind.in_kernels, &self.image) {
+        match (view.kind.in_kernels, self.as_image_if_any()) {
             (ImageKind::Image1dBuffer, None) => Ok(view.pitches),
             (ImageKind::Image2d, None) => {
                 let pitches = view.kind.pitches(view.in_bytes(view.extent), [row, 0], BAD_SHAPE)?;
@@ -218,12 +218,19 @@ impl Memory {
         flags::check_host_pointer(flags, host)?;
         let bytes = image.pitches[1];
         ensure!(bytes <= self.bytes, CL_INVALID_IMAGE_SIZE, "the image needs {bytes} bytes, more than its buffer has");
-        Ok(Self::assemble(&self.context, properties, inherited, bytes, Backing::Parent(self.clone(), 0), Some(image)))
+        Ok(Self::assemble(
+            &self.context,
+            properties,
+            inherited,
+            bytes,
+            Backing::Parent(self.clone(), 0),
+            Form::Image(image),
+        ))
     }
 
     /// How many numbers make the colour that fills this image.
     pub fn colour_components(&self) -> usize {
-        self.image.as_ref().map_or(0, |image| image.format.colour_components())
+        self.as_image_if_any().map_or(0, |image| image.format.colour_components())
     }
 
     /// Checks that a region of pixels lies in this image, and finds it.
@@ -237,7 +244,7 @@ impl Memory {
 
     /// Whether this is a 3D image or an array.
     pub fn has_slices(&self) -> bool {
-        self.image.as_ref().is_some_and(|image| image.kind.has_slices())
+        self.as_image_if_any().is_some_and(|image| image.kind.has_slices())
     }
 
     /// The image as a kernel sees it.

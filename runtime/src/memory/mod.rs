@@ -6,9 +6,11 @@ mod format;
 mod image;
 mod mappings;
 mod owner;
+mod pipe;
 mod shared;
 mod storage;
 pub(crate) mod transfer;
+mod unified;
 
 use std::sync::{Arc, Mutex};
 
@@ -27,6 +29,8 @@ use shared::Allocation;
 pub(crate) use storage::BufferPool;
 use storage::Storage;
 use transfer::{Place, Transfer};
+pub use unified::UnifiedKind;
+pub(crate) use unified::{Reach, Users};
 
 #[repr(C)]
 pub struct Memory {
@@ -34,7 +38,7 @@ pub struct Memory {
     flags: u64,
     address: usize,
     bytes: usize,
-    image: Option<Image>,
+    form: Form,
     properties: Vec<u64>,
     mappings: Mutex<Mappings>,
     destructors: Destructors,
@@ -42,6 +46,12 @@ pub struct Memory {
     context: Arc<Context>,
 }
 object!(Memory, "memory object", CL_INVALID_MEM_OBJECT);
+
+enum Form {
+    Buffer,
+    Image(Image),
+    Pipe(pipe::Shape),
+}
 
 enum Backing {
     Own(Storage),
@@ -75,7 +85,7 @@ impl Memory {
         context.directory.allocation_of(host, bytes, CL_INVALID_BUFFER_SIZE)?;
         let margin = if has_address == Some(1) { directory::MARGIN } else { 0 };
         let backing = Backing::new(context, flags, (bytes, margin), host)?;
-        let buffer = Self::assemble(context, properties, flags, bytes, backing, None);
+        let buffer = Self::assemble(context, properties, flags, bytes, backing, Form::Buffer);
         if buffer.has_device_address() {
             context.directory.add_buffer(&buffer);
         }
@@ -93,7 +103,7 @@ impl Memory {
         let alignment = limits::BUFFER_ALIGNMENT;
         let is_aligned = origin.is_multiple_of(alignment);
         ensure!(is_aligned, CL_MISALIGNED_SUB_BUFFER_OFFSET, "origin {origin} is not a multiple of {alignment}");
-        Ok(Self::assemble(&self.context, &[], flags, bytes, Backing::Parent(self.clone(), origin), None))
+        Ok(Self::assemble(&self.context, &[], flags, bytes, Backing::Parent(self.clone(), origin), Form::Buffer))
     }
 
     fn assemble(
@@ -102,14 +112,14 @@ impl Memory {
         flags: u64,
         bytes: usize,
         backing: Backing,
-        image: Option<Image>,
+        form: Form,
     ) -> Arc<Self> {
         Arc::new(Self {
             header: Header::default(),
             flags: if flags == 0 { CL_MEM_READ_WRITE } else { flags },
             address: backing.address(),
             bytes,
-            image,
+            form,
             properties: properties.into(),
             mappings: Mutex::default(),
             destructors: Destructors::default(),
@@ -173,26 +183,34 @@ impl Memory {
     }
 
     fn device_addresses(&self) -> Result<Info> {
-        let has_address = self.image.is_none() && self.parent().map_or(self, |parent| parent).has_device_address();
+        let has_address = self.is_buffer() && self.parent().map_or(self, |parent| parent).has_device_address();
         ensure!(has_address, CL_INVALID_OPERATION, "the object was not made with CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT");
         Ok(Info::list(self.context.devices().iter().map(|_| self.address)))
     }
 
     fn uses_shared_memory(&self) -> bool {
-        self.image.is_none() && matches!(self.parent().map_or(self, |parent| parent).backing, Backing::Host(_, Some(_)))
+        self.is_buffer() && matches!(self.parent().map_or(self, |parent| parent).backing, Backing::Host(_, Some(_)))
     }
 
     pub(crate) fn place(self: &Arc<Self>, offset: usize, pitches: [usize; 2]) -> Place {
         Place { address: self.address + offset, pitches, owner: Some(Owner::Object(self.clone())) }
     }
 
+    fn is_buffer(&self) -> bool {
+        matches!(self.form, Form::Buffer)
+    }
+
+    fn as_image_if_any(&self) -> Option<&Image> {
+        if let Form::Image(image) = &self.form { Some(image) } else { None }
+    }
+
     pub(crate) fn check_buffer(&self) -> Result<()> {
-        ensure!(self.image.is_none(), CL_INVALID_MEM_OBJECT, "the memory object is an image, not a buffer");
+        ensure!(self.is_buffer(), CL_INVALID_MEM_OBJECT, "the memory object is not a buffer");
         Ok(())
     }
 
     pub(crate) fn as_image(&self) -> Result<&Image> {
-        self.image.as_ref().ok_or_else(|| error!(CL_INVALID_MEM_OBJECT, "the memory object is a buffer, not an image"))
+        self.as_image_if_any().ok_or_else(|| error!(CL_INVALID_MEM_OBJECT, "the memory object is not an image"))
     }
 
     pub(crate) fn check_range(&self, offset: usize, bytes: usize) -> Result<()> {
@@ -228,7 +246,11 @@ impl Memory {
 
     pub fn info(&self, name: u32) -> Result<Info> {
         Ok(match name {
-            CL_MEM_TYPE => self.image.as_ref().map_or(CL_MEM_OBJECT_BUFFER, Image::object_type).into(),
+            CL_MEM_TYPE => Info::from(match &self.form {
+                Form::Buffer => CL_MEM_OBJECT_BUFFER,
+                Form::Image(image) => image.object_type(),
+                Form::Pipe(_) => CL_MEM_OBJECT_PIPE,
+            }),
             CL_MEM_FLAGS => self.flags.into(),
             CL_MEM_SIZE => self.bytes.into(),
             CL_MEM_HOST_PTR => (if self.flags & CL_MEM_USE_HOST_PTR != 0 { self.address } else { 0 }).into(),

@@ -6,14 +6,17 @@ use opencl_sys::*;
 
 use super::directory::MARGIN;
 use super::transfer::Place;
+use super::unified::Unified;
 use super::{BufferPool, Owner, Storage, check_size, flags};
 use crate::device::limits::BUFFER_ALIGNMENT;
 use crate::{Context, Result};
 
-/// Memory from `clSVMAlloc`. Its context keeps it until it is freed, so it must not keep its context.
+/// Memory from `clSVMAlloc`, or unified shared memory. Its context keeps it until it is freed, so it must not keep its
+/// context.
 pub(crate) struct Allocation {
     pub(super) flags: u64,
     pub(super) storage: Storage,
+    pub(super) unified: Option<Unified>,
     pool: Arc<BufferPool>,
 }
 
@@ -40,11 +43,21 @@ impl Drop for Allocation {
 impl Context {
     /// Gives the address of new shared memory, which lasts until it is freed or the context is destroyed.
     pub fn allocate_shared(&self, flags: u64, bytes: usize, alignment: usize) -> Result<usize> {
-        let flags = flags::of_shared(flags)?;
+        self.allocate(flags::of_shared(flags)?, None, bytes, alignment)
+    }
+
+    pub(super) fn allocate(
+        &self,
+        flags: u64,
+        unified: Option<Unified>,
+        bytes: usize,
+        alignment: usize,
+    ) -> Result<usize> {
         let is_possible = alignment.count_ones() <= 1 && alignment <= BUFFER_ALIGNMENT;
         ensure!(is_possible, CL_INVALID_VALUE, "alignment {alignment} is not a power of two up to {BUFFER_ALIGNMENT}");
         check_size(bytes)?;
-        let allocation = Allocation { flags, storage: self.pool.take(bytes, MARGIN)?, pool: self.pool.clone() };
+        let allocation =
+            Allocation { flags, storage: self.pool.take(bytes, MARGIN)?, unified, pool: self.pool.clone() };
         let address = allocation.address();
         self.directory.add_allocation(allocation);
         Ok(address)

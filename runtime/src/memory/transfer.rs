@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use davit_system::os::HUGE_PAGE_BYTES;
 
-use super::{Owner, Storage};
+use super::{Owner, Reach, Storage};
 use crate::Result;
 use crate::work::{Cost, Work};
 
@@ -154,6 +154,11 @@ impl Work for Transfer {
             at += bytes;
         }
         Ok(())
+    }
+
+    fn reach(&self, reach: &mut Reach) {
+        let from = if let Source::Place(from) = &self.from { from.owner.as_ref() } else { None };
+        reach.add(self.to.owner.iter().chain(from), [false; 3]);
     }
 
     fn finish(&self, _: u64, _: u64) {

@@ -280,7 +280,8 @@ impl Program {
 
     pub fn kernel_names(&self) -> Result<Vec<String>> {
         let executable = self.executables()?.into_iter().flatten().next().unwrap_or_default();
-        Ok(executable.iter().map(|entry| entry.signature().name.clone()).collect())
+        let names = executable.iter().map(|entry| &entry.signature().name);
+        Ok(names.filter(|name| !name.starts_with(davit_ir::abi::BLOCK_MARK)).cloned().collect())
     }
 
     /// The binary for each device, which is empty where there is none.

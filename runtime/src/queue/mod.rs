@@ -4,6 +4,7 @@ mod buffers;
 mod command;
 mod images;
 mod native;
+mod on_device;
 mod shared;
 
 use std::slice::from_ref;
@@ -14,14 +15,17 @@ use davit_scheduler::{Caller, Node, Ordering, Stream};
 use davit_system::os;
 use opencl_sys::*;
 
+use crate::memory::Reach;
 use crate::memory::transfer::Transfer;
 use crate::object::{self, lock};
-use crate::work::{Cost, Submission, Work, scheduler};
+use crate::work::{Cost, Submission, Work, run_here, scheduler};
 use crate::{Context, Device, Error, Event, Header, Info, Kernel, Memory, NdRange, Result};
 pub use buffers::Rectangle;
-pub use command::{Command, Recording};
+pub(crate) use command::Action;
+pub use command::Command;
 pub use images::ImageMapping;
 use native::Native;
+pub(crate) use on_device::{DeviceQueues, Room};
 
 pub(crate) const SUPPORTED_PROPERTIES: u64 = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
 
@@ -52,6 +56,8 @@ pub struct Queue {
     properties: AtomicU64,
     property_list: Vec<u64>,
     stream: Arc<Stream>,
+    /// What an on-device queue has room for. The host cannot enqueue to one.
+    capacity: Option<on_device::Capacity>,
     /// A command's own failure, which the next blocking call reports.
     fault: Mutex<Option<Error>>,
     has_fault: AtomicBool,
@@ -68,7 +74,7 @@ fn check_properties(properties: u64) -> Result<()> {
     }
     let needed = CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
     ensure!(properties & needed == needed, CL_INVALID_VALUE, "properties {properties:#x} is not a valid combination");
-    Err(error!(CL_INVALID_QUEUE_PROPERTIES, "the device has no on-device queues"))
+    Ok(())
 }
 
 fn check_map_flags(access: u64) -> Result<()> {
@@ -85,18 +91,32 @@ fn check_migration_flags(flags: u64) -> Result<()> {
 
 impl Queue {
     pub fn new(context: &Arc<Context>, device: &Arc<Device>, properties: u64) -> Result<Arc<Self>> {
-        Self::assemble(context, device, properties, &[])
+        ensure!(
+            properties & !SUPPORTED_PROPERTIES == 0,
+            CL_INVALID_VALUE,
+            "properties {properties:#x} has unknown bits"
+        );
+        Self::assemble(context, device, (properties, None), &[])
     }
 
+    /// A request for a default on-device queue gives the one that there is, if any.
     pub fn with_properties(context: &Arc<Context>, device: &Arc<Device>, list: &[u64]) -> Result<Arc<Self>> {
         let names = [CL_QUEUE_PROPERTIES, CL_QUEUE_SIZE].map(u64::from);
         let [properties, size] = object::properties(list, names, CL_INVALID_VALUE)?;
-        let queue = Self::assemble(context, device, properties.unwrap_or(0), list)?;
-        ensure!(size.is_none(), CL_INVALID_VALUE, "CL_QUEUE_SIZE is only for on-device queues");
-        Ok(queue)
+        let properties = properties.unwrap_or(0);
+        let is_on_device = properties & CL_QUEUE_ON_DEVICE != 0;
+        ensure!(is_on_device || size.is_none(), CL_INVALID_VALUE, "CL_QUEUE_SIZE is only for on-device queues");
+        let capacity = is_on_device.then(|| on_device::Capacity::new(size)).transpose()?;
+        let queue = Self::assemble(context, device, (properties, capacity), list)?;
+        Ok(if is_on_device { context.device_queues.add(queue) } else { queue })
     }
 
-    fn assemble(context: &Arc<Context>, device: &Arc<Device>, properties: u64, list: &[u64]) -> Result<Arc<Self>> {
+    fn assemble(
+        context: &Arc<Context>,
+        device: &Arc<Device>,
+        (properties, capacity): (u64, Option<on_device::Capacity>),
+        list: &[u64],
+    ) -> Result<Arc<Self>> {
         context.check_device(device)?;
         check_properties(properties)?;
         Ok(Arc::new(Self {
@@ -105,6 +125,7 @@ impl Queue {
             properties: properties.into(),
             property_list: list.into(),
             stream: scheduler().stream(device.share()),
+            capacity,
             fault: Mutex::default(),
             has_fault: false.into(),
             context: context.clone(),
@@ -113,6 +134,15 @@ impl Queue {
 
     pub fn context(&self) -> &Arc<Context> {
         &self.context
+    }
+
+    pub(crate) fn device(&self) -> &Arc<Device> {
+        &self.device
+    }
+
+    pub fn check_host_queue(&self) -> Result<()> {
+        ensure!(self.capacity.is_none(), CL_INVALID_COMMAND_QUEUE, "the queue is an on-device queue");
+        Ok(())
     }
 
     fn is_in_order(&self) -> bool {
@@ -125,7 +155,12 @@ impl Queue {
 
     /// Turns properties on or off, and returns what they all were.
     pub fn set_properties(&self, properties: u64, enable: bool) -> Result<u64> {
-        check_properties(properties)?;
+        self.check_host_queue()?;
+        ensure!(
+            properties & !SUPPORTED_PROPERTIES == 0,
+            CL_INVALID_VALUE,
+            "properties {properties:#x} has unknown bits"
+        );
         if properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
             self.finish()?;
         }
@@ -146,11 +181,13 @@ impl Queue {
 
     /// Waits for every command enqueued so far.
     pub fn finish(&self) -> Result<()> {
+        self.check_host_queue()?;
         self.stream.finish();
         self.take_fault()
     }
 
-    fn submit(self: &Arc<Self>, command: u32, work: Option<impl Work>, order: Order) -> Enqueued {
+    pub(crate) fn submit(self: &Arc<Self>, command: u32, work: Option<impl Work>, order: Order) -> Enqueued {
+        self.check_host_queue()?;
         for event in order.after {
             self.context.check_same(event.context(), "an event in event_wait_list")?;
         }
@@ -160,7 +197,7 @@ impl Queue {
 
         let blocker = work.as_ref().and_then(Work::blocker).filter(|blocker| blocker.status() != CL_COMPLETE).cloned();
         let is_ready = blocker.is_none() && order.after.iter().all(|event| event.node.status() == CL_COMPLETE);
-        let is_kernel = matches!(command, CL_COMMAND_NDRANGE_KERNEL | CL_COMMAND_TASK);
+        let is_kernel = matches!(command, CL_COMMAND_NDRANGE_KERNEL | CL_COMMAND_TASK | CL_COMMAND_COMMAND_BUFFER_KHR);
         let run = || work.as_ref().map_or_else(|| Ok([order.wants_event.then(os::now).unwrap_or(0); 2]), run_here);
         let node = if is_ready
             && work.as_ref().is_none_or(|work| work.cost().is_trivial())
@@ -170,11 +207,12 @@ impl Queue {
             order.wants_event.then(|| Node::completed(started, ended))
         } else {
             let after = order.after.iter().map(|event| &event.node).chain(&blocker);
-            Some(self.stream.submit(
-                (ordering, Caller::Expected),
-                Submission::of_command(self, work, order.after),
-                after,
-            ))
+            let mut reach = Reach::default();
+            work.as_ref().inspect(|work| work.reach(&mut reach));
+            let task = Submission::of_command(self, work, order.after);
+            let node = self.stream.submit((ordering, Caller::Expected), task, after);
+            reach.note_user(&self.context, &node);
+            Some(node)
         };
         if order.is_blocking {
             node.as_deref().map_or(Ok(()), |node| self.wait(node))?;
@@ -250,19 +288,12 @@ impl Queue {
             CL_QUEUE_REFERENCE_COUNT => self.header.references().into(),
             CL_QUEUE_PROPERTIES => self.properties.load(Relaxed).into(),
             CL_QUEUE_PROPERTIES_ARRAY => Info::list(self.property_list.iter().copied()),
-            CL_QUEUE_DEVICE_DEFAULT => 0usize.into(),
-            CL_QUEUE_SIZE => return Err(error!(CL_INVALID_COMMAND_QUEUE, "only an on-device queue has a size")),
+            CL_QUEUE_DEVICE_DEFAULT => self.context.device_queues.default_for(&self.device).as_ref().into(),
+            CL_QUEUE_SIZE => match &self.capacity {
+                Some(capacity) => (capacity.bytes as u32).into(),
+                None => return Err(error!(CL_INVALID_COMMAND_QUEUE, "only an on-device queue has a size")),
+            },
             _ => return Err(Error::unknown_query(name)),
         })
     }
-}
-
-/// Gives the times at which it began and ended.
-#[inline]
-fn run_here(work: &impl Work) -> Result<[u64; 2]> {
-    let started = os::now();
-    let result = work.run(0..work.pieces());
-    let ended = os::now();
-    work.finish(ended - started, ended - started);
-    result.map(|()| [started, ended])
 }

@@ -25,21 +25,21 @@ impl Queue {
 
     /// # Safety
     /// Both ranges are valid memory until the command finishes.
-    pub unsafe fn copy_shared(&self, to: usize, from: usize, bytes: usize) -> Result<Command> {
+    pub unsafe fn copy_shared(&self, kind: u32, to: usize, from: usize, bytes: usize) -> Result<Command> {
         let overlaps = to != 0 && from != 0 && to.abs_diff(from) < bytes;
         ensure!(!overlaps, CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
         let (to, from) = (self.shared_range("dst_ptr", to, bytes)?, self.shared_range("src_ptr", from, bytes)?);
         // SAFETY: as the caller promises.
-        Ok(Command::transfer(CL_COMMAND_SVM_MEMCPY, unsafe { Transfer::copy(to, from, [bytes, 1, 1]) }))
+        Ok(Command::transfer(kind, unsafe { Transfer::copy(to, from, [bytes, 1, 1]) }))
     }
 
     /// # Safety
     /// The range is valid memory until the command finishes.
-    pub unsafe fn fill_shared(&self, to: usize, pattern: &[u8], bytes: usize) -> Result<Command> {
-        check_pattern(pattern, ("svm_ptr", to), bytes)?;
-        let to = self.shared_range("svm_ptr", to, bytes)?;
+    pub unsafe fn fill_shared(&self, kind: u32, to: usize, pattern: &[u8], bytes: usize) -> Result<Command> {
+        check_pattern(pattern, ("the pointer", to), bytes)?;
+        let to = self.shared_range("the pointer", to, bytes)?;
         // SAFETY: as the caller promises.
-        Ok(Command::transfer(CL_COMMAND_SVM_MEMFILL, unsafe { Transfer::fill(to, pattern, [bytes, 1, 1]) }))
+        Ok(Command::transfer(kind, unsafe { Transfer::fill(to, pattern, [bytes, 1, 1]) }))
     }
 
     /// `access` is a `cl_map_flags`.
@@ -72,6 +72,19 @@ impl Queue {
             ensure!(is_valid, CL_INVALID_VALUE, "svm_pointers[{index}] is not in memory from clSVMAlloc");
         }
         self.submit(CL_COMMAND_SVM_MIGRATE_MEM, NO_WORK, order)
+    }
+
+    /// There is one kind of memory, so a hint about where some should be does nothing.
+    pub fn migrate_unified(self: &Arc<Self>, address: usize, bytes: usize, flags: u64, order: Order) -> Enqueued {
+        check_migration_flags(flags)?;
+        self.shared_range("ptr", address, bytes)?;
+        self.submit(CL_COMMAND_MIGRATEMEM_INTEL, NO_WORK, order)
+    }
+
+    pub fn advise_unified(self: &Arc<Self>, address: usize, bytes: usize, advice: u32, order: Order) -> Enqueued {
+        ensure!(advice == 0, CL_INVALID_VALUE, "advice {advice:#x} is unknown");
+        self.shared_range("ptr", address, bytes)?;
+        self.submit(CL_COMMAND_MEMADVISE_INTEL, NO_WORK, order)
     }
 
     pub fn free_shared(self: &Arc<Self>, addresses: Vec<usize>, order: Order) -> Enqueued {

@@ -10,8 +10,8 @@ use regalloc2::{self as ra, InstRange, Operand, OperandConstraint, OperandKind, 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::encode::{Masking, Opcode, RAX};
 use super::chains::{self, Copies};
+use super::encode::{Masking, Opcode, RAX};
 use super::machine::{self, Address, Base, Block, Field, Immediate, Inst, Machine, WORD};
 use super::opcodes::{self, Alu};
 use super::{MASK, REGISTERS, masks};

@@ -127,10 +127,6 @@ void bad_launches_are_refused(void) {
 
 void absent_features_say_so(void) {
     start();
-    EQUAL(QUERY(cl_bool, clGetDeviceInfo, device, CL_DEVICE_PIPE_SUPPORT), CL_FALSE);
-    EQUAL(QUERY(cl_bitfield, clGetDeviceInfo, device, CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES), 0);
-    REFUSED(CL_INVALID_OPERATION, clCreatePipe, context, 0, 4, 4, NULL);
     REFUSED(CL_INVALID_VALUE, clCreateProgramWithBuiltInKernels, context, 1, &device, "k");
     REFUSED(CL_INVALID_CONTEXT, clCreateFromGLTexture, context, 0, 0, 0, 0);
-    EQUAL(clSetDefaultDeviceCommandQueue(context, device, queue), CL_INVALID_OPERATION);
 }

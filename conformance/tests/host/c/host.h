@@ -35,6 +35,8 @@ void expect_equal(long long actual, long long expected, const char *text, const 
        EQUAL(size_, sizeof answer_); answer_; })
 #define SET(kernel, index, value) \
     ({ __auto_type value_ = value; OK(clSetKernelArg(kernel, index, sizeof value_, &value_)); })
+// An extension's function, with the type that the headers give it.
+#define EXTENSION(name) ((__typeof__(&name))clGetExtensionFunctionAddressForPlatform(platform, #name))
 // Waits without calling the API. A condition that never holds is caught by the scenario's alarm.
 #define AWAIT(condition) while (!(condition)) usleep(200)
 

@@ -155,10 +155,10 @@ fn atomics_on_halves_keep_to_their_own_cells() {
 #[test]
 fn every_version_is_taken_and_no_later_one() {
     let mut module = Assembly { results: "%c3", ..Assembly::default() }.module();
-    for minor in 0..=5 {
+    for minor in 0..=7 {
         module[5] = minor;
         let found = Program::from_il(&module, "").map(|program| super::results(&program));
-        assert_eq!(found, if minor < 5 { Ok([3]) } else { Err("CL_INVALID_VALUE".into()) });
+        assert_eq!(found, if minor < 7 { Ok([3]) } else { Err("CL_INVALID_VALUE".into()) });
     }
     let narrow = spirv::assemble("OpCapability Addresses OpCapability Kernel OpMemoryModel Physical32 OpenCL", "1.0");
     assert!(Program::from_il(&narrow, "").unwrap_err().contains("Physical64"));

@@ -7,9 +7,10 @@ use davit_conformance::{Arg, Program, Range, args, in_child, spirv};
 use crate::builtins::images::{contents, image};
 
 /// Programs that check themselves. Each follows [`CHECKS`].
-pub const PROGRAMS: [(&str, &str); 4] = [
+pub const PROGRAMS: [(&str, &str); 5] = [
     ("atomics", include_str!("programs/atomics.cl")),
     ("groups", include_str!("programs/groups.cl")),
+    ("lanes", include_str!("programs/lanes.cl")),
     ("memory", include_str!("programs/memory.cl")),
     ("numbers", include_str!("programs/numbers.cl")),
 ];
@@ -26,10 +27,14 @@ fn build(source: &str, options: &str) -> Program {
 }
 
 fn run_programs(options: &str) {
+    run_programs_of(|source| build(source, options));
+}
+
+fn run_programs_of(build: impl Fn(&str) -> Program) {
     for (name, source) in PROGRAMS {
         let mut state = [0; 3 + ITEMS];
         state[2] = 1;
-        build(&[CHECKS, source].concat(), options).run("k", Range::new(ITEMS).local(8), args![&mut state]);
+        build(&[CHECKS, source].concat()).run("k", Range::new(ITEMS).local(8), args![&mut state]);
         let checks = ITEMS * source.matches("CHECK(").count();
         assert_eq!(state[..2], [0, checks as i32], "{name}: failed line, checks run");
     }
@@ -38,6 +43,11 @@ fn run_programs(options: &str) {
 #[test]
 fn every_check_holds_unoptimised() {
     run_programs("-O0 -g");
+}
+
+#[test]
+fn every_check_holds_from_source() {
+    run_programs_of(|source| Program::with_options(source, "-cl-std=CL3.0"));
 }
 
 #[test]

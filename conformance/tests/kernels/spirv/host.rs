@@ -96,7 +96,10 @@ fn the_device_lists_what_modules_may_declare() {
     const EXTENSIONS: u32 = 0x12ba;
     const CAPABILITIES: u32 = 0x12bb;
     let device = Device::new(context().default_device());
-    assert_eq!(device.il_version().unwrap(), "SPIR-V_1.0 SPIR-V_1.1 SPIR-V_1.2 SPIR-V_1.3 SPIR-V_1.4");
+    assert_eq!(
+        device.il_version().unwrap(),
+        ["0", "1", "2", "3", "4", "5", "6"].map(|minor| format!("SPIR-V_1.{minor}")).join(" ")
+    );
     // SAFETY: the query gives the addresses of strings that last as long as the device.
     let name = |&address| unsafe { CStr::from_ptr(usize::from_ne_bytes(address) as _) }.to_str().unwrap();
     let extensions: Vec<_> = device.get_data(EXTENSIONS).unwrap().as_chunks().0.iter().map(name).collect();

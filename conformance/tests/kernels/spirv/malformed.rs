@@ -34,7 +34,7 @@ fn the_log_says_what_is_wrong() {
     let skipped = "%no = OpIEqual %bool %c0 %c1 OpBranchConditional %no %a %b
         %b = OpLabel %x = OpLoad %int %out OpBranch %a %a = OpLabel";
     for (assembly, expected) in [
-        (Assembly { capabilities: "OpCapability Pipes", ..sound }, "the capability Pipes is not supported"),
+        (Assembly { capabilities: "OpCapability Shader", ..sound }, "the capability Shader is not supported"),
         (Assembly { capabilities: "OpExtension \"SPV_X\"", ..sound }, "the extension 'SPV_X' is not supported"),
         (Assembly { results: "%missing", ..sound }, "OpStore at byte"),
         (Assembly { body: "%x = OpFAdd %float %c1 %c2", ..sound }, "its operands give i32"),
@@ -53,8 +53,9 @@ fn the_log_says_what_is_wrong() {
 fn a_mutant_gives_an_error_or_valid_ir() {
     let rounds = std::env::var("SPIRV_MUTANTS").map_or(100, |count| count.parse().unwrap());
     let mut accepted = 0;
-    for (name, source) in PROGRAMS {
-        let whole = module(&[CHECKS, source].concat(), "-O1");
+    let modules = PROGRAMS.map(|(name, source)| (name, module(&[CHECKS, source].concat(), "-O1")));
+    let children = ("children", module(include_str!("../../host/c/children.cl"), "-cl-std=CL2.0 -O0"));
+    for (name, whole) in modules.into_iter().chain([children]).chain(super::toolchains::modules()) {
         for seed in 0..rounds {
             let Ok(il) = Il::parse(&mutate_words::mutate(&whole, &mut fastrand::Rng::with_seed(seed))) else {
                 continue;
@@ -68,5 +69,5 @@ fn a_mutant_gives_an_error_or_valid_ir() {
             accepted += u64::from(output.unit.is_some());
         }
     }
-    assert!((1..rounds * 3).contains(&accepted), "{accepted} mutants compile");
+    assert!((1..rounds * 6).contains(&accepted), "{accepted} mutants compile");
 }

@@ -5,6 +5,7 @@ mod compiled;
 mod host;
 mod malformed;
 mod sub_groups;
+mod toolchains;
 
 use davit_conformance::{Program, args, spirv};
 
@@ -28,6 +29,10 @@ struct Assembly<'a> {
 
 impl Assembly<'_> {
     fn module(self) -> Vec<u8> {
+        self.module_of("1.4")
+    }
+
+    fn module_of(self, version: &str) -> Vec<u8> {
         let Self { capabilities, decorations, declarations, body, results } = self;
         let (mut places, mut stores) = (String::new(), String::new());
         for (n, result) in results.split_whitespace().enumerate() {
@@ -40,7 +45,7 @@ impl Assembly<'_> {
             %k = OpFunction %void None %kernel %out = OpFunctionParameter %buffer %entry = OpLabel
             {body} {stores} OpReturn OpFunctionEnd"
         );
-        spirv::assemble(&text, "1.4")
+        spirv::assemble(&text, version)
     }
 
     #[track_caller]

@@ -18,6 +18,7 @@ pub fn definition(name: &str, language: Language) -> Option<String> {
         return Some("(value) (value)".into());
     }
     let body = lookup(CONSTANTS, name).map(str::to_owned).or_else(|| clang::body(name));
+    let body = body.or_else(|| lookup(DEVICE_QUEUES, name).filter(|_| language.is_2_or_later()).map(str::to_owned));
     let body = body.or_else(|| mathematical(name)).or_else(|| Some(number(name, language)?.to_string()));
     Some(format!(" {}", body?))
 }
@@ -88,6 +89,30 @@ const FLAGS: &[(&str, u32)] = &[
     ("ADDRESS_MIRRORED_REPEAT", sampler::ADDRESS_MIRRORED_REPEAT),
     ("FILTER_NEAREST", sampler::FILTER_NEAREST),
     ("FILTER_LINEAR", sampler::FILTER_LINEAR),
+];
+
+const DEVICE_QUEUES: &[(&str, &str)] = &[
+    ("CLK_NULL_RESERVE_ID", "((reserve_id_t)-1)"),
+    ("CLK_NULL_EVENT", "((clk_event_t)-1)"),
+    ("CLK_NULL_QUEUE", "0"),
+    ("CLK_ENQUEUE_FLAGS_NO_WAIT", "0"),
+    ("CLK_ENQUEUE_FLAGS_WAIT_KERNEL", "1"),
+    ("CLK_ENQUEUE_FLAGS_WAIT_WORK_GROUP", "2"),
+    ("CLK_PROFILING_COMMAND_EXEC_TIME", "1"),
+    ("CL_COMPLETE", "0"),
+    ("CL_RUNNING", "1"),
+    ("CL_SUBMITTED", "2"),
+    ("CL_QUEUED", "3"),
+    ("CLK_SUCCESS", "0"),
+    ("CLK_OUT_OF_RESOURCES", "(-5)"),
+    ("CLK_INVALID_ARG_SIZE", "(-51)"),
+    ("CLK_INVALID_EVENT_WAIT_LIST", "(-57)"),
+    ("CLK_EVENT_ALLOCATION_FAILURE", "(-100)"),
+    ("CLK_ENQUEUE_FAILURE", "(-101)"),
+    ("CLK_INVALID_QUEUE", "(-102)"),
+    ("CLK_INVALID_NDRANGE", "(-160)"),
+    ("CLK_DEVICE_QUEUE_FULL", "(-161)"),
+    ("MAX_WORK_DIM", "3"),
 ];
 
 /// In the order of the host's `cl_channel_order` values.

@@ -5,10 +5,12 @@
 
 mod alloca;
 mod atomics;
+mod enqueue;
 mod floats;
 mod hints;
 mod integers;
 mod memory;
+mod pipes;
 mod types;
 mod vectors;
 
@@ -108,6 +110,7 @@ impl<'t> Checker<'t> {
             let [pointer] = self.values(call)?;
             return self.ask_space(question, pointer, name.span);
         }
+        let has_blocks_and_pipes = self.session.language.has_blocks_and_pipes();
         let result = match if text == "printf" { Some(Form::Printf) } else { Form::named(text) } {
             Some(Form::Atomic(form)) => self.atomic_form(form, call),
             Some(Form::Float(form)) => self.float_form(form, call),
@@ -118,6 +121,10 @@ impl<'t> Checker<'t> {
             Some(Form::Vector(form)) => self.vector_form(form, call),
             Some(Form::Alloca(has_alignment)) => self.alloca(call, has_alignment),
             Some(Form::Printf) => self.printf(arguments, name.span),
+            None if has_blocks_and_pipes && let Some(form) = pipes::Form::named(text) => self.pipe_form(form, call),
+            None if has_blocks_and_pipes && let Some(form) = enqueue::Form::named(text) => {
+                self.enqueue_form(form, call)
+            }
             None => Err(self.unknown("call to the undeclared function", name)),
         }?;
         Ok(call.steps.iter().rfold(result, |last, first| self.node(last.ty, Kind::Comma(first, last))))
@@ -180,6 +187,11 @@ impl<'t> Checker<'t> {
     fn viewed_as(&self, place: Place<'t>, ty: Type<'t>) -> Node<'t> {
         let qualifiers = Qualifiers::in_space(place.object.qualifiers.space());
         self.converted(place.address, self.pointer_to(Qualified { ty, qualifiers }))
+    }
+
+    /// A pointer that can hold the address of anything but constant memory.
+    fn generic_pointer_to(&self, ty: Type<'t>, is_const: bool) -> Type<'t> {
+        self.pointer_to(Qualified { ty, qualifiers: Qualifiers { is_const, ..Qualifiers::in_space(Space::Generic) } })
     }
 
     fn stored(&self, place: Place<'t>, value: Node<'t>) -> Node<'t> {
