@@ -78,6 +78,7 @@ impl Body<'_, '_> {
 
     /// The first argument, as a pointer to an atomic type.
     fn atomic_object(&self, pointer: Operand, held: &str) -> Checked<String> {
+        require!(!held.ends_with("char") && !held.ends_with("short"), "an atomic integer must have 32 or 64 bits");
         Ok(format!("(volatile {} atomic_{held} *)x0", spell_space(self.atomic_space(pointer.ty)?)))
     }
 

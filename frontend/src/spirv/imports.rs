@@ -33,6 +33,9 @@ impl Import {
             let &(_, name, is_signed, count) = INTRINSICS.iter().find(|known| known.0 == stem)?;
             return Some(Self { name: name.into(), signs: vec![is_signed; count] });
         }
+        if ["__to_global", "__to_local", "__to_private"].contains(&symbol) {
+            return Some(Self { name: symbol[2..].into(), signs: vec![false] });
+        }
         let mut mangled = Mangled { rest: symbol.strip_prefix("_Z")?, seen: Vec::new() };
         let name = mangled.name()?;
         matches!(builtins::lookup(name, Caller::Program), Some(Builtin::Function(_))).then_some(())?;

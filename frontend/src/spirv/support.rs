@@ -23,6 +23,7 @@ const SUPPORT: &[Row] = &[
     ("", &[Addresses, Float16Buffer, Int8, Int16, Int64, Kernel, Linkage, Vector16], &[]),
     ("", &[ExpectAssumeKHR], &[c"SPV_KHR_expect_assume"]),
     ("", &[], &[c"SPV_KHR_linkonce_odr", c"SPV_KHR_no_integer_wrap_decoration", c"SPV_KHR_non_semantic_info"]),
+    ("", &[], &[c"SPV_EXT_relaxed_printf_string_address_space"]),
     // Hints, which are ignored.
     ("", &[UniformDecoration], &[c"SPV_KHR_relaxed_extended_instruction"]),
     ("", &[MemoryAccessAliasingINTEL], &[c"SPV_INTEL_memory_access_aliasing"]),

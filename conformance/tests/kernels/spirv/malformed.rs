@@ -36,6 +36,7 @@ fn the_log_says_what_is_wrong() {
     for (assembly, expected) in [
         (Assembly { capabilities: "OpCapability Shader", ..sound }, "the capability Shader is not supported"),
         (Assembly { capabilities: "OpExtension \"SPV_X\"", ..sound }, "the extension 'SPV_X' is not supported"),
+        (Assembly { body: "%x = OpAtomicLoad %char %out %c1 %c0", ..sound }, "must have 32 or 64 bits"),
         (Assembly { results: "%missing", ..sound }, "OpStore at byte"),
         (Assembly { body: "%x = OpFAdd %float %c1 %c2", ..sound }, "its operands give i32"),
         (Assembly { body: "%x = OpFunctionCall %void %k %out", ..sound }, "recursive"),

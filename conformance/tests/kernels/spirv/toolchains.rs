@@ -1,13 +1,13 @@
 //! What the compilers of SYCL, Julia and HIP put in their modules.
 
-use davit_conformance::{Program, Range, args, everywhere};
+use davit_conformance::{Program, Range, args, everywhere, in_child};
 
 use super::{Assembly, results};
 
 const NONE: Assembly = Assembly { capabilities: "", decorations: "", declarations: "", body: "", results: "" };
 
 /// Each runs on one work-item.
-const CASES: [(&str, Assembly, [i32; 2]); 4] = [
+const CASES: [(&str, Assembly, [i32; 2]); 5] = [
     (
         "hints",
         Assembly {
@@ -40,6 +40,23 @@ const CASES: [(&str, Assembly, [i32; 2]); 4] = [
         [30, 2],
     ),
     (
+        "spaces",
+        Assembly {
+            capabilities: "OpCapability GenericPointer",
+            decorations: r#"OpDecorate %to_global LinkageAttributes "__to_global" Import
+                OpDecorate %to_local LinkageAttributes "__to_local" Import"#,
+            declarations: "%any = OpTypePointer Generic %int %shared = OpTypePointer Workgroup %int
+                %global_cast = OpTypeFunction %buffer %any %local_cast = OpTypeFunction %shared %any
+                %to_global = OpFunction %buffer None %global_cast %p = OpFunctionParameter %any OpFunctionEnd
+                %to_local = OpFunction %shared None %local_cast %q = OpFunctionParameter %any OpFunctionEnd",
+            body: "OpStore %out %c3 %generic = OpPtrCastToGeneric %any %out
+                %same = OpFunctionCall %buffer %to_global %generic %a = OpLoad %int %same
+                %null = OpFunctionCall %shared %to_local %generic %b = OpConvertPtrToU %int %null",
+            results: "%a %b",
+        },
+        [3, 0],
+    ),
+    (
         "uniform",
         Assembly {
             capabilities: r#"OpCapability GroupUniformArithmeticKHR OpExtension "SPV_KHR_uniform_group_instructions""#,
@@ -61,7 +78,7 @@ const CASES: [(&str, Assembly, [i32; 2]); 4] = [
     ),
 ];
 
-pub fn modules() -> [(&'static str, Vec<u8>); 4] {
+pub fn modules() -> [(&'static str, Vec<u8>); 5] {
     CASES.map(|(name, assembly, _)| (name, assembly.module()))
 }
 
@@ -127,4 +144,16 @@ fn the_kernel_clock_advances() {
         out[0] = upsample(halves.y, halves.x) > start;
     }";
     assert_eq!(results(&Program::with_options(source, "-cl-std=CL3.0")), [1]);
+}
+
+#[test]
+fn a_format_may_be_outside_constant_memory() {
+    let assembly = Assembly {
+        capabilities: r#"OpCapability GenericPointer OpExtension "SPV_EXT_relaxed_printf_string_address_space"
+            %std = OpExtInstImport "OpenCL.std""#,
+        declarations: "%text = OpTypePointer Generic %char %format = OpConstant %int 0x0a6425",
+        body: "OpStore %out %format %generic = OpBitcast %text %out %status = OpExtInst %int %std printf %generic %c3",
+        ..NONE
+    };
+    assert_eq!(in_child(&[], || _ = assembly.run::<1>()), "3\n");
 }

@@ -231,6 +231,10 @@ impl<'t> Checker<'t> {
             qualifiers: Qualifiers { is_const: true, ..Qualifiers::in_space(Space::Constant) },
         });
         match args.first() {
+            // A SPIR-V module's format may be in any address space.
+            Some(first) if first.ty.pointee().is_some() && self.session.language.is_internal => {
+                args[0] = self.converted(first, format)
+            }
             Some(first) if first.ty.pointee().is_some() => {
                 args[0] = self.assigned(first, format, arguments[0].span())?
             }
