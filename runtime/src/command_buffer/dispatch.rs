@@ -31,6 +31,8 @@ pub struct Dispatch {
 }
 object!(Dispatch, "mutable command", CL_INVALID_MUTABLE_COMMAND_KHR);
 
+type Setter<'a> = Box<dyn Fn(&Kernel) -> Result<()> + 'a>;
+
 pub struct Change<'a> {
     pub dispatch: Arc<Dispatch>,
     pub offset: Option<[u64; 3]>,
@@ -38,7 +40,7 @@ pub struct Change<'a> {
     pub local: Option<[u64; 3]>,
     /// Which of the arguments and the execution information `set` changes, as `cl_mutable_dispatch_fields_khr`.
     pub fields: u64,
-    pub set: Box<dyn Fn(&Kernel) -> Result<()> + 'a>,
+    pub set: Setter<'a>,
 }
 
 fn is_uniform(range: &NdRange) -> bool {

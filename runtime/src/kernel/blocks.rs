@@ -32,7 +32,7 @@ impl Kernel {
         let entry = self.entry_for(Some(device))?;
         Ok(match query {
             BlockQuery::LargestGroup => entry.largest_group(),
-            BlockQuery::PreferredMultiple => entry.code.preferred_multiple() as u64,
+            BlockQuery::PreferredMultiple => entry.code.preferred_multiple(),
             BlockQuery::SubGroupSize => entry.sub_group_size()?,
             BlockQuery::SubGroupCount => {
                 let NdRange { global, local, .. } = range();
