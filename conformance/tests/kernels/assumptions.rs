@@ -203,6 +203,23 @@ fn a_fused_sum_is_flushed_as_any_other() {
 }
 
 #[test]
+fn a_tiny_addend_breaks_a_tie_whether_or_not_results_are_flushed() {
+    at_every_level(|| {
+        let source = "kernel void k(global double4 *p) { p += get_global_id(0), p->w = fma(p->x, p->y, p->z); }";
+        // Each product lies midway between two doubles.
+        let factors =
+            [0, -400, -900, 500].map(|power| [1.0 + 2f64.powi(-27), (1.0 + 2f64.powi(-26)) * 2f64.powi(power)]);
+        let addends = [0.0, f64::from_bits(1), f64::from_bits(1 << 51), f64::MIN_POSITIVE, 1.5e-300];
+        let signed = |[x, y]: [f64; 2]| addends.map(|z| [[x, y, z, 0.0], [x, y, -z, 0.0], [-x, y, z, 0.0]]);
+        for options in ["", "-cl-denorms-are-zero"] {
+            let mut rows = factors.map(signed).as_flattened().concat();
+            Program::with_options(source, options).run("k", rows.len(), args![&mut rows[..]]);
+            rows.iter().for_each(|&[x, y, z, sum]| assert_eq!(sum, x.mul_add(y, z), "{x:e} {y:e} {z:e} {options}"));
+        }
+    });
+}
+
+#[test]
 fn a_pointer_that_is_kept_across_a_barrier_may_be_to_any_buffer() {
     at_every_level(|| {
         let source = "kernel void k(global int *a, global int *b, global int *out, int rounds) {

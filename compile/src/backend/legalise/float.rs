@@ -146,6 +146,10 @@ impl Emitter {
         let is_zero = self.compare(FEq, ty, least_factor, 0.0);
         let is_safe = self.binary(Or, ty.as_int(), is_large, is_zero);
         let is_safe = self.binary(And, ty.as_int(), is_safe, is_small);
+        // A denormal addend may decide a tie.
+        let (is_tiny, is_some) = (self.compare(FLt, ty, z_size, f64::MIN_POSITIVE), self.compare(FLt, ty, 0.0, z_size));
+        let is_denormal = self.binary(And, ty.as_int(), is_tiny, is_some);
+        let is_safe = self.select(ty.as_int(), is_denormal, 0, is_safe);
         let all_safe = self.all(ty.as_int(), &[is_safe]);
         let join = self.add_sibling();
         let result = self.add_param(join, ty);
