@@ -42,7 +42,6 @@ pub const EXTENSIONS: &[Capability] = &[
     extension("cl_khr_subgroup_rotate"),
     extension("cl_khr_subgroup_shuffle"),
     extension("cl_khr_subgroup_shuffle_relative"),
-    extension("cl_khr_work_group_uniform_arithmetic"),
     extension("cl_khr_kernel_clock"),
     extension("cl_intel_required_subgroup_size"),
     extension("cl_intel_subgroups"),

@@ -52,7 +52,11 @@ const SUPPORT: &[Row] = &[
     ("cl_khr_subgroup_shuffle_relative", &[GroupNonUniformShuffleRelative], &[]),
     ("cl_khr_subgroup_non_uniform_arithmetic", &[GroupNonUniformArithmetic], &[]),
     ("cl_khr_subgroup_clustered_reduce", &[GroupNonUniformClustered], &[]),
-    ("cl_khr_work_group_uniform_arithmetic", &[GroupUniformArithmeticKHR], &[c"SPV_KHR_uniform_group_instructions"]),
+    (
+        "__opencl_c_work_group_collective_functions",
+        &[GroupUniformArithmeticKHR],
+        &[c"SPV_KHR_uniform_group_instructions"],
+    ),
     ("cl_khr_kernel_clock", &[ShaderClockKHR], &[c"SPV_KHR_shader_clock"]),
     (
         "cl_intel_subgroups",
