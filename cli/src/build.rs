@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use clap::builder::PossibleValuesParser;
 use davit_runtime::{Context, Device, Kernel, Listing, Program};
-use davit_target::x86;
+use davit_target::Target;
 
 use crate::Outcome;
 
@@ -21,20 +21,11 @@ pub struct Build {
     #[arg(long, value_name = "FORM")]
     emit: Option<Form>,
     /// Print the code for this kind of processor, and not for this machine's
-    #[arg(long, value_name = "LEVEL", value_parser = targets())]
+    #[arg(long, value_name = "LEVEL", value_parser = PossibleValuesParser::new(davit_target::names()))]
     target: Option<String>,
     /// Options for clBuildProgram, such as -D NAME=VALUE, -I FOLDER or -cl-std=CL3.0
     #[arg(last = true, value_name = "BUILD_OPTIONS")]
     options: Vec<String>,
-}
-
-fn targets() -> PossibleValuesParser {
-    x86::LEVELS
-        .map(|level| level.0)
-        .into_iter()
-        .chain(x86::PROCESSORS.map(|processor| processor.0))
-        .collect::<Vec<_>>()
-        .into()
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -72,7 +63,7 @@ impl Build {
         let words = folder.iter().flat_map(|folder| ["-I", folder]).chain(self.options.iter().map(String::as_str));
         let built = program.build(&[], words.map(one_option).collect::<Vec<_>>().join(" ").as_str());
         stderr().write_all(program.log(device)?.as_bytes())?;
-        let target = self.target.as_deref().and_then(x86::level);
+        let target = self.target.as_deref().and_then(Target::named);
         let (Ok(()), Some(form)) = (&built, self.emit.or(target.and(Some(Form::Asm)))) else {
             return Ok(built.is_err().into());
         };

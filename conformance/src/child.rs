@@ -13,6 +13,9 @@ const CHILD: &str = "CONFORMANCE_CHILD";
 const MARK: &str = "\n--- child ---\n";
 
 /// Every way that the driver can compile a kernel. The host's features cap each one.
+#[cfg(target_arch = "aarch64")]
+const LEVELS: &[&[(&str, &str)]] = &[&[], &[("DAVIT_VECTORISE", "0")]];
+#[cfg(target_arch = "x86_64")]
 const LEVELS: &[&[(&str, &str)]] = &[
     &[("DAVIT_ISA", "sse2")],
     &[("DAVIT_ISA", "sse4.1")],
@@ -24,12 +27,36 @@ const LEVELS: &[&[(&str, &str)]] = &[
 ];
 
 /// qemu's names for SSE2 and nothing more, a Pentium 4, an Atom 330 and a Phenom II.
+#[cfg(target_arch = "x86_64")]
 pub const OLD_CPUS: &[&str] = &["Opteron_G1,-sse3", "Opteron_G1", "n270,+lm,+syscall,+cx16", "phenom"];
+/// One with no LSE.
+#[cfg(target_arch = "aarch64")]
+pub const OLD_CPUS: &[&str] = &["cortex-a53"];
+
+/// A command that runs a program on one of those.
+pub fn on_cpu(cpu: &str, program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(format!("qemu-{}", env::consts::ARCH));
+    command.args(["-cpu", cpu]).arg(program);
+    command
+}
+
+/// A command for a program that was built for the tests' own processor, which `CONFORMANCE_RUNNER` may be emulating.
+pub fn built(program: impl AsRef<OsStr>) -> Command {
+    let Some(runner) = env::var_os("CONFORMANCE_RUNNER") else { return Command::new(program) };
+    let mut command = Command::new(runner);
+    command.arg(program);
+    command
+}
+
+/// A C compiler for that processor.
+pub fn c_compiler() -> Command {
+    Command::new(env::var_os("CONFORMANCE_CC").unwrap_or("cc".into()))
+}
 
 /// Runs `body` with these variables set, and gives what it wrote to standard output, a kernel's `printf` included.
 pub fn in_child(variables: &[(&str, &str)], body: impl FnOnce()) -> String {
     serve_parent(body);
-    rerun(Command::new(this_program()).envs(variables.iter().copied()))
+    rerun(built(this_program()).envs(variables.iter().copied()))
 }
 
 /// Runs `body` at each ISA level, on both back ends, and without the vectoriser.
@@ -39,15 +66,15 @@ pub fn at_every_level(body: impl FnOnce()) {
     }
     serve_parent(body);
     for variables in LEVELS {
-        rerun(Command::new(this_program()).envs(variables.iter().copied()));
+        rerun(built(this_program()).envs(variables.iter().copied()));
     }
 }
 
-/// As [`at_every_level`], and also on four old CPUs that qemu-user emulates.
+/// As [`at_every_level`], and also on the old CPUs that qemu-user emulates.
 pub fn everywhere(body: impl FnOnce()) {
     at_every_level(body);
     for cpu in OLD_CPUS.iter().filter(|_| !has_one_level()) {
-        rerun(Command::new("qemu-x86_64").args(["-cpu", cpu]).arg(this_program()));
+        rerun(&mut on_cpu(cpu, this_program()));
     }
 }
 

@@ -12,6 +12,8 @@ use opencl3::context::Context;
 use opencl3::device::{CL_DEVICE_TYPE_ALL, Device};
 use opencl3::platform::get_platforms;
 
+use crate::built;
+
 /// The `libdavit.so` that Cargo built along with this program.
 pub fn library() -> &'static Path {
     static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -32,9 +34,9 @@ fn environment() -> [(&'static str, PathBuf); 2] {
     [("OCL_ICD_VENDORS", library().into()), ("DAVIT_CACHE_DIR", cache)]
 }
 
-/// A command whose only OpenCL platform is the driver under test.
+/// A command whose only OpenCL platform is the driver under test. It takes a tool's name, or a [`built`] program's path.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
-    let mut command = Command::new(program);
+    let mut command = if Path::new(&program).is_absolute() { built(program) } else { Command::new(program) };
     command.envs(environment());
     command
 }

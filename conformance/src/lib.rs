@@ -22,7 +22,9 @@ mod program;
 pub mod spirv;
 
 pub use argument::{Arg, Range};
-pub use child::{OLD_CPUS, at_every_level, everywhere, in_child, is_in_bochs, succeed, with_avx512};
+pub use child::{
+    OLD_CPUS, at_every_level, built, c_compiler, everywhere, in_child, is_in_bochs, on_cpu, succeed, with_avx512,
+};
 pub use driver::{command, context, library, queue};
 pub use opencl3;
 pub use program::{Program, run};

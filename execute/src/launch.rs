@@ -227,6 +227,7 @@ impl Launch {
             }
         };
         let Code { align, stack_bytes, flushes_denormals, .. } = *self.code;
+        cpu::see_new_code();
         let (align, stack_bytes) = (align.max(TYPE_ALIGN) as usize, stack_bytes as usize);
         // SAFETY: the only Rust code that it reaches with floats is `printf`'s, which does no arithmetic.
         let work = |local| unsafe { cpu::with_float_mode(flushes_denormals, || run_groups(local)) };

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod aarch64;
 mod cache;
 mod costs;
 mod set;
@@ -16,8 +17,9 @@ const SHORT_REGISTER_BYTES: u32 = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Target {
+    pub architecture: Architecture,
     pub backend: Backend,
-    /// What the back end may encode. Every other part asks for [`Operation`]s.
+    /// What the back end may encode on x86-64. Every other part asks for [`Operation`]s.
     pub features: Set<x86::Feature>,
     /// Whose costs these are. It matters only with 512-bit vectors.
     pub family: x86::Family,
@@ -29,6 +31,15 @@ pub struct Target {
     pub costs: &'static Costs,
     /// The first level, for data.
     pub cache: Cache,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Architecture {
+    X86,
+    /// With whether it has the atomic instructions of Armv8.1.
+    Aarch64 {
+        has_lse: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,7 +133,17 @@ impl Member for Operation {
     }
 }
 
+/// The names that [`Target::named`] knows.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    let x86 = x86::LEVELS.map(|it| it.0).into_iter().chain(x86::PROCESSORS.map(|it| it.0));
+    x86.chain(aarch64::LEVELS.map(|it| it.0))
+}
+
 impl Target {
+    pub fn named(name: &str) -> Option<Self> {
+        x86::level(name).or_else(|| aarch64::LEVELS.iter().find(|it| it.0 == name).map(|it| aarch64::target(it.1)))
+    }
+
     pub fn has(self, operation: Operation) -> bool {
         self.operations.contains(operation)
     }
@@ -144,6 +165,6 @@ impl Target {
 
     /// Tells apart targets whose code differs. All else follows from these.
     pub fn identity(self) -> impl std::fmt::Debug {
-        (self.backend, self.features, self.family, self.vector_bytes)
+        (self.architecture, self.backend, self.features, self.family, self.vector_bytes)
     }
 }

@@ -1,6 +1,6 @@
 //! x86-64, from SSE2 on.
 
-use crate::{Backend, Cache, Costs, Masks, Member, Operation, Set, Target};
+use crate::{Architecture, Backend, Cache, Costs, Masks, Member, Operation, Set, Target};
 
 /// A cap on the instruction set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -113,6 +113,7 @@ pub fn target(present: Set<Feature>, family: Family, cap: Option<Isa>, force_cra
         (true, true) => (Backend::Wide, 64, 32, Masks::Registers),
     };
     Target {
+        architecture: Architecture::X86,
         backend,
         features,
         family,

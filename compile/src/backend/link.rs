@@ -3,9 +3,11 @@
 use std::fmt::Write;
 
 use davit_ir::FunctionId;
+use davit_target::Architecture;
 use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter, Mnemonic};
 
 use super::MachineCode;
+use crate::Error;
 
 const FUNCTION_ALIGNMENT: usize = 64;
 const BREAKPOINT: u8 = 0xcc;
@@ -15,7 +17,7 @@ pub struct Object {
     pub bytes: Vec<u8>,
     /// The instructions end here, or at the first constant that one of them reads.
     pub text_bytes: usize,
-    /// The place of each call's 32-bit displacement.
+    /// The place of each call's 32-bit displacement, or on AArch64 of the call itself.
     pub calls: Vec<(usize, FunctionId)>,
     /// The stack that the function itself uses, with its return address.
     pub frame_bytes: u64,
@@ -50,7 +52,18 @@ pub fn patch(bytes: &mut [u8], at: usize, from: usize, to: usize) {
     bytes[at..at + 4].copy_from_slice(&(to.wrapping_sub(from) as u32).to_le_bytes());
 }
 
-pub fn link(objects: &[Object]) -> MachineCode {
+/// Makes the `bl` at `at` reach `to`.
+fn patch_branch(bytes: &mut [u8], at: usize, to: usize) -> Result<(), Error> {
+    const REACH: usize = 128 << 20;
+    if at.abs_diff(to) >= REACH {
+        return Err(Error::TooLarge(format!("the kernel has more than {} MiB of code", REACH >> 20)));
+    }
+    let instruction = 0x9400_0000 | (to.wrapping_sub(at) >> 2) as u32 & 0x03ff_ffff;
+    bytes[at..at + 4].copy_from_slice(&instruction.to_le_bytes());
+    Ok(())
+}
+
+pub fn link(objects: &[Object], architecture: Architecture) -> Result<MachineCode, Error> {
     let mut bytes = Vec::new();
     let mut starts = Vec::with_capacity(objects.len());
     for object in objects {
@@ -60,9 +73,13 @@ pub fn link(objects: &[Object]) -> MachineCode {
     }
     for (object, start) in objects.iter().zip(&starts) {
         for &(at, callee) in &object.calls {
-            patch(&mut bytes, start + at, start + at + 4, starts[callee.as_u32() as usize]);
+            let (at, to) = (start + at, starts[callee.as_u32() as usize]);
+            match architecture {
+                Architecture::X86 => patch(&mut bytes, at, at + 4, to),
+                Architecture::Aarch64 { .. } => patch_branch(&mut bytes, at, to)?,
+            }
         }
     }
     // Nothing is recursive, so no function is on the stack twice.
-    MachineCode { bytes, stack_bytes: objects.iter().map(|object| object.frame_bytes).sum() }
+    Ok(MachineCode { bytes, stack_bytes: objects.iter().map(|object| object.frame_bytes).sum() })
 }

@@ -15,7 +15,7 @@ mod tests;
 mod wide;
 
 use davit_ir::Function;
-use davit_target::{Backend, Operation, Target};
+use davit_target::{Architecture, Backend, Operation, Target};
 
 use crate::{Error, Observer};
 
@@ -62,8 +62,11 @@ pub fn compile(functions: Vec<Function>, target: Target, observer: Observer) -> 
             Backend::Wide => wide::compile(&code, target, is_entry)?,
             Backend::Cranelift => cranelift::compile(&code, target)?,
         };
-        observer.stage("asm", &|| object.disassemble(&code.name));
+        observer.stage("asm", &|| match target.architecture {
+            Architecture::X86 => object.disassemble(&code.name),
+            Architecture::Aarch64 { .. } => cranelift::listing(&code, target),
+        });
         objects.push(object);
     }
-    Ok(link::link(&objects))
+    link::link(&objects, target.architecture)
 }

@@ -73,7 +73,7 @@ impl<'a> Case<'a> {
             let all = [Sse3, Ssse3, Sse41, Sse42, Popcnt, Avx, Avx2, Fma, F16c, Bmi1, Bmi2, Lzcnt, Avx512];
             return x86::target(all.into_iter().collect(), Default::default(), None, false);
         }
-        x86::level(&self.get("target").unwrap_or(String::from("x86-64-v3"))).unwrap()
+        Target::named(&self.get("target").unwrap_or(String::from("x86-64-v3"))).unwrap()
     }
 
     pub fn plan(&self) -> Plan {

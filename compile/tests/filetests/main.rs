@@ -107,7 +107,7 @@ fn every_pass_has_a_file_test() {
         let module = path.strip_prefix(&source).unwrap().with_extension("");
         let module = module.to_str().unwrap().trim_end_matches("/mod");
         let pass = match module.rsplit_once('/') {
-            Some((parent @ ("vector/along" | "backend/legalise" | "backend/wide"), _)) => parent,
+            Some((parent @ ("vector/along" | "backend/cranelift" | "backend/legalise" | "backend/wide"), _)) => parent,
             Some((parent @ ("group/assemble" | "group/regions" | "vector/per_lane"), _)) => parent,
             _ => PARTS.iter().find(|part| part.0 == module).map_or(module, |part| part.1),
         };

@@ -111,7 +111,8 @@ fn eager(target: Target) -> Target {
 pub fn translate(case: &Case) -> Outcome<Module> {
     let options = davit_frontend::Options::parse(&case.options, davit_frontend::OptionSet::Build)?;
     let output = davit_frontend::compile(case.source.as_bytes(), &[], &options);
-    let module = davit_ir::link(vec![output.unit.ok_or(output.log)?.module])?;
+    let mut module = davit_ir::link(vec![output.unit.ok_or(output.log)?.module])?;
+    module.kernels.iter_mut().for_each(|kernel| kernel.flushes_denormals &= davit_system::cpu::FLUSHES_DENORMALS);
     davit_ir::verify_module(&module)?;
     Ok(module)
 }

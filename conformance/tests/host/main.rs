@@ -197,7 +197,8 @@ fn needs_only_libc_and_its_unwinder() {
     let dynamic = printed(command("readelf").arg("--dynamic").arg(library()));
     let needed =
         dynamic.lines().filter(|line| line.contains("NEEDED")).filter_map(|line| line.split(['[', ']']).nth(1));
-    assert_eq!(BTreeSet::from_iter(needed), ["ld-linux-x86-64.so.2", "libc.so.6", "libgcc_s.so.1"].into());
+    let needed = needed.filter(|name| !name.starts_with("ld-linux-"));
+    assert_eq!(BTreeSet::from_iter(needed), ["libc.so.6", "libgcc_s.so.1"].into());
 }
 
 /// The others are a copy of Davit, and whatever is installed or in the folder that `CONFORMANCE_PEERS` names.
@@ -249,6 +250,7 @@ fn a_version_1_cgroup_gives_the_limit_of_groups_that_cannot_be_seen() {
 }
 
 /// A virtual machine may hide any one feature, and leave those that came after it.
+#[cfg(target_arch = "x86_64")]
 #[test]
 fn runs_on_a_cpu_that_lacks_one_feature() {
     // The C library itself does not run with BMI2 alone.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
-use davit_conformance::command;
+use davit_conformance::{c_compiler, command};
 
 const SOURCES: &[&str] = &[
     "host.c",
@@ -35,7 +35,7 @@ pub fn compile(name: &str, arguments: &[&str]) -> PathBuf {
     // Another process may be running the last one.
     let draft = tempfile::NamedTempFile::new_in(folder).unwrap().into_temp_path();
     let options = ["-std=gnu11", "-O1", "-Wall", "-Werror", "-Wno-deprecated-declarations", "-pthread", "-o"];
-    succeed(Command::new("cc").current_dir(file("c")).args(options).arg(&draft).args(arguments));
+    succeed(c_compiler().current_dir(file("c")).args(options).arg(&draft).args(arguments));
     draft.persist(folder.join(name)).unwrap();
     folder.join(name)
 }

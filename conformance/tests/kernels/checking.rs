@@ -1,13 +1,11 @@
 //! Checked mode, on the kernels in conformance/tests/faults.
 
-use std::process::Command;
-
 use davit_conformance::faults::Case;
-use davit_conformance::{args, in_child, run};
+use davit_conformance::{args, built, in_child, run};
 
 /// What the host saw, and the reports.
 fn launch(arguments: &[&str], variables: &[(&str, &str)]) -> (String, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_faults"));
+    let mut command = built(env!("CARGO_BIN_EXE_faults"));
     command.arg("run").args(arguments).env("DAVIT_CHECK", "1").env_remove("DAVIT_LOG");
     let output = command.envs(variables.iter().copied()).output().unwrap();
     let [seen, reports] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());

@@ -1,20 +1,18 @@
 //! A fixed sample of the random kernels.
 
-use std::process::Command;
-
-use davit_conformance::{OLD_CPUS, command, succeed};
+use davit_conformance::{OLD_CPUS, built, command, on_cpu, succeed};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_random-kernels");
 
 #[test]
 fn compiled_code_agrees_with_the_interpreter() {
-    succeed(Command::new(PROGRAM).arg("300"));
+    succeed(built(PROGRAM).arg("300"));
 }
 
 #[test]
 fn code_for_old_cpus_agrees_with_the_interpreter() {
     for (cpu, seed) in OLD_CPUS.iter().zip(["1000", "1100", "1200", "1300"]) {
-        succeed(Command::new("qemu-x86_64").args(["-cpu", cpu, PROGRAM, "5", "--seed", seed, "--way", "avx2/vector"]));
+        succeed(on_cpu(cpu, PROGRAM).args(["5", "--seed", seed, "--way", "avx2/vector"]));
     }
 }
 

@@ -5,7 +5,9 @@
 mod cases;
 mod inputs;
 
-use davit_conformance::{Program, args, in_child, is_in_bochs, run, succeed, with_avx512};
+use davit_conformance::{Program, args, is_in_bochs, run};
+#[cfg(target_arch = "x86_64")]
+use davit_conformance::{in_child, succeed, with_avx512};
 use rug::Float;
 
 use cases::Case;
@@ -29,6 +31,7 @@ fn halves_are_accurate() {
     check(&HALF, cases::full().map(|case| Case { ulps: case.ulps.min(0.51), ..case }), "");
 }
 
+#[cfg(target_arch = "x86_64")]
 #[test]
 fn halves_are_accurate_without_f16c() {
     in_child(&[("DAVIT_ISA", "sse2")], halves_are_accurate);
@@ -43,21 +46,25 @@ fn results_are_accurate_when_denormals_are_flushed() {
     check(&HALF, cases::full().map(|case| Case { ulps: case.ulps.min(0.51), ..case }), FLUSH);
 }
 
+#[cfg(target_arch = "x86_64")]
 #[test]
 fn results_are_accurate_when_denormals_are_flushed_without_fma() {
     in_child(&[("DAVIT_ISA", "sse2")], results_are_accurate_when_denormals_are_flushed);
 }
 
+#[cfg(target_arch = "x86_64")]
 #[test]
 fn floats_are_accurate_without_fma() {
     in_child(&[("DAVIT_ISA", "sse2")], floats_are_accurate);
 }
 
+#[cfg(target_arch = "x86_64")]
 #[test]
 fn doubles_are_accurate_without_fma() {
     in_child(&[("DAVIT_ISA", "sse2")], doubles_are_accurate);
 }
 
+#[cfg(target_arch = "x86_64")]
 #[test]
 fn results_are_accurate_with_avx512() {
     let tests = ["floats_are_accurate", "doubles_are_accurate", "halves_are_accurate"];
@@ -68,7 +75,7 @@ fn results_are_accurate_with_avx512() {
 /// The specification allows more, but programs compare it with NumPy's to within a float's epsilon or two.
 #[test]
 fn atan_is_within_an_epsilon_with_fma() {
-    let ulps = if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") { 1.0 } else { 2.0 };
+    let ulps = if davit_system::cpu::host_target(None, false).has_fma() { 1.0 } else { 2.0 };
     let atan = cases::full().filter(|case| case.expression == "atan(x)");
     check(&FLOAT, atan.map(|case| Case { ulps, least_magnitude: 1.0, ..case }), "");
 }

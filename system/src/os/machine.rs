@@ -25,3 +25,9 @@ pub(super) fn setting(name: i32) -> u64 {
     // SAFETY: it takes no pointer, and an unknown name gives -1.
     unsafe { libc::sysconf(name) }.max(0) as u64
 }
+
+/// An Arm processor's `MIDR_EL1`.
+pub fn processor_signature() -> Option<u64> {
+    let text = fs::read_to_string("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1").ok()?;
+    u64::from_str_radix(text.trim().strip_prefix("0x")?, 16).ok()
+}

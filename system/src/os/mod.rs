@@ -22,7 +22,7 @@ pub use kept::{Kept, ThreadFlag};
 pub use latch::Latch;
 pub use library::{Library, build_id, has_symbol};
 pub use limits::{Room, THREAD_HEAP_BYTES, has_room_for, is_memory_limited, largest_file, resident_limit, room};
-pub use machine::{megahertz, now};
+pub use machine::{megahertz, now, processor_signature};
 pub use pages::{HUGE_PAGE_BYTES, Mapping, heap_has_room, is_mapped, page_bytes, reserve_file};
 pub use process::{imitate, replace_process, supervise};
 pub use stdio::{Printable, flush_stdout, format_value, with_standard_formats, write_stdout};

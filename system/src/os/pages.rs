@@ -80,7 +80,10 @@ impl Mapping {
         let mapping = Self::new(code.len())?;
         // SAFETY: the mapping is new, writable and as long as `code`.
         unsafe { mapping.start().copy_from_nonoverlapping(code.as_ptr(), code.len()) };
-        mapping.protect(EXECUTABLE).or_else(|_| Self::executable_from_the_start(code))
+        let mapping = mapping.protect(EXECUTABLE).or_else(|_| Self::executable_from_the_start(code))?;
+        // SAFETY: it holds a copy of `code`, which nothing changes.
+        crate::cpu::publish_code(unsafe { std::slice::from_raw_parts(mapping.start(), code.len()) });
+        Ok(mapping)
     }
 
     /// For a process whose pages may not become executable, as under `PR_SET_MDWE`. The code is written through a

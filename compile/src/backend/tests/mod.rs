@@ -5,7 +5,6 @@ mod programs;
 mod random;
 
 use std::cell::RefCell;
-use std::process::Command;
 
 use davit_ir::interpret::Interpreter;
 use davit_ir::{Function, FunctionId, Module, Scalar, eval};
@@ -28,7 +27,7 @@ fn has_avx512() -> bool {
 
 /// Bochs 2.7 rounds a float that lies midway between two halves away from zero, and not to the even one.
 fn is_in_bochs() -> bool {
-    has_avx512() && !is_x86_feature_detected!("avx512bw")
+    has_avx512() && std::env::var_os("EMULATOR_MEMORY").is_some()
 }
 
 fn is_emulated() -> bool {
@@ -189,10 +188,11 @@ fn agrees_with_interpreter(module: &Module, inputs: &[Vec<u8>], output_bytes: us
     }
 }
 
+#[cfg(target_arch = "x86_64")]
 #[test]
 fn old_processors_run_the_same_tests() {
     for cpu in ["Opteron_G1,-sse3", "Opteron_G1", "n270,+lm,+syscall,+cx16", "phenom"] {
-        let mut qemu = Command::new("qemu-x86_64");
+        let mut qemu = std::process::Command::new("qemu-x86_64");
         qemu.args(["-cpu", cpu]).arg(std::env::current_exe().unwrap()).env(EMULATED, "1");
         let output =
             qemu.args(["backend::tests", "--skip", "the_same_tests"]).output().expect("qemu-user is installed");
@@ -200,9 +200,10 @@ fn old_processors_run_the_same_tests() {
     }
 }
 
+#[cfg(target_arch = "x86_64")]
 #[test]
 fn avx512_runs_the_same_tests() {
-    let mut child = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../conformance/emulator/avx512"));
+    let mut child = std::process::Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../conformance/emulator/avx512"));
     child.arg(std::env::current_exe().unwrap()).env(WITH_AVX512, "1");
     let output = child.args(["backend::tests", "--skip", "the_same_tests"]).output().unwrap();
     let [printed, errors] = [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));

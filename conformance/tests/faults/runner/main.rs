@@ -3,9 +3,10 @@
 mod launch;
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 use clap::Parser;
+use davit_conformance::built;
 use davit_conformance::faults::Case;
 
 const REPORT_STARTS: [&str; 9] = [
@@ -43,7 +44,7 @@ fn main() -> ExitCode {
 
 /// The first line of the first report, from Davit or from Oclgrind.
 fn first_report(case: &Case, is_twin: bool, variables: &[(&str, &str)]) -> Option<String> {
-    let mut command = Command::new(std::env::current_exe().expect("the program has a path"));
+    let mut command = built(std::env::current_exe().expect("the program has a path"));
     command.args(["run", case.name]).args(is_twin.then_some("--twin")).envs(variables.iter().copied());
     let errors = command.output().expect("the program can start itself").stderr;
     let is_report = |line: &&str| REPORT_STARTS.iter().any(|start| line.starts_with(start));

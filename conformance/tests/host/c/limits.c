@@ -16,6 +16,12 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#ifdef SYS_mkdir
+#define OLD_MKDIR SYS_mkdir
+#else
+#define OLD_MKDIR SYS_mkdirat
+#endif
+
 enum { MIB = 1 << 20 };
 
 // The next functions take the place of the C library's, for the driver too.
@@ -263,7 +269,7 @@ void huge_private_arrays_work_or_fail(void) {
 void forbid_writing(void) {
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_mkdir, 4, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, OLD_MKDIR, 4, 0),
         BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_mkdirat, 3, 0),
         BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_openat, 0, 3),
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),

@@ -13,7 +13,18 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+
+// This floating-point mode rounds up, flushes denormals in and out, and where it can traps on every exception.
+#ifdef __x86_64__
 #include <xmmintrin.h>
+enum { HOSTILE_MODE = 0x0a7f, HOSTILE_STATUS = 0xc040 };
+#define SET_STATUS _mm_setcsr
+#define GET_STATUS(status) (status = _mm_getcsr())
+#else
+enum { HOSTILE_MODE = 0x01400000, HOSTILE_STATUS = 0 };
+#define SET_STATUS _FPU_SETFPSR
+#define GET_STATUS _FPU_GETFPSR
+#endif
 
 void installs_no_signal_handler(void) {
     static struct sigaction before[NSIG], after[NSIG];
@@ -44,11 +55,11 @@ void leaves_signals_to_the_hosts_threads(void) {
 }
 
 void ignores_and_keeps_the_floating_point_mode(void) {
-    // Round up, flush denormals in and out, and trap on every exception.
-    enum { HOSTILE_SSE = 0xc040, HOSTILE_X87 = 0x0a7f, ITEMS = 1 << 16 };
-    fpu_control_t x87 = HOSTILE_X87;
-    _FPU_SETCW(x87);
-    _mm_setcsr(HOSTILE_SSE);
+    enum { ITEMS = 1 << 16 };
+    fpu_control_t mode = HOSTILE_MODE;
+    unsigned status = HOSTILE_STATUS;
+    _FPU_SETCW(mode);
+    SET_STATUS(status);
     start();
     cl_kernel kernel = build("constant float folded[] = {1.0f + 0x1p-30f, 0x1p-126f / 4, 0.7f};"
                              "kernel void k(global float8 *out, float one, float tiny) {"
@@ -72,9 +83,10 @@ void ignores_and_keeps_the_floating_point_mode(void) {
     OK(clEnqueueFillImage(queue, image, (float[4]){0.001f}, TRIPLE(0, 0, 0), TRIPLE(1, 1, 1), NO_EVENTS));
     OK(clFinish(queue));
     EQUAL(out[0][0] & 0xff, 0);
-    _FPU_GETCW(x87);
-    EQUAL(x87, HOSTILE_X87);
-    EQUAL(_mm_getcsr(), HOSTILE_SSE);
+    _FPU_GETCW(mode);
+    GET_STATUS(status);
+    EQUAL(mode, HOSTILE_MODE);
+    EQUAL(status, HOSTILE_STATUS);
 }
 
 void prints_in_every_rounding_mode(void) {

@@ -1,4 +1,4 @@
-//! The processor: x86-64.
+//! x86-64.
 
 use std::arch::x86_64::__cpuid;
 use std::arch::{asm, is_x86_feature_detected};
@@ -10,6 +10,9 @@ use crate::os::has_symbol;
 
 /// A load waits for an earlier store whose address differs from its own by a multiple of this.
 pub const ALIASING_BYTES: usize = 4 << 10;
+
+/// Whether [`with_float_mode`] flushes denormal results when it is asked to.
+pub const FLUSHES_DENORMALS: bool = true;
 
 pub fn name() -> String {
     if __cpuid(0x8000_0000).eax < 0x8000_0004 {
@@ -121,14 +124,14 @@ pub unsafe fn with_float_mode<T>(flushes_denormals: bool, work: impl FnOnce() ->
     result
 }
 
-/// Runs `work` with rounding to nearest, denormals and no traps, then gives the caller its own mode back.
-pub fn with_default_floats<T>(work: impl FnOnce() -> T) -> T {
-    // SAFETY: denormals are kept.
-    unsafe { with_float_mode(false, work) }
-}
+/// Instruction fetches see every store here.
+pub(crate) fn publish_code(_: &[u8]) {}
+
+#[inline]
+pub fn see_new_code() {}
 
 /// Runs `work` with the x87 unit in its default mode, since the C library rounds what it prints as that unit does.
-pub(crate) fn with_default_x87<T>(work: impl FnOnce() -> T) -> T {
+pub(crate) fn with_default_rounding<T>(work: impl FnOnce() -> T) -> T {
     const DEFAULT: u16 = 0x037f;
 
     struct Restore(u16);

@@ -1,4 +1,6 @@
-//! The back end for every x86-64 processor, with vectors of one block.
+//! The back end for every processor, with vectors of one block.
+
+mod aarch64;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
@@ -10,8 +12,8 @@ use cranelift_codegen::{CodegenError, Context, FinalizedRelocTarget};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use davit_ir::Scalar::{Bool, F32, F64, I8, I16, I32, I64, Ptr};
 use davit_ir::{Atomic, Binary, Compare, FunctionId, Scalar, Type, Unary};
-use davit_target::Target;
 use davit_target::x86::Feature;
+use davit_target::{Architecture, Target};
 use rustc_hash::FxHashSet;
 
 use super::legal::{BLOCK_BYTES, Code, Exit, Label, Memory, Node, Op, Reg, repeat, vector};
@@ -51,15 +53,22 @@ fn isa(target: Target, checks_allocation: bool) -> Result<OwnedTargetIsa, Error>
         flags.set(name, value).map_err(internal)?;
     }
     flags.set("regalloc_checker", if checks_allocation { "true" } else { "false" }).map_err(internal)?;
-    let mut builder = isa::lookup_by_name("x86_64-unknown-linux-gnu").map_err(internal)?;
-    for (feature, name) in FEATURES {
-        builder.set(name, if target.features.contains(feature) { "true" } else { "false" }).map_err(internal)?;
+    let (triple, features) = match target.architecture {
+        Architecture::X86 => {
+            ("x86_64-unknown-linux-gnu", &FEATURES.map(|(it, name)| (target.features.contains(it), name))[..])
+        }
+        Architecture::Aarch64 { has_lse } => ("aarch64-unknown-linux-gnu", &[(has_lse, "has_lse")][..]),
+    };
+    let mut builder = isa::lookup_by_name(triple).map_err(internal)?;
+    for &(is_present, name) in features {
+        builder.set(name, if is_present { "true" } else { "false" }).map_err(internal)?;
     }
     builder.finish(settings::Flags::new(flags)).map_err(internal)
 }
 
-pub fn compile(code: &Code, target: Target) -> Result<Object, Error> {
+fn generate(code: &Code, target: Target, wants_listing: bool) -> Result<Context, Error> {
     let mut context = Context::new();
+    context.set_disasm(wants_listing);
     let mut translator = Translator {
         code,
         target,
@@ -70,12 +79,24 @@ pub fn compile(code: &Code, target: Target) -> Result<Object, Error> {
         last_constant: None,
     };
     translator.function()?;
-    let callees = context.func.params.user_named_funcs().clone();
     let isa = isa(target, super::checks_allocation(code))?;
-    let compiled = context.compile(&*isa, &mut Default::default()).map_err(|error| match error.inner {
+    context.compile(&*isa, &mut Default::default()).map_err(|error| match error.inner {
         CodegenError::ImplLimitExceeded | CodegenError::CodeTooLarge => Error::TooLarge(error.inner.to_string()),
         other => internal(other),
     })?;
+    Ok(context)
+}
+
+/// The code as Cranelift itself prints it.
+pub fn listing(code: &Code, target: Target) -> String {
+    let text = generate(code, target, true).ok().and_then(|context| context.compiled_code()?.vcode.clone());
+    format!("{}:\n{}", code.name, text.unwrap_or_default())
+}
+
+pub fn compile(code: &Code, target: Target) -> Result<Object, Error> {
+    let context = generate(code, target, false)?;
+    let compiled = context.compiled_code().ok_or_else(|| internal("no code"))?;
+    let callees = context.func.params.user_named_funcs();
     let calls = compiled.buffer.relocs().iter().map(|reloc| match reloc.target {
         FinalizedRelocTarget::ExternalName(clif::ExternalName::User(name)) => {
             Ok((reloc.offset as usize, FunctionId::from_u32(callees[name].index)))
@@ -185,6 +206,15 @@ struct Translator<'a> {
 }
 
 impl Translator<'_> {
+    fn is_x86(&self) -> bool {
+        self.target.architecture == Architecture::X86
+    }
+
+    /// Whether vector instructions have SSE's encoding, with two operands and aligned memory.
+    fn is_sse(&self) -> bool {
+        self.is_x86() && !self.target.features.contains(Feature::Avx)
+    }
+
     fn function(&mut self) -> Result<(), Error> {
         let (code, func) = (self.code, &mut *self.at.func);
         let entry = code.order[0];
@@ -215,7 +245,7 @@ impl Translator<'_> {
             self.carried.extend(run.params.iter().copied());
             for &reg in &run.nodes {
                 let node = self.order_operands(reg);
-                self.values[reg] = self.node(&node)?;
+                self.values[reg] = if self.is_x86() { self.node(&node) } else { self.aarch64_node(&node) }?;
             }
             self.exit(&run.exit);
         }
@@ -231,7 +261,7 @@ impl Translator<'_> {
             let is_spent = self.remaining[arg] == 0 && !self.code.nodes[arg].op.is_constant();
             (is_spent, is_spent && self.carried.contains(&arg))
         };
-        let is_free = node.is_in_vector_register() && !self.target.features.contains(Feature::Avx);
+        let is_free = node.is_in_vector_register() && self.is_sse();
         if is_free
             && matches!(node.op, Op::Binary(op) if op.is_commutative())
             && rank(node.args[1]) > rank(node.args[0])
@@ -482,7 +512,7 @@ impl Translator<'_> {
 
     fn load(&mut self, memory: Memory, ty: Type, args: &[Reg]) -> Value {
         let (address, loaded) = (self.address(memory, args), accessed(memory, ty));
-        if loaded.is_vector() && !self.target.features.contains(Feature::Avx) {
+        if loaded.is_vector() && self.is_sse() {
             // Cranelift folds unaligned loads into SSE comparisons, which then fault. A cast keeps them apart.
             let other = if ty.scalar == I8 { types::I16X8 } else { types::I8X16 };
             let value = self.at.ins().load(other, ACCESS, address, memory.offset);
