@@ -1,10 +1,14 @@
 //! Measures the ways in which a kernel could be vectorised, so that a launch can choose one cheaply.
 
-use davit_ir::{Binary, Builder, Function, Kernel, Module, Op, ParamKind, Query, Space, Type, Value};
+use davit_ir::{
+    Binary, Block, Builder, Cast, Compare, Dominators, Function, Inst, Kernel, Module, Op, ParamKind, Query, Space,
+    Terminator, Type, Value,
+};
 use rustc_hash::FxHashMap;
 
 use super::vectorisable::Vectorisable;
 use super::{Setting, lay_out};
+use crate::analysis::patterns::cast_operand;
 use crate::analysis::values::size;
 use crate::opt;
 use crate::opt::rewrite::rewrite;
@@ -119,6 +123,7 @@ pub fn run(forms: &[Form], may_share_vectors: bool, setting: Setting) -> Costs {
     let mut costs = Costs { alone, cost_with_scalar_loops: f32::MAX, nearest_axis, along: [None; 3] };
     for (form, keeps_vectors) in forms.iter().zip([false, true]) {
         let (mut function, kernel_params) = (form.across().clone(), first.params().len());
+        discount_lone_items(&mut function);
         let lanes = (setting.target.vector_bytes / 4) as u16;
         let item_bytes = lay_out(&mut function, lanes, setting).1.frame_bytes / u64::from(lanes);
         let strides = FxHashMap::default();
@@ -166,6 +171,30 @@ pub fn run(forms: &[Form], may_share_vectors: bool, setting: Setting) -> Costs {
     costs
 }
 
+/// Marks as cold what only one work-item of a group runs, which would otherwise be counted for each.
+fn discount_lone_items(function: &mut Function) {
+    let picked = |block: &davit_ir::BlockData| {
+        let Terminator::Branch(condition, edges) = &block.terminator else { return None };
+        let Inst { op: Op::Compare(op @ (Compare::Eq | Compare::Ne)), args, .. } = &function[*condition] else {
+            return None;
+        };
+        let id = cast_operand(function, Cast::ZExt, args[0]).unwrap_or(args[0]);
+        let is_lone = function[id].op == Op::WorkItem(Query::LocalId, 0) && function.as_constant(args[1]).is_some();
+        is_lone.then(|| edges[usize::from(*op == Compare::Ne)].to)
+    };
+    let mut lone: Vec<Block> = function.blocks.values().filter_map(picked).collect();
+    if lone.is_empty() {
+        return;
+    }
+    let dominators = Dominators::new(function);
+    lone.retain(|&block| dominators.is_reachable(block) && dominators.predecessors(block).len() == 1);
+    while let Some(block) = lone.pop() {
+        if !std::mem::replace(&mut function[block].cold, true) {
+            lone.extend(dominators.children(block));
+        }
+    }
+}
+
 /// What a work-item costs on its own.
 struct Alone {
     function: Function,
@@ -182,6 +211,7 @@ impl Alone {
 
     fn of_form(form: &Function, setting: Setting) -> Self {
         let mut function = form.clone();
+        discount_lone_items(&mut function);
         lay_out(&mut function, 1, setting);
         match Structure::impose(&mut function) {
             Ok(structure) => Self::new(function, &structure, setting),

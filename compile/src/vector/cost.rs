@@ -31,6 +31,8 @@ const SHARED_WORK: f32 = 0.5;
 /// A gather loads each lane's record in pieces of this size.
 const PIECE_BYTES: u32 = 16;
 const STRADDLING: f32 = 2.5;
+/// Neighbouring stores to one line leave the core together. Those to several lanes' records, in turn, cannot.
+const INTERLEAVED_STORES: f32 = 2.0;
 
 /// How often a block runs, for each time that the function does.
 pub fn frequency(function: &Function, structure: &Structure, block: Block) -> f32 {
@@ -257,6 +259,7 @@ impl Model<'_> {
     fn access(&self, inst: Value, ty: Type, is_masked: bool, is_store: bool) -> f32 {
         let Source { function, shapes, .. } = *self.source;
         let (pieces, costs) = (f32::from(self.width) * ty.bytes().div_ceil(PIECE_BYTES) as f32, self.target.costs);
+        let is_apart = |stride: i64| stride.unsigned_abs() > self.target.cache.line_bytes;
         match Spread::stride_of(function, shapes, inst) {
             Some(stride) if stride.unsigned_abs() == ty.bytes().into() => {
                 let has_masked_moves = self.target.masks.guard(ty.scalar.bytes());
@@ -269,6 +272,9 @@ impl Model<'_> {
             }
             Some(stride) if !is_masked && !is_store && suits_rows(ty, stride) => {
                 costs.row_load * self.registers(ty.lane()) * (stride / i64::from(ty.scalar.bytes())) as f32
+            }
+            Some(stride) if !is_masked && is_store && ty.bytes() > PIECE_BYTES && is_apart(stride) => {
+                pieces * costs.strided_lane * INTERLEAVED_STORES
             }
             Some(_) if !is_masked => pieces * costs.strided_lane,
             _ => pieces * if is_masked { costs.masked_lane } else { costs.gathered_lane },

@@ -14,7 +14,8 @@ use crate::analysis::patterns::{cast_operand, negated};
 
 /// A cheaper value that equals this instruction.
 pub fn simplify(editor: &mut Editor, op: Op, ty: Type, args: &[Value]) -> Option<Value> {
-    if let Some(folded) = fold(editor, op, ty, args).or_else(|| vector::through_splats(editor, op, ty, args)) {
+    let folded = fold(editor, op, ty, args).or_else(|| vector::through_splats(editor, op, ty, args));
+    if let Some(folded) = folded.or_else(|| vector::through_reversals(editor, op, ty, args)) {
         return Some(folded);
     }
     match (op, args) {

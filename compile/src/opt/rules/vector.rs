@@ -1,6 +1,6 @@
 //! Operations that move lanes, and masked memory accesses.
 
-use davit_ir::{Binary, Builder, Op, Type, Unary, Value, Values};
+use davit_ir::{Binary, Builder, Function, Op, Type, Unary, Value, Values};
 use smallvec::SmallVec;
 
 use crate::analysis::patterns::{is_lanewise, operands};
@@ -21,6 +21,28 @@ pub fn through_splats(editor: &mut Editor, op: Op, ty: Type, args: &[Value]) -> 
         let scalar = editor.emit(op, ty.lane(), &scalars);
         editor.splat(ty.lanes, scalar)
     })
+}
+
+/// `x`, if `value` is `x` with its lanes in reverse.
+fn unreversed(function: &Function, value: Value) -> Option<Value> {
+    let Op::Shuffle(picks) = function[value].op else { return None };
+    let source = function[value].args[0];
+    function[picks].iter().copied().eq((0..function.ty(source).lanes.into()).rev()).then_some(source)
+}
+
+/// Arithmetic on reversed vectors is done before they are reversed, so that a descending loop's store undoes its
+/// loads' reversals.
+pub fn through_reversals(editor: &mut Editor, op: Op, ty: Type, args: &[Value]) -> Option<Value> {
+    let function = &*editor.function;
+    let is_arithmetic = ty.is_vector() && matches!(op, Op::Unary(_) | Op::Binary(_) | Op::Fma);
+    (is_arithmetic && args.iter().any(|&arg| unreversed(function, arg).is_some())).then_some(())?;
+    let before = |&arg: &Value| match function[arg].op {
+        Op::Splat | Op::Const(_) => Some(arg),
+        _ => unreversed(function, arg),
+    };
+    let args: Values = args.iter().map(before).collect::<Option<_>>()?;
+    let result = editor.emit(op, ty, &args);
+    Some(editor.shuffle(result, result, &(0..ty.lanes.into()).rev().collect::<Lanes>()))
 }
 
 pub fn simplify(editor: &mut Editor, op: Op, ty: Type, args: &[Value]) -> Option<Value> {
@@ -115,6 +137,10 @@ fn shuffle(editor: &mut Editor, x: Value, y: Value, picks: &[u64]) -> Option<Val
     }
     if matches!(function[source].op, Op::Insert(lane) if picks.iter().all(|pick| pick % lanes == lane.into())) {
         return Some(editor.splat(count, function[source].args[1]));
+    }
+    if let Some(before) = unreversed(function, source) {
+        let picks: Lanes = picks.iter().map(|pick| lanes - 1 - pick % lanes).collect();
+        return Some(editor.shuffle(before, before, &picks));
     }
     let is_slice = picks.iter().zip(picks[0]..).all(|(&pick, next)| pick == next);
     is_slice.then(|| editor.slice(source, (picks[0] % lanes) as u16, count))
