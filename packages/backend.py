@@ -17,7 +17,7 @@ from contents import DATA, PROGRAM, ROOT, SUMMARY, Contents, Files
 
 
 def build_wheel(wheel_directory: str, config_settings: object = None, metadata_directory: object = None) -> str:
-    return write_wheel(contents.build(), Path(wheel_directory)).name
+    return write_wheel(contents.build(contents.host()), Path(wheel_directory)).name
 
 
 def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
@@ -43,13 +43,21 @@ def metadata(version: str, licence: str, licence_files: Iterable[str]) -> bytes:
 
 
 def write_wheel(davit: Contents, folder: Path) -> Path:
-    name, tag = f"davit-{davit.version}", "py3-none-manylinux_{}_{}_x86_64".format(*davit.glibc)
-    about = f"{name}.dist-info"
-    files: Files = {
+    name, platform = f"davit-{davit.version}", davit.platform
+    about, scripts = f"{name}.dist-info", f"{name}.data/scripts"
+    driver: Files
+    if davit.glibc:
+        tag = "py3-none-manylinux_{}_{}_{}".format(*davit.glibc, platform.processor)
         # The loader in PyOpenCL's wheel adds the drivers in this folder, its own, to the system's.
-        "pyopencl/.libs/davit.icd": (b"$ORIGIN/libdavit.so\n", DATA),
-        "pyopencl/.libs/libdavit.so": (davit.library, PROGRAM),
-        f"{name}.data/scripts/davit": (davit.command, PROGRAM),
+        driver = {
+            "pyopencl/.libs/davit.icd": (b"$ORIGIN/libdavit.so\n", DATA),
+            "pyopencl/.libs/libdavit.so": (davit.library, PROGRAM),
+        }
+    else:
+        tag, driver = "py3-none-win_amd64", {f"{scripts}/{platform.library}": (davit.library, PROGRAM)}
+    files: Files = {
+        **driver,
+        f"{scripts}/{platform.command}": (davit.command, PROGRAM),
         **davit.licences_in(f"{about}/licenses"),
         f"{about}/METADATA": (metadata(davit.version, davit.licence, contents.own_licences()), DATA),
         f"{about}/WHEEL": (
@@ -59,13 +67,16 @@ def write_wheel(davit: Contents, folder: Path) -> Path:
     }
     record = "".join(f"{path},sha256={digest(data)},{len(data)}\n" for path, (data, _) in files.items())
     files[f"{about}/RECORD"] = (f"{record}{about}/RECORD,,\n".encode(), DATA)
-    wheel = folder / f"{name}-{tag}.whl"
-    with zipfile.ZipFile(wheel, "w") as archive:
+    return write_zip(files, folder / f"{name}-{tag}.whl")
+
+
+def write_zip(files: Files, destination: Path) -> Path:
+    with zipfile.ZipFile(destination, "w") as archive:
         for path, (data, mode) in files.items():
             entry = zipfile.ZipInfo(path)
             entry.external_attr = (stat.S_IFREG | mode) << 16
             archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
-    return wheel
+    return destination
 
 
 def digest(data: bytes) -> str:

@@ -6,10 +6,11 @@ import json
 import re
 import shutil
 import subprocess
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from platforms import PLATFORMS, Platform
 
 ROOT = Path(__file__).resolve().parent.parent
 SUMMARY = "An OpenCL driver for CPUs"
@@ -21,21 +22,22 @@ Files = dict[str, tuple[bytes, int]]
 
 @dataclass
 class Contents:
+    platform: Platform
     version: str
     licence: str
     command: bytes
     library: bytes
-    # The oldest that has every symbol which the two binaries use.
-    glibc: tuple[int, int]
+    # The oldest that has every symbol which the two binaries use, if they use it.
+    glibc: tuple[int, int] | None
     licence_texts: dict[str, bytes]
 
     def program_files(self) -> Files:
         """What goes under a prefix such as /usr, apart from the licences."""
         manual = [ROOT / "README.md", *ROOT.glob("CHANGELOG.md"), *sorted(ROOT.glob("docs/*.md"))]
         return {
-            "bin/davit": (self.command, PROGRAM),
-            "lib/davit/libdavit.so": (self.library, DATA),
-            **{f"share/doc/davit/{page.relative_to(ROOT)}": (page.read_bytes(), DATA) for page in manual},
+            f"bin/{self.platform.command}": (self.command, PROGRAM),
+            f"{'lib/davit' if self.glibc else 'bin'}/{self.platform.library}": (self.library, DATA),
+            **{f"share/doc/davit/{page.relative_to(ROOT).as_posix()}": (page.read_bytes(), DATA) for page in manual},
         }
 
     def licences_in(self, folder: str) -> Files:
@@ -60,39 +62,40 @@ def own_crate() -> dict[str, Any]:
     return next(crate for crate in crates("--no-deps") if crate["name"] == "davit-icd")
 
 
-def build() -> Contents:
+def host() -> Platform:
+    triple = re.findall(r"^host: (.*)", cargo("version", "--verbose"), re.MULTILINE)[0]
+    if triple not in PLATFORMS:
+        raise SystemExit(f"Davit does not run on {triple}, but only on {', '.join(PLATFORMS)}.")
+    return PLATFORMS[triple]
+
+
+def build(platform: Platform) -> Contents:
+    target = [] if platform == host() else [f"--target={platform.triple}"]
     # Cargo says where its files are, which its configuration may have moved.
-    report = cargo("build", "--profile=packaging", "--message-format=json-render-diagnostics")
+    report = cargo("build", "--profile=packaging", "--message-format=json-render-diagnostics", *target)
     messages = map(json.loads, report.splitlines())
-    built = {Path(file).name: file for message in messages for file in message.get("filenames", [])}
-    return gather(built["davit"], built["libdavit.so"])
+    built = {Path(file).name: Path(file) for message in messages for file in message.get("filenames", [])}
+    return gather(platform, built[platform.command], built[platform.library])
 
 
-def gather(command: str, library: str) -> Contents:
-    needed = re.findall(r"GLIBC_(\d+)\.(\d+)", output("readelf", "--version-info", command, library))
-    glibc = max((int(major), int(minor)) for major, minor in needed)
-    texts = {**own_licences(), "LICENSE-THIRD-PARTY": third_party_licences()}
+def gather(platform: Platform, command: Path, library: Path) -> Contents:
+    versions = output("readelf", "--version-info", command, library) if platform.debian else ""
+    glibc = max(((int(a), int(b)) for a, b in re.findall(r"GLIBC_(\d+)\.(\d+)", versions)), default=None)
+    texts = {**own_licences(), "LICENSE-THIRD-PARTY": third_party_licences(platform)}
     crate = own_crate()
-    return Contents(crate["version"], crate["license"], stripped(command), stripped(library), glibc, texts)
-
-
-def stripped(binary: str) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "stripped")
-        output("strip", "--remove-section=.comment", "-o", copy, binary)
-        return copy.read_bytes()
+    return Contents(platform, crate["version"], crate["license"], command.read_bytes(), library.read_bytes(), glibc, texts)
 
 
 def own_licences() -> dict[str, bytes]:
     return {path.name: path.read_bytes() for path in sorted(ROOT.glob("LICENSE-*"))}
 
 
-def third_party_licences() -> bytes:
+def third_party_licences(platform: Platform) -> bytes:
     """The terms of the crates that are linked in. Each text stands once, after the crates that use it."""
-    tree = cargo("tree", "--edges=normal,no-proc-macro", "--prefix=none")
+    tree = cargo("tree", "--edges=normal,no-proc-macro", "--prefix=none", f"--target={platform.triple}")
     linked = {tuple(line.split()[:2]) for line in tree.splitlines()}
     users: dict[bytes, list[str]] = {}
-    for crate in crates("--filter-platform=x86_64-unknown-linux-gnu"):
+    for crate in crates(f"--filter-platform={platform.triple}"):
         if crate["source"] and (crate["name"], f"v{crate['version']}") in linked:
             files = sorted(Path(crate["manifest_path"]).parent.glob("LICEN[CS]E*"))
             for text in [file.read_bytes() for file in files if file.is_file()] or [b""]:

@@ -16,7 +16,7 @@ ICD_FILE = "usr/lib/davit/davit.icd"
 CONTROL = """\
 Package: davit
 Version: {version}
-Architecture: amd64
+Architecture: {architecture}
 Maintainer: {maintainer}
 Section: libs
 Priority: optional
@@ -61,6 +61,7 @@ def package_files(davit: Contents) -> Files:
 def control_files(davit: Contents, files: Files) -> Files:
     control = CONTROL.format(
         version=davit.version,
+        architecture=davit.platform.debian,
         maintainer=MAINTAINER,
         kibibytes=sum(len(data) for data, _ in files.values()) // 1024,
         glibc=davit.glibc,
@@ -72,7 +73,7 @@ def control_files(davit: Contents, files: Files) -> Files:
 
 def write_deb(davit: Contents, folder: Path) -> Path:
     files = package_files(davit)
-    package = folder / f"davit_{davit.version}_amd64.deb"
+    package = folder / f"davit_{davit.version}_{davit.platform.debian}.deb"
     with tempfile.TemporaryDirectory() as scratch:
         tree = Path(scratch, "davit")
         for name, (data, mode) in {**files, **control_files(davit, files)}.items():

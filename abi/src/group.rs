@@ -3,7 +3,7 @@
 use davit_ir::{Builder, Space, Type, Value};
 
 /// The parameters after the record are local memory, the group's shared cells, and the first chunk's frame.
-pub type Entry = unsafe extern "C" fn(&Group, *mut u8, *mut u8, *mut u8);
+pub type Entry = crate::native!(type (&Group, *mut u8, *mut u8, *mut u8));
 
 /// The memory that a group needs, apart from local memory.
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,7 +44,7 @@ pub struct Group<'a> {
     pub constants: *const u8,
     /// Private memory starts where local memory ends. Each includes the address just past its last object.
     pub private: [*const u8; 2],
-    pub print: unsafe extern "C" fn(&Group, *const u8, *const u8, u32) -> i64,
+    pub print: crate::native!(type (&Group, *const u8, *const u8, u32) -> i64),
     pub printer: &'a dyn Printer,
 }
 

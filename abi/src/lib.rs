@@ -1,11 +1,14 @@
 //! What generated code and its caller agree on. It knows neither how code is made nor who runs it.
 
+mod convention;
 mod group;
 pub mod hooks;
 mod launch;
+mod routine;
 
 pub use group::{Entry, Group, GroupField, Needs, Printer};
 pub use launch::{Argument, Geometry, NdRange};
+pub use routine::{FrameStep, Routine};
 
 /// The most work-items in a group, and in each of its dimensions.
 pub const MAX_GROUP_SIZE: u64 = 4096;

@@ -1,13 +1,18 @@
-//! Finds the `libdavit.so` that came with this command.
+//! Finds the library that came with this command.
 
-use std::env;
+use std::env::{self, consts::*};
 use std::path::{Path, PathBuf};
+
+use davit_system::os;
 
 use crate::Outcome;
 
-pub const NAME: &str = "libdavit.so";
 /// Where the wheel puts it among Python's packages, since PyOpenCL's own loader looks there.
 pub const IN_PYTHON: &str = "pyopencl/.libs";
+
+pub fn name() -> String {
+    format!("{DLL_PREFIX}davit{DLL_SUFFIX}")
+}
 
 pub fn find() -> Outcome<PathBuf> {
     let program = env::current_exe().map_err(|error| format!("cannot find this program's own folder: {error}"))?;
@@ -17,16 +22,17 @@ pub fn find() -> Outcome<PathBuf> {
     let found = folders.iter().find_map(|folder| inside(folder)).or_else(|| in_python(&prefix));
     Ok(found.ok_or_else(|| {
         format!(
-            "the driver, {NAME}, is not installed with this command. `cargo install` installs only programs.\n\
-             In Davit's source, run `cargo build --release`, and copy target/release/{NAME} to {}\n\
+            "the driver, {name}, is not installed with this command. `cargo install` installs only programs.\n\
+             In Davit's source, run `cargo build --release`, and copy target/release/{name} to {}\n\
              Davit's Debian package, wheel and tarball each have both.",
-            folders[0].display()
+            folders[0].display(),
+            name = name(),
         )
     })?)
 }
 
 fn inside(folder: &Path) -> Option<PathBuf> {
-    folder.join(NAME).canonicalize().ok()
+    os::resolve(&folder.join(name())).ok()
 }
 
 /// Several versions of Python may share a prefix. The last to install the wheel also wrote this command.

@@ -3,8 +3,8 @@
 //! A child starts the same test afresh and exits when the closure returns, so a test makes one such call, first thing.
 
 use std::ffi::OsStr;
-use std::io::{Write, stdout};
-use std::process::{self, Command};
+use std::io::{self, Write, stdout};
+use std::process::{self, Command, Output};
 use std::{env, thread};
 
 /// Set in a child.
@@ -27,11 +27,14 @@ const LEVELS: &[&[(&str, &str)]] = &[
 ];
 
 /// qemu's names for SSE2 and nothing more, a Pentium 4, an Atom 330 and a Phenom II.
-#[cfg(target_arch = "x86_64")]
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 pub const OLD_CPUS: &[&str] = &["Opteron_G1,-sse3", "Opteron_G1", "n270,+lm,+syscall,+cx16", "phenom"];
 /// One with no LSE.
 #[cfg(target_arch = "aarch64")]
 pub const OLD_CPUS: &[&str] = &["cortex-a53"];
+/// qemu-user runs only Linux programs.
+#[cfg(not(target_os = "linux"))]
+pub const OLD_CPUS: &[&str] = &[];
 
 /// A command that runs a program on one of those.
 pub fn on_cpu(cpu: &str, program: impl AsRef<OsStr>) -> Command {
@@ -122,8 +125,20 @@ fn rerun(command: &mut Command) -> String {
 /// Runs a command that must succeed, and gives its standard output.
 #[track_caller]
 pub fn succeed(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?} did not start: {error}"));
+    printed(command.output(), command)
+}
+
+/// As [`succeed`], for a tool of the machine that runs the tests or emulates theirs.
+#[track_caller]
+pub fn use_tool(tool: &mut Command) -> String {
+    printed(crate::platform::run_tool(tool), tool)
+}
+
+#[track_caller]
+fn printed(output: io::Result<Output>, command: &Command) -> String {
+    let output = output.unwrap_or_else(|error| panic!("{command:?} did not start: {error}"));
     let (printed, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
     assert!(output.status.success(), "{command:?} ended with {}\n{printed}{errors}", output.status);
-    printed.into()
+    // The C library of Windows ends its lines so.
+    printed.replace("\r\n", "\n")
 }

@@ -1,6 +1,7 @@
 //! Points the ICD loader at the driver under test.
 
 use std::env;
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -13,14 +14,16 @@ use opencl3::device::{CL_DEVICE_TYPE_ALL, Device};
 use opencl3::platform::get_platforms;
 
 use crate::built;
+use crate::platform::DRIVER_VARIABLE;
 
-/// The `libdavit.so` that Cargo built along with this program.
+/// The library that Cargo built along with this program.
 pub fn library() -> &'static Path {
     static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
         env::var_os("CONFORMANCE_DRIVER").map(PathBuf::from).unwrap_or_else(|| {
             let program = env::current_exe().expect("the program has a path");
-            let mut candidates = program.ancestors().map(|folder| folder.join("deps/libdavit.so"));
-            candidates.find(|path| path.exists()).expect("libdavit.so is in the target directory")
+            let mut candidates =
+                program.ancestors().map(|folder| folder.join("deps").join(format!("{DLL_PREFIX}davit{DLL_SUFFIX}")));
+            candidates.find(|path| path.exists()).expect("the library is in the target directory")
         })
     });
     &LIBRARY
@@ -31,7 +34,7 @@ fn environment() -> [(&'static str, PathBuf); 2] {
     let built = library().metadata().and_then(|file| file.modified()).expect("the library exists");
     let stamp = built.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
     let cache = env::current_exe().expect("the program has a path").with_file_name(format!("kernel-cache/{stamp}"));
-    [("OCL_ICD_VENDORS", library().into()), ("DAVIT_CACHE_DIR", cache)]
+    [(DRIVER_VARIABLE, library().into()), ("DAVIT_CACHE_DIR", cache)]
 }
 
 /// A command whose only OpenCL platform is the driver under test. It takes a tool's name, or a [`built`] program's path.

@@ -18,12 +18,14 @@ mod argument;
 mod child;
 mod driver;
 pub mod faults;
+pub mod platform;
 mod program;
 pub mod spirv;
 
 pub use argument::{Arg, Range};
 pub use child::{
-    OLD_CPUS, at_every_level, built, c_compiler, everywhere, in_child, is_in_bochs, on_cpu, succeed, with_avx512,
+    OLD_CPUS, at_every_level, built, c_compiler, everywhere, in_child, is_in_bochs, on_cpu, succeed, use_tool,
+    with_avx512,
 };
 pub use driver::{command, context, library, queue};
 pub use opencl3;

@@ -14,7 +14,7 @@ fn convert(tool: &mut Command, input: &[u8]) -> Result<Vec<u8>, String> {
     let folder = tempfile::tempdir().expect("a temporary folder can be made");
     let [from, to] = ["input", "output"].map(|name| folder.path().join(name));
     fs::write(&from, input).expect("the folder can be written");
-    let output = tool.arg(&from).arg("-o").arg(&to).output();
+    let output = crate::platform::run_tool(tool.arg(&from).arg("-o").arg(&to));
     let output = output.unwrap_or_else(|error| panic!("{tool:?} did not start: {error}"));
     let made = fs::read(to).ok().filter(|_| output.status.success());
     made.ok_or_else(|| format!("{:?} failed: {}", tool.get_program(), String::from_utf8_lossy(&output.stderr)))

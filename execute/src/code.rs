@@ -8,13 +8,13 @@ use std::time::Duration;
 
 use davit_abi::Needs;
 use davit_compile::Assumptions;
-use davit_system::os::Mapping;
+use davit_system::os::Executable;
 
 use crate::memory::Aligned;
 
 /// A kernel compiled for one plan.
 pub struct Code {
-    pub machine: Mapping,
+    pub machine: Executable,
     pub stack_bytes: u64,
     pub flushes_denormals: bool,
     pub needs: Needs,

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use davit_abi::{Argument, Entry, Geometry, Group, NdRange, Printer};
+use davit_abi::{Argument, Entry, Geometry, Group, NdRange, Printer, native};
 use davit_check::{Monitor, Watch};
 use davit_compile::Plan;
 use davit_compile::layout::{Layout, TYPE_ALIGN};
 use davit_ir::abi;
-use davit_system::cpu;
+use davit_system::{cpu, os};
 
 use crate::Error;
 use crate::code::Code;
@@ -20,12 +20,14 @@ use crate::memory::Block;
 use crate::traps::Exit;
 use crate::workspace::with_workspace;
 
-/// # Safety
-/// As for [`Printer::print`].
-unsafe extern "C" fn print(group: &Group, format: *const u8, arguments: *const u8, count: u32) -> i64 {
-    // SAFETY: the caller's promise is the one that `print` needs.
-    let print = std::panic::AssertUnwindSafe(|| unsafe { group.printer.print(format, arguments, count) });
-    std::panic::catch_unwind(print).unwrap_or(-1)
+native! {
+    /// # Safety
+    /// As for [`Printer::print`].
+    unsafe fn print(group: &Group, format: *const u8, arguments: *const u8, count: u32) -> i64 {
+        // SAFETY: the caller's promise is the one that `print` needs.
+        let print = std::panic::AssertUnwindSafe(|| unsafe { group.printer.print(format, arguments, count) });
+        std::panic::catch_unwind(print).unwrap_or(-1)
+    }
 }
 
 /// Copies the arguments into one block. Also returns how much local memory a group needs.
@@ -229,8 +231,11 @@ impl Launch {
         let Code { align, stack_bytes, flushes_denormals, .. } = *self.code;
         cpu::see_new_code();
         let (align, stack_bytes) = (align.max(TYPE_ALIGN) as usize, stack_bytes as usize);
-        // SAFETY: the only Rust code that it reaches with floats is `printf`'s, which does no arithmetic.
-        let work = |local| unsafe { cpu::with_float_mode(flushes_denormals, || run_groups(local)) };
+        let work = |local| {
+            os::commit_stack(stack_bytes);
+            // SAFETY: the only Rust code that it reaches with floats is `printf`'s, which does no arithmetic.
+            unsafe { cpu::with_float_mode(flushes_denormals, || run_groups(local)) }
+        };
         match exit {
             None => with_workspace(end, align, stack_bytes, work)?,
             // SAFETY: the work only borrows.

@@ -14,6 +14,12 @@ pub struct Settings {
     pub store: Option<Arc<dyn CodeStore>>,
 }
 
+impl Settings {
+    pub fn new(options: Options) -> Self {
+        Self { options, dump: String::new(), specialise_at_once: false, store: None }
+    }
+}
+
 /// Keeps machine code between processes.
 ///
 /// # Safety

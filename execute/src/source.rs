@@ -11,7 +11,7 @@ use davit_compile::backend::MachineCode;
 use davit_compile::layout::Layout;
 use davit_compile::{Assumptions, Checks, Compiler, Observer, Options, Plan};
 use davit_ir::{Function, Kernel, Module};
-use davit_system::os::{Mapping, heap_has_room};
+use davit_system::os::{Executable, heap_has_room};
 use davit_target::Target;
 
 use crate::code::Code;
@@ -134,7 +134,7 @@ impl Source {
         };
         Ok(Code {
             constants: self.variables.memory(&self.module, self.layout())?,
-            machine: Mapping::executable(&machine.bytes).map_err(refusal)?,
+            machine: Executable::new(&machine.bytes, &machine.routines).map_err(refusal)?,
             stack_bytes: machine.stack_bytes,
             flushes_denormals: self.signature().flushes_denormals,
             needs,

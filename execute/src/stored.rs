@@ -1,6 +1,6 @@
 //! The forms in which a [`crate::CodeStore`] keeps a kernel's survey and code. Only this build of Davit reads them.
 
-use davit_abi::Needs;
+use davit_abi::{FrameStep, Needs, Routine};
 use davit_compile::backend::MachineCode;
 use davit_compile::{Lanes, Strategy, Survey, Way};
 
@@ -99,13 +99,46 @@ pub fn decode_ways(bytes: &[u8]) -> Option<[Way; 2]> {
 
 pub fn encode_code(code: &MachineCode, needs: Needs) -> Vec<u8> {
     let Needs { shared_bytes, frame_bytes, frame_align, has_frame_per_chunk } = needs;
-    let mut bytes = from_words([code.stack_bytes, shared_bytes, frame_bytes, frame_align, has_frame_per_chunk.into()]);
-    bytes.extend(&code.bytes);
-    bytes
+    let (per_chunk, routines) = (has_frame_per_chunk.into(), code.routines.len() as u64);
+    let mut stored = from_words([code.stack_bytes, shared_bytes, frame_bytes, frame_align, per_chunk, routines]);
+    for Routine { name, start, bytes, prologue } in &code.routines {
+        stored.extend(from_words([(*start).into(), (*bytes).into(), name.len() as u64, prologue.len() as u64]));
+        stored.extend(name.as_bytes());
+        stored.extend(from_words(prologue.iter().flat_map(|&(at, step)| encode_step(at, step)).map(u64::from)));
+    }
+    stored.extend(&code.bytes);
+    stored
 }
 
 pub fn decode_code(bytes: &[u8]) -> Option<(MachineCode, Needs)> {
-    let ([stack_bytes, shared_bytes, frame_bytes, frame_align, per_chunk], code) = take_words(bytes)?;
+    let ([stack_bytes, shared_bytes, frame_bytes, frame_align, per_chunk, routines], mut rest) = take_words(bytes)?;
     let needs = Needs { shared_bytes, frame_bytes, frame_align, has_frame_per_chunk: per_chunk != 0 };
-    Some((MachineCode { bytes: code.to_vec(), stack_bytes }, needs))
+    let routines = (0..routines).map(|_| take_routine(&mut rest)).collect::<Option<_>>()?;
+    Some((MachineCode { bytes: rest.to_vec(), stack_bytes, routines }, needs))
+}
+
+fn encode_step(at: u32, step: FrameStep) -> [u32; 4] {
+    match step {
+        FrameStep::Push(register) => [at, 0, register.into(), 0],
+        FrameStep::Allocate(bytes) => [at, 1, 0, bytes],
+        FrameStep::Save { register, depth } => [at, 2, register.into(), depth],
+        FrameStep::SetFramePointer => [at, 3, 0, 0],
+        FrameStep::Realign => [at, 4, 0, 0],
+    }
+}
+
+fn take_routine(rest: &mut &[u8]) -> Option<Routine> {
+    let ([start, bytes, name_bytes, steps], after) = take_words(rest)?;
+    let name;
+    (name, *rest) = after.split_at_checked(name_bytes as usize)?;
+    let step = |_| {
+        let ([at, kind, register, size], after) = take_words(rest)?;
+        let (register, depth) = (register as u8, size as u32);
+        let (push, save) = (FrameStep::Push(register), FrameStep::Save { register, depth });
+        let steps = [push, FrameStep::Allocate(depth), save, FrameStep::SetFramePointer, FrameStep::Realign];
+        *rest = after;
+        Some((at as u32, *steps.get(kind as usize)?))
+    };
+    let prologue = (0..steps).map(step).collect::<Option<_>>()?;
+    Some(Routine { name: str::from_utf8(name).ok()?.into(), start: start as u32, bytes: bytes as u32, prologue })
 }

@@ -128,6 +128,10 @@ macro_rules! reference_counting {
 
 /// Gives the status. A failure is reported to the context of `subject`.
 pub fn call(name: &str, subject: impl Subject, work: impl FnOnce() -> Result<()>) -> i32 {
+    // What the lost threads held stays held, so any call might wait for ever. The system is about to release all.
+    if davit_system::os::has_lost_threads() {
+        return if name.starts_with("clRelease") { CL_SUCCESS } else { CL_OUT_OF_RESOURCES };
+    }
     // Even a report may use the thread's variables.
     if let Err(error) = allocator::admit_thread() {
         return error.code();

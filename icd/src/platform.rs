@@ -15,6 +15,7 @@ pub fn check_platform(handle: usize) -> Result<()> {
 }
 
 fn start() {
+    davit_system::os::stay_loaded();
     // The library has its own copy of Rust's runtime, so this is not the host's hook.
     std::panic::set_hook(Box::new(|panic| report("a check", &error!(CL_OUT_OF_HOST_MEMORY, "{panic}"), None)));
     platform::HEADER.dispatch.store(dispatch::table(), Ordering::Relaxed);

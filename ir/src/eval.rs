@@ -47,7 +47,11 @@ pub fn lane(op: Op, from: Scalar, to: Scalar, args: &[u64]) -> Option<u64> {
         (Op::Unary(Unary::RoughRecip | Unary::RoughRsqrt), _) => return None,
         (Op::Unary(op), &[x]) => unary(op, to, x),
         (Op::Binary(op), &[x, y]) => binary(op, to, x, y),
-        (Op::Fma, &[x, y, z]) => as_floats!(to, |x, y, z| x.mul_add(y, z)),
+        // The standard library asks the C library, and MinGW's rounds twice.
+        (Op::Fma, &[x, y, z]) if to == Scalar::F32 => {
+            libm::fmaf(f32::from_bits(x as u32), f32::from_bits(y as u32), f32::from_bits(z as u32)).bits()
+        }
+        (Op::Fma, &[x, y, z]) => libm::fma(f64::from_bits(x), f64::from_bits(y), f64::from_bits(z)).bits(),
         (Op::Compare(op), &[x, y]) => compare(op, from, x, y).into(),
         (Op::Select, &[condition, x, y]) => [y, x][usize::from(condition != 0)],
         (Op::Cast(op), &[x]) => cast(op, from, to, x),

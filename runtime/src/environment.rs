@@ -4,11 +4,10 @@ use std::env;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::LazyLock;
-use std::thread::available_parallelism;
 
 use davit_execute::{Options, Settings};
 use davit_system::cpu::host_target;
-use davit_system::os::Affinity;
+use davit_system::os::{self, Affinity};
 use davit_target::x86::Isa;
 use opencl_sys::{CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU};
 
@@ -46,10 +45,8 @@ fn read() -> Environment {
     let cap = text("DAVIT_ISA");
     let cap = levels.into_iter().find(|(name, _)| cap.eq_ignore_ascii_case(name)).map(|(_, isa)| isa);
     let affinity = Affinity::of_this_thread();
-    // The standard library knows the cgroup's quota, but cannot read a mask of more than 1024 CPUs.
-    let allowed = |quota: NonZero<usize>| NonZero::new(affinity.count()).map_or(quota, |count| count.min(quota));
-    let threads =
-        text("DAVIT_THREADS").parse().or_else(|_| available_parallelism().map(allowed)).map_or(1, usize::from);
+    let allowed = || NonZero::new(affinity.count()).map_or(usize::MAX, NonZero::get).min(os::cpu_quota());
+    let threads = text("DAVIT_THREADS").parse().map_or_else(|_| allowed(), NonZero::get);
     Environment {
         settings: Settings {
             options: Options {
@@ -76,6 +73,5 @@ fn cache_directory() -> Option<PathBuf> {
         // It is made absolute now because the program may change its directory.
         return std::path::absolute(&chosen).ok().filter(|_| chosen != "off");
     }
-    let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    Some(absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?.join("davit"))
+    Some(os::cache_folder()?.join("davit"))
 }

@@ -29,7 +29,7 @@ pub fn info(name: u32) -> Result<Info> {
         CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => NAME.into(),
         CL_PLATFORM_EXTENSIONS => Info::names([&ICD]),
         CL_PLATFORM_EXTENSIONS_WITH_VERSION => Info::list([&ICD]),
-        CL_PLATFORM_HOST_TIMER_RESOLUTION => 1u64.into(),
+        CL_PLATFORM_HOST_TIMER_RESOLUTION => davit_system::os::clock_resolution().into(),
         CL_PLATFORM_ICD_SUFFIX_KHR => "DAVIT".into(),
         _ => return Err(Error::unknown_query(name)),
     })

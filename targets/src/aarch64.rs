@@ -8,7 +8,8 @@ pub const LEVELS: [(&str, bool); 2] = [("aarch64", false), ("aarch64-lse", true)
 pub fn target(has_lse: bool) -> Target {
     use Operation::*;
     // Cranelift reaches no more of NEON than these.
-    let operations = [Round, Fma, SignedWideningMultiply, UnsignedMinimum, ByteShuffle, InsertLane, LongMultiply];
+    let operations =
+        [Round, Fma, HalfConversion, SignedWideningMultiply, UnsignedMinimum, ByteShuffle, InsertLane, LongMultiply];
     Target {
         architecture: Architecture::Aarch64 { has_lse },
         backend: Backend::Cranelift,
@@ -33,7 +34,7 @@ const COSTS: Costs = Costs {
     partial_store: 15.0,
     row_load: 2.0,
     strided_lane: 3.0,
-    gathered_lane: 5.0,
+    gathered_lane: 4.0,
     masked_lane: 6.0,
     miss: 16.0,
     divide: 24.0,
@@ -51,7 +52,7 @@ const COSTS: Costs = Costs {
     call: 60.0,
     atomic: 40.0,
     combined_atomic: 50.0,
-    lane_turn: 3.0,
+    lane_turn: 2.0,
     divergent_branch: 8.0,
     latency: 8.0,
     multiply_latency: 12.0,

@@ -5,6 +5,7 @@
 use std::ptr;
 
 use davit_abi::hooks::{ADDRESS_BITS, Actor, HOOKS, Hook, Shape, TAG_SHIFT, VALUE_BYTES};
+use davit_abi::native;
 use davit_ir::Space;
 
 use super::{FENCES, Monitor};
@@ -293,45 +294,47 @@ macro_rules! short_cut {
     };
 }
 
-extern "C" fn read(monitor: &mut Monitor, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) -> *mut u8 {
-    short_cut!(monitor, pointer, actor, shape, frame, Read, 1 2 4 8 16)
-        .unwrap_or_else(|| monitor.admit(pointer, actor, shape, frame, Action::Read))
-}
-
-extern "C" fn write(monitor: &mut Monitor, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) {
-    if shape.has(Shape::POINTER) || short_cut!(monitor, pointer, actor, shape, frame, Write, 1 2 4 8 16).is_none() {
-        monitor.store(pointer, actor, shape, frame);
+native! {
+    fn read(monitor: &mut Monitor, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) -> *mut u8 {
+        short_cut!(monitor, pointer, actor, shape, frame, Read, 1 2 4 8 16)
+            .unwrap_or_else(|| monitor.admit(pointer, actor, shape, frame, Action::Read))
     }
-}
 
-extern "C" fn atomic(monitor: &mut Monitor, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) -> *mut u8 {
-    monitor.note_step(actor, Step::Atomic);
-    short_cut!(monitor, pointer, actor, shape, frame, Atomic, 4)
-        .unwrap_or_else(|| monitor.admit(pointer, actor, shape, frame, Action::Atomic))
-}
-
-/// Which bytes have been written is copied too, so a struct may have gaps. The host must be given something, though.
-extern "C" fn copy(monitor: &mut Monitor, to: u64, from: u64, actors: u64, shapes: Shape, frame: *mut u8) {
-    let (writer, reader) = (Actor(actors as u32), Actor((actors >> 32) as u32));
-    let source = monitor.locate(from, reader, shapes.second(), frame, Action::Read);
-    source.inspect(|&source| monitor.check_race(source, reader, ptr::null()));
-    let Some(mut target) = monitor.locate(to, writer, shapes, frame, Action::Write) else { return };
-    let is_kept = !target.marks.is_null();
-    let Some(mut source) =
-        source.filter(|&source| is_kept || monitor.is_written(source, reader, Shape(Shape::PARTIAL)))
-    else {
-        return zero(target);
-    };
-    monitor.check_race(target, writer, source.data);
-    // SAFETY: both ranges are inside objects, and so are their marks.
-    unsafe {
-        target.data.copy_from(source.data, target.len());
-        if is_kept && !source.marks.is_null() {
-            return target.marks.copy_from(source.marks, target.len());
+    fn write(monitor: &mut Monitor, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) {
+        if shape.has(Shape::POINTER) || short_cut!(monitor, pointer, actor, shape, frame, Write, 1 2 4 8 16).is_none() {
+            monitor.store(pointer, actor, shape, frame);
         }
-        clear_tags(target.data, source.marks());
     }
-    target.marks().fill(1);
+
+    fn atomic(monitor: &mut Monitor, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) -> *mut u8 {
+        monitor.note_step(actor, Step::Atomic);
+        short_cut!(monitor, pointer, actor, shape, frame, Atomic, 4)
+            .unwrap_or_else(|| monitor.admit(pointer, actor, shape, frame, Action::Atomic))
+    }
+
+    /// Which bytes have been written is copied too, so a struct may have gaps. The host must be given something, though.
+    fn copy(monitor: &mut Monitor, to: u64, from: u64, actors: u64, shapes: Shape, frame: *mut u8) {
+        let (writer, reader) = (Actor(actors as u32), Actor((actors >> 32) as u32));
+        let source = monitor.locate(from, reader, shapes.second(), frame, Action::Read);
+        source.inspect(|&source| monitor.check_race(source, reader, ptr::null()));
+        let Some(mut target) = monitor.locate(to, writer, shapes, frame, Action::Write) else { return };
+        let is_kept = !target.marks.is_null();
+        let Some(mut source) =
+            source.filter(|&source| is_kept || monitor.is_written(source, reader, Shape(Shape::PARTIAL)))
+        else {
+            return zero(target);
+        };
+        monitor.check_race(target, writer, source.data);
+        // SAFETY: both ranges are inside objects, and so are their marks.
+        unsafe {
+            target.data.copy_from(source.data, target.len());
+            if is_kept && !source.marks.is_null() {
+                return target.marks.copy_from(source.marks, target.len());
+            }
+            clear_tags(target.data, source.marks());
+        }
+        target.marks().fill(1);
+    }
 }
 
 fn zero(mut range: Range) {
@@ -345,54 +348,60 @@ fn whole_variable(monitor: &mut Monitor, pointer: u64, actor: Actor, shape: Shap
     (shape.bytes() > 0).then(|| monitor.locate(pointer, actor, shape, frame, Action::Write))?
 }
 
-extern "C" fn clear(monitor: &mut Monitor, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) {
-    whole_variable(monitor, pointer, actor, shape, frame).into_iter().for_each(zero);
-}
-
-extern "C" fn forget(monitor: &mut Monitor, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) {
-    whole_variable(monitor, pointer, actor, shape, frame).iter_mut().for_each(|range| range.marks().fill(0));
-}
-
-extern "C" fn refuse(monitor: &mut Monitor, object: usize, actor: Actor, shape: Shape, offset: i64) {
-    let action = if shape.has(Shape::BLIND) { Action::Write } else { Action::Read };
-    let access = Access { action, space: Space::Private, object, offset, bytes: shape.bytes() };
-    monitor.record(actor, Kind::Access(access, monitor.misplacement(&access, shape).unwrap_or(Problem::Unwritten)));
-}
-
-extern "C" fn image(monitor: &mut Monitor, descriptor: u64, actor: Actor, sampler: u32, purpose: u32) {
-    monitor.image(descriptor, actor, sampler, purpose);
-}
-
-extern "C" fn arrive(monitor: &mut Monitor, actor: Actor, path: u64, fences: u32) {
-    monitor.arrive(actor, path, fences);
-}
-
-extern "C" fn leave(monitor: &mut Monitor, actor: Actor) {
-    monitor.leave(actor);
-}
-
-extern "C" fn order(monitor: &mut Monitor, actor: Actor, order: u32, is_atomic: u32) {
-    if is_atomic != 0 {
-        monitor.note_step(actor, Step::Atomic);
+native! {
+    fn clear(monitor: &mut Monitor, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) {
+        whole_variable(monitor, pointer, actor, shape, frame).into_iter().for_each(zero);
     }
-    if order != 0 {
-        monitor.note_step(actor, Step::Order);
+
+    fn forget(monitor: &mut Monitor, pointer: u64, actor: Actor, shape: Shape, frame: *mut u8) {
+        whole_variable(monitor, pointer, actor, shape, frame).iter_mut().for_each(|range| range.marks().fill(0));
+    }
+
+    fn refuse(monitor: &mut Monitor, object: usize, actor: Actor, shape: Shape, offset: i64) {
+        let action = if shape.has(Shape::BLIND) { Action::Write } else { Action::Read };
+        let access = Access { action, space: Space::Private, object, offset, bytes: shape.bytes() };
+        monitor.record(actor, Kind::Access(access, monitor.misplacement(&access, shape).unwrap_or(Problem::Unwritten)));
+    }
+
+    fn image(monitor: &mut Monitor, descriptor: u64, actor: Actor, sampler: u32, purpose: u32) {
+        monitor.image(descriptor, actor, sampler, purpose);
+    }
+
+    fn arrive(monitor: &mut Monitor, actor: Actor, path: u64, fences: u32) {
+        monitor.arrive(actor, path, fences);
+    }
+
+    fn leave(monitor: &mut Monitor, actor: Actor) {
+        monitor.leave(actor);
+    }
+
+    fn order(monitor: &mut Monitor, actor: Actor, order: u32, is_atomic: u32) {
+        if is_atomic != 0 {
+            monitor.note_step(actor, Step::Atomic);
+        }
+        if order != 0 {
+            monitor.note_step(actor, Step::Order);
+        }
     }
 }
 
-/// # Safety
-/// The operands are those that instrumentation gives a `printf`.
-unsafe extern "C" fn print(
-    monitor: &mut Monitor,
-    format: u64,
-    records: *mut u64,
-    both: u64,
-    frame: *mut u8,
-) -> *const u8 {
-    // SAFETY: the caller's promise is the one that `print` needs.
-    unsafe { monitor.print(format, records, (both >> 32) as u32, Actor(both as u32), frame) }
+native! {
+    /// # Safety
+    /// The operands are those that instrumentation gives a `printf`.
+    unsafe fn print(
+        monitor: &mut Monitor,
+        format: u64,
+        records: *mut u64,
+        both: u64,
+        frame: *mut u8,
+    ) -> *const u8 {
+        // SAFETY: the caller's promise is the one that `print` needs.
+        unsafe { monitor.print(format, records, (both >> 32) as u32, Actor(both as u32), frame) }
+    }
 }
 
-extern "C" fn give_up(monitor: &mut Monitor) -> u32 {
-    monitor.gives_up().into()
+native! {
+    fn give_up(monitor: &mut Monitor) -> u32 {
+        monitor.gives_up().into()
+    }
 }

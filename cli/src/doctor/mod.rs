@@ -6,11 +6,12 @@ use std::env;
 use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
 
+use davit_system::os::{HOW_TO_GET_A_LOADER, LOADER, Registry};
+
 use crate::install::{ICD_FILE, SYSTEM_VENDORS, is_davit, read_icd};
 use crate::{Outcome, library};
 use loader::Library;
 
-const LOADER: &str = "libOpenCL.so.1";
 /// Each takes the place of the system's folder, and the first wins.
 const OVERRIDES: [&str; 2] = ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"];
 const HOW_TO_REGISTER: &str = "`davit install` registers it, and `davit run -- PROGRAM` works without that.";
@@ -60,15 +61,13 @@ impl Doctor {
         if !is_registered {
             self.problem(&format!("Davit is not registered.\n{}", why_unregistered()));
         }
-        let remedy = "Install one: ocl-icd-libopencl1 on Debian and Ubuntu, or ocl-icd on Fedora and Arch.";
-        self.examine_loader(Path::new(LOADER), "the system's ICD loader", remedy);
+        self.examine_loader(Path::new(LOADER), "the system's ICD loader", HOW_TO_GET_A_LOADER);
     }
 
     /// Whether anything that the loader reads names Davit, even if in vain.
     fn examine_registration(&mut self) -> bool {
-        let place = overriding().map_or(SYSTEM_VENDORS.into(), |(_, place)| place);
         let mut is_registered = false;
-        for (origin, library) in drivers(&place) {
+        for (origin, library) in drivers() {
             let is_ours = origin.ends_with(ICD_FILE) || library.as_deref().is_ok_and(is_davit);
             is_registered |= is_ours;
             let origin = origin.display();
@@ -127,6 +126,9 @@ fn overriding() -> Option<(&'static str, PathBuf)> {
 }
 
 fn why_unregistered() -> String {
+    if let Some(registry) = Registry::of_loader() {
+        return format!("No value that is 0 in {} names it.\n{HOW_TO_REGISTER}", registry.name());
+    }
     match overriding() {
         Some((name, place)) => format!(
             "{name} overrides {SYSTEM_VENDORS}, and {} does not name Davit.\n\
@@ -137,8 +139,24 @@ fn why_unregistered() -> String {
     }
 }
 
-/// Each driver's library, after what names it. `place` is a folder, an `.icd` file or a library.
-fn drivers(place: &Path) -> Vec<(PathBuf, std::io::Result<PathBuf>)> {
+/// A driver's library, after what names it.
+type Driver = (PathBuf, std::io::Result<PathBuf>);
+
+fn drivers() -> Vec<Driver> {
+    let registry = Registry::of_loader();
+    let mut drivers = match &registry {
+        Some(key) => key.drivers().into_iter().filter(|it| it.1).map(|it| (key.name().into(), Ok(it.0))).collect(),
+        None => drivers_in(&overriding().map_or(SYSTEM_VENDORS.into(), |(_, place)| place)),
+    };
+    if let Some(extra) = variable("OCL_ICD_FILENAMES").filter(|_| !registry.is_some_and(|it| it.is_all_that_is_read()))
+    {
+        drivers.extend(env::split_paths(&extra).map(|library| ("OCL_ICD_FILENAMES".into(), Ok(library))));
+    }
+    drivers
+}
+
+/// `place` is a folder, an `.icd` file or a library.
+fn drivers_in(place: &Path) -> Vec<Driver> {
     let is_icd = |path: &Path| path.extension().is_some_and(|extension| extension == "icd");
     let read = |file: PathBuf| (file.clone(), read_icd(&file));
     let mut drivers: Vec<_> = match place.read_dir() {
@@ -152,9 +170,6 @@ fn drivers(place: &Path) -> Vec<(PathBuf, std::io::Result<PathBuf>)> {
         Err(_) => Vec::new(),
     };
     drivers.sort_by(|a, b| a.0.cmp(&b.0));
-    if let Some(extra) = variable("OCL_ICD_FILENAMES") {
-        drivers.extend(env::split_paths(&extra).map(|library| ("OCL_ICD_FILENAMES".into(), Ok(library))));
-    }
     drivers
 }
 

@@ -10,7 +10,7 @@ use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
 use davit_runtime::Tally;
-use davit_system::os;
+use davit_system::os::{self, Registry};
 use tempfile::NamedTempFile;
 
 use crate::{Outcome, complain, install, library};
@@ -42,7 +42,25 @@ impl Run {
         let library = library::find()?;
         let own = std::env::temp_dir().join(format!("davit-{}", os::user_id()));
         let unwritable = |error| format!("cannot write to {}: {error}. TMPDIR may name another place.", own.display());
-        let mut command = self.command(&vendors(&own, &library).map_err(unwritable)?);
+        make_private(&own).map_err(unwritable)?;
+        let mut command = self.command();
+        match Registry::of_loader() {
+            // Only Debian's loader takes a library in this variable, but all take a folder. The Khronos one adds the
+            // drivers in the second variable to those of the first.
+            None => command
+                .env("OCL_ICD_VENDORS", vendors(&own, &library).map_err(unwritable)?.join(""))
+                .env_remove("OCL_ICD_FILENAMES"),
+            Some(registry)
+                if registry.is_all_that_is_read() && !registry.drivers().contains(&(library.clone(), true)) =>
+            {
+                complain(
+                    &"the ICD loader hides unregistered drivers from an administrator. Run `davit install` first.",
+                );
+                command.env("OCL_ICD_FILENAMES", &library)
+            }
+            // Nothing hides the registry's drivers, but this one comes first.
+            Some(_) => command.env("OCL_ICD_FILENAMES", &library),
+        };
         if !self.profile && !self.check {
             return Ok(self.cannot_run(&os::replace_process(&mut command)));
         }
@@ -69,11 +87,9 @@ impl Run {
         if faults > 0 && status.success() { FAULTS_FOUND } else { os::imitate(status) }
     }
 
-    fn command(&self, vendors: &Path) -> Command {
+    fn command(&self) -> Command {
         let mut command = Command::new(&self.command[0]);
-        // Only Debian's loader takes a library in this variable, but all take a folder. The Khronos one adds the drivers
-        // in the second variable to those of the first.
-        command.args(&self.command[1..]).env("OCL_ICD_VENDORS", vendors.join("")).env_remove("OCL_ICD_FILENAMES");
+        command.args(&self.command[1..]);
         command.envs(self.as_gpu.then_some(("DAVIT_DEVICE_TYPE", "gpu")));
         if self.check {
             // A binary that PyOpenCL kept from an unchecked run lacks the source lines that a report quotes.
@@ -93,7 +109,6 @@ impl Run {
 fn vendors(own: &Path, library: &Path) -> io::Result<PathBuf> {
     let name = format!("{:016x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(library));
     let folder = path::absolute(own)?.join(name);
-    make_private(own)?;
     install::write_icd(&folder, library)?;
     Ok(folder)
 }
@@ -101,7 +116,6 @@ fn vendors(own: &Path, library: &Path) -> io::Result<PathBuf> {
 /// The loader executes what the folder names, so nobody else may be able to write there.
 fn make_private(folder: &Path) -> io::Result<()> {
     os::create_private_folder(folder)?;
-    let found = fs::symlink_metadata(folder)?;
-    let is_private = found.is_dir() && os::is_private(&found);
+    let is_private = fs::symlink_metadata(folder)?.is_dir() && os::is_private_folder(folder);
     if is_private { Ok(()) } else { Err(io::Error::other("it is not a folder that only you can change")) }
 }

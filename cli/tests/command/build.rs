@@ -1,15 +1,13 @@
 //! `davit build`.
 
-use std::process::Command;
-
-use davit_conformance::{spirv, succeed};
+use davit_conformance::{OLD_CPUS, on_cpu, spirv, succeed};
 
 use crate::{Installation, assert_fails};
 
 #[test]
 fn the_log_names_the_file() {
     let installation = Installation::new(None);
-    let name = "a \"b\\/é.cl";
+    let name = if cfg!(windows) { r"a 'b\é.cl" } else { "a \"b\\/é.cl" };
     installation.write(name, b"\xef\xbb\xbf// \xe9\r\nkernel void k() { nothing; }");
     let output = installation.davit(&["build", name]).output().unwrap();
     let log = String::from_utf8_lossy(&output.stderr);
@@ -37,7 +35,7 @@ fn a_module_is_known_by_its_first_word() {
 #[test]
 fn options_and_paths_stay_text() {
     let installation = Installation::new(None);
-    let folder = "it's a \"folder\" -DWRONG \\";
+    let folder = if cfg!(windows) { "it's a folder -DWRONG\\" } else { "it's a \"folder\" -DWRONG \\" };
     installation.write(&format!("{folder}/far.h"), "#define FAR 1");
     installation.write("source files/near.h", "#define NEAR 1");
     installation.write(
@@ -72,7 +70,7 @@ fn every_kernel_is_printed() {
          __attribute__((reqd_work_group_size(8, 4, 1)))
          kernel void second(global int *a, local int *b) { b[get_local_id(0)] = *a; barrier(1); a[1] = *b; }",
     );
-    for (form, operation) in [("ir", "mul"), ("asm", "mulps")] {
+    for (form, operation) in [("ir", "mul"), ("asm", if cfg!(target_arch = "aarch64") { "fmul v" } else { "mulps" })] {
         for isa in ["sse2", "avx2"] {
             let text =
                 succeed(installation.davit(&["build", "k.cl", "-DFACTOR=3", "--emit", form]).env("DAVIT_ISA", isa));
@@ -89,7 +87,8 @@ const FOR_EACH_LEVEL: &str =
 fn each_target_has_its_own_instructions_on_any_host() {
     let installation = Installation::new(None);
     installation.write("k.cl", FOR_EACH_LEVEL);
-    let levels: [(&str, &[&str], &[&str]); 4] = [
+    let levels: [(&str, &[&str], &[&str]); 5] = [
+        ("aarch64", &["frintm v", "fmla v", ".4s"], &["xmm"]),
         (
             "x86-64",
             &["mulps"],
@@ -105,9 +104,11 @@ fn each_target_has_its_own_instructions_on_any_host() {
         own.iter().for_each(|word| assert!(listing.contains(word), "{level} lacks {word}:\n{listing}"));
         above.iter().for_each(|word| assert!(!listing.contains(word), "{level} has {word}:\n{listing}"));
 
-        let mut on_an_old_cpu = Command::new("qemu-x86_64");
-        on_an_old_cpu.args(["-cpu", "Opteron_G1", "bin/davit"]).args(words).current_dir(installation.path(""));
-        assert_eq!(succeed(on_an_old_cpu.env("DAVIT_CACHE_DIR", "off")), listing, "{level}");
+        for cpu in OLD_CPUS.iter().take(1) {
+            let mut old = on_cpu(cpu, "bin/davit");
+            old.args(words).current_dir(installation.path("")).env("DAVIT_CACHE_DIR", "off");
+            assert_eq!(succeed(&mut old), listing, "{level}");
+        }
     }
 }
 

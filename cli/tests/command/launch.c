@@ -6,8 +6,29 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
+
+#ifdef __linux__
+#include <sys/wait.h>
+#else
+#include <windows.h>
+
+static BOOL WINAPI refuse(void) {
+    return FALSE;
+}
+
+/* Wine calls every process an administrator's, whose loader ignores its variables. This hides that from the loader. */
+__attribute__((constructor)) static void pass_for_an_ordinary_user(void) {
+    char *loader = (char *)GetModuleHandleA("OpenCL.dll");
+    IMAGE_NT_HEADERS *headers = (void *)(loader + ((IMAGE_DOS_HEADER *)loader)->e_lfanew);
+    IMAGE_DATA_DIRECTORY table = headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_IAT];
+    FARPROC *imports = (void *)(loader + table.VirtualAddress);
+    DWORD old;
+    VirtualProtect(imports, table.Size, PAGE_READWRITE, &old);
+    for (size_t i = 0; i < table.Size / sizeof *imports; i++)
+        if (imports[i] == GetProcAddress(GetModuleHandleA("advapi32.dll"), "GetTokenInformation")) imports[i] = (FARPROC)refuse;
+}
+#endif
 
 enum { ITEMS = 4096 };
 
@@ -31,8 +52,10 @@ int main(int argc, char **argv) {
     cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof zeros, zeros, NULL);
     clSetKernelArg(kernel, 0, sizeof buffer, &buffer);
     launch(queue, kernel, atoi(argv[2]));
+#ifdef __linux__
     if (!strcmp(argv[3], "kill")) raise(SIGKILL);
     if (!strcmp(argv[3], "fork") && fork() == 0) launch(queue, kernel, atoi(argv[2]));
     wait(NULL);
+#endif
     _exit(0);
 }

@@ -1,17 +1,17 @@
 //! The `davit` command, copied to a folder of its own.
 
 mod build;
-mod doctor;
-mod install;
-mod mpi;
-mod run;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "windows")]
+mod windows;
 
+use std::env::consts::EXE_SUFFIX;
 use std::fs;
-use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
-use davit_conformance::{library, succeed};
+use davit_conformance::{built, c_compiler, library, succeed, use_tool};
 use tempfile::TempDir;
 
 struct Installation(TempDir);
@@ -21,10 +21,10 @@ impl Installation {
     fn new(library_folder: Option<&str>) -> Self {
         let root = tempfile::Builder::new().prefix("with space").tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         ["bin", "lib", "tmp"].into_iter().for_each(|folder| fs::create_dir(root.path().join(folder)).unwrap());
-        fs::hard_link(env!("CARGO_BIN_EXE_davit"), root.path().join("bin/davit")).unwrap();
+        fs::hard_link(env!("CARGO_BIN_EXE_davit"), root.path().join(format!("bin/davit{EXE_SUFFIX}"))).unwrap();
         if let Some(folder) = library_folder {
             fs::create_dir_all(root.path().join(folder)).unwrap();
-            symlink(library(), root.path().join(folder).join("libdavit.so")).unwrap();
+            fs::hard_link(library(), root.path().join(folder).join(library().file_name().unwrap())).unwrap();
         }
         Self(root)
     }
@@ -39,10 +39,23 @@ impl Installation {
     }
 
     fn davit(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(self.path("bin/davit"));
+        let mut command = built(self.path("bin/davit"));
         command.args(arguments).current_dir(&self.0).env("TMPDIR", self.path("tmp"));
         command.env("DAVIT_CACHE_DIR", self.path("cache"));
         command
+    }
+
+    /// With `./launch`, whose use is at the top of its source, and two kernels for it.
+    fn with_launcher() -> Self {
+        let installation = Self::new(Some("bin"));
+        installation.write("launch.c", include_str!("launch.c"));
+        use_tool(c_compiler().current_dir(&installation.0).args(["launch.c", "-g", "-o", "launch", "-lOpenCL"]));
+        installation.write(
+            "kernels.cl",
+            "kernel void wide(global float *a) { a[get_global_id(0)] = sqrt(a[get_global_id(0)] + 1); }
+             kernel void wild(global float *a) { a[get_global_id(0) + 1] = 1; }",
+        );
+        installation
     }
 
     fn run(&self, command: &[&str]) -> Output {

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use davit_abi::Routine;
 use davit_ir::FunctionId;
 use davit_target::Architecture;
 use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter, Mnemonic};
@@ -21,6 +22,7 @@ pub struct Object {
     pub calls: Vec<(usize, FunctionId)>,
     /// The stack that the function itself uses, with its return address.
     pub frame_bytes: u64,
+    pub routines: Vec<Routine>,
 }
 
 impl Object {
@@ -80,6 +82,10 @@ pub fn link(objects: &[Object], architecture: Architecture) -> Result<MachineCod
             }
         }
     }
+    let routines = objects.iter().zip(&starts).flat_map(|(object, &start)| {
+        object.routines.iter().map(move |it| Routine { start: it.start + start as u32, ..it.clone() })
+    });
     // Nothing is recursive, so no function is on the stack twice.
-    Ok(MachineCode { bytes, stack_bytes: objects.iter().map(|object| object.frame_bytes).sum() })
+    let stack_bytes = objects.iter().map(|object| object.frame_bytes).sum();
+    Ok(MachineCode { bytes, stack_bytes, routines: routines.collect() })
 }

@@ -2,7 +2,7 @@
 //!
 //! A back end takes functions with vectors of any width, and with any operation but `MulAdd`, `GlobalAddr`, `Print`,
 //! `WorkItem` and `Barrier`. `Call` names another of the functions by its index. Parameters and results are scalars,
-//! slots need at most 16-byte alignment, and the first function follows the C calling convention.
+//! slots need at most 16-byte alignment, and the first function follows [`davit_abi::native`]'s convention.
 
 mod cranelift;
 pub mod legal;
@@ -14,6 +14,7 @@ pub mod ternary;
 mod tests;
 mod wide;
 
+use davit_abi::Routine;
 use davit_ir::Function;
 use davit_target::{Architecture, Backend, Operation, Target};
 
@@ -25,6 +26,8 @@ pub struct MachineCode {
     pub bytes: Vec<u8>,
     /// The most stack that it uses, callees included.
     pub stack_bytes: u64,
+    /// In order. They cover every instruction.
+    pub routines: Vec<Routine>,
 }
 
 /// Displacements are 32 bits, with room to spare.

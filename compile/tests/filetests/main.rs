@@ -46,13 +46,13 @@ fn files(folder: &Path, extension: &str) -> Vec<PathBuf> {
     paths.into_iter().flat_map(within).filter(|path| path.extension().is_some_and(|it| it == extension)).collect()
 }
 
-fn pass_of(input: &Path) -> &str {
-    input.parent().unwrap().strip_prefix(root().join("filetests")).unwrap().to_str().unwrap()
+fn pass_of(input: &Path) -> String {
+    input.parent().unwrap().strip_prefix(root().join("filetests")).unwrap().to_str().unwrap().replace('\\', "/")
 }
 
 fn check(input: &Path) -> Result<(), String> {
     let (text, path) = (fs::read_to_string(input).unwrap(), input.with_extension("out"));
-    let run = || Case::all(&text).iter().map(|case| passes::run(pass_of(input), case)).collect::<Vec<_>>().join("\n");
+    let run = || Case::all(&text).iter().map(|case| passes::run(&pass_of(input), case)).collect::<Vec<_>>().join("\n");
     let actual = panic::catch_unwind(run).map_err(|_| "it panicked")?;
     if env::var_os("UPDATE_EXPECTED").is_some() {
         fs::write(&path, &actual).unwrap();
@@ -101,13 +101,15 @@ fn backend() {
 #[test]
 fn every_pass_has_a_file_test() {
     let (inputs, source) = (files(&root().join("filetests"), "ir"), root().join("src"));
-    let is_tested = |pass: &str| inputs.iter().any(|input| Path::new(pass_of(input)).starts_with(pass));
+    let is_tested = |pass: &str| inputs.iter().any(|input| Path::new(&pass_of(input)).starts_with(pass));
     let mut untested = Vec::new();
     for path in ["opt", "vector", "group", "backend"].iter().flat_map(|layer| files(&source.join(layer), "rs")) {
         let module = path.strip_prefix(&source).unwrap().with_extension("");
-        let module = module.to_str().unwrap().trim_end_matches("/mod");
+        let module = module.to_str().unwrap().replace('\\', "/");
+        let module = module.trim_end_matches("/mod");
         let pass = match module.rsplit_once('/') {
             Some((parent @ ("vector/along" | "backend/cranelift" | "backend/legalise" | "backend/wide"), _)) => parent,
+            Some(("backend/cranelift/translate", _)) => "backend/cranelift",
             Some((parent @ ("group/assemble" | "group/regions" | "vector/per_lane"), _)) => parent,
             _ => PARTS.iter().find(|part| part.0 == module).map_or(module, |part| part.1),
         };

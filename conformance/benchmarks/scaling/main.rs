@@ -8,6 +8,7 @@ mod shapes;
 use std::env;
 
 use clap::Parser;
+use davit_conformance::platform::{cpu_time, peak_bytes};
 use davit_conformance::{Program, Range, args, command, succeed};
 use shapes::{SHAPES, Source};
 
@@ -26,14 +27,7 @@ struct Options {
 
 /// Milliseconds of CPU time and MiB at the peak, so far.
 fn usage() -> [f64; 2] {
-    // SAFETY: the structure is plain numbers, and is valid for the one write that the call makes.
-    let usage = unsafe {
-        let mut usage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
-        usage
-    };
-    let milliseconds = |time: libc::timeval| time.tv_sec as f64 * 1e3 + time.tv_usec as f64 / 1e3;
-    [milliseconds(usage.ru_utime) + milliseconds(usage.ru_stime), usage.ru_maxrss as f64 / 1024.0]
+    [cpu_time().as_secs_f64() * 1e3, peak_bytes() as f64 / f64::from(1 << 20)]
 }
 
 /// Builds and launches the source, and gives the usage after the build.

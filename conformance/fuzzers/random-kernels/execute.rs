@@ -64,6 +64,11 @@ impl Way {
         matches!(self, Self::Compiled(index, _) if target(index).has_fma())
     }
 
+    /// A host's features cap the targets, so two may be one.
+    pub fn is_same_as(self, other: Self) -> bool {
+        matches!((self, other), (Self::Compiled(a, x), Self::Compiled(b, y)) if x == y && target(a) == target(b))
+    }
+
     pub fn run(self, module: &Arc<Module>, case: &Case) -> Outcome<Contents> {
         match self {
             Self::Compiled(index, Form::Eager) => run_compiled(module, case, eager(target(index)), Form::Eager),
@@ -157,16 +162,9 @@ fn tables(launch: &Launch, address: impl Fn(&Pointer) -> u64) -> Vec<[u64; 2]> {
 
 fn run_compiled(module: &Arc<Module>, case: &Case, target: Target, form: Form) -> Outcome<Contents> {
     let dump = env::var("DAVIT_DUMP").unwrap_or_default();
-    let kernel = Kernel::new(
-        module.clone(),
-        0,
-        Settings {
-            options: Options { target, vectorise: form != Form::Scalar },
-            dump,
-            specialise_at_once: form == Form::Specialised,
-            store: None,
-        },
-    );
+    let settings = Settings::new(Options { target, vectorise: form != Form::Scalar });
+    let kernel =
+        Kernel::new(module.clone(), 0, Settings { dump, specialise_at_once: form == Form::Specialised, ..settings });
     // Most stray accesses are past the end, but a reversed one is before the start.
     let mappings = case.buffers.iter().map(|buffer| Mapping::new(buffer, form != Form::Specialised));
     let mappings = mappings.collect::<Result<Vec<_>, _>>()?;

@@ -4,6 +4,8 @@ mod case;
 mod check;
 mod execute;
 mod generate;
+#[cfg(unix)]
+mod isolate;
 mod mapping;
 mod marked;
 
@@ -13,7 +15,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use self::case::Case;
-use self::check::{Failure, check};
+use self::check::Failure;
 use self::execute::{AVX512_TARGETS, Form, TARGETS, Way, has_avx512};
 
 /// Runs seeded random kernels as scalar and vector code, and compares the results with the interpreter's.
@@ -38,12 +40,25 @@ struct Options {
     /// Shrink each kernel that fails, and print it
     #[arg(long)]
     shrink: bool,
+    /// Start no process for each kernel, as on Windows. That is far faster in an emulator, but a crash ends the run.
+    #[arg(long)]
+    in_process: bool,
     /// Print each kernel and run nothing
     #[arg(long)]
     print: bool,
     /// Launch this file's kernel in place of the seed's own
     #[arg(long)]
     source: Option<PathBuf>,
+}
+
+impl Options {
+    fn check(&self, case: &Case, ways: &[Way]) -> Result<(), Failure> {
+        match self.in_process {
+            #[cfg(unix)]
+            false => isolate::check(case, ways),
+            _ => check::check(case, ways),
+        }
+    }
 }
 
 fn parse_ways(text: &str) -> Result<Vec<Way>, String> {
@@ -62,6 +77,7 @@ fn ways_for(seed: u64) -> Vec<Way> {
     ];
     let form = if seed.is_multiple_of(2) { Form::Specialised } else { Form::Eager };
     ways.push(Way::Compiled(target(0, seed / 4), form));
+    ways.dedup_by(|a, b| a.is_same_as(*b));
     ways
 }
 
@@ -85,11 +101,11 @@ fn main() -> std::io::Result<ExitCode> {
         case.source = marked::plain(&marked);
         if options.print {
             println!("{case}");
-        } else if let Err(failure) = check(&case, &ways) {
+        } else if let Err(failure) = options.check(&case, &ways) {
             failures += 1;
             println!("seed {seed}: {failure}");
             if options.shrink {
-                let (case, failure) = shrink(case, marked, failure);
+                let (case, failure) = shrink(&options, case, marked, failure);
                 println!("/* {failure} */\n{case}");
             }
         }
@@ -100,10 +116,10 @@ fn main() -> std::io::Result<ExitCode> {
     Ok(u8::from(failures > 0).into())
 }
 
-fn shrink(mut case: Case, marked: String, mut failure: Failure) -> (Case, Failure) {
+fn shrink(options: &Options, mut case: Case, marked: String, mut failure: Failure) -> (Case, Failure) {
     let ways = [failure.way.unwrap_or(Way::Compiled(0, Form::Scalar))];
     let mut still_fails = |candidate: &Case| {
-        let similar = check(candidate, &ways).err().filter(|new| new.resembles(&failure));
+        let similar = options.check(candidate, &ways).err().filter(|new| new.resembles(&failure));
         similar.map(|new| failure = new).is_some()
     };
     for index in (0..case.launches.len()).rev() {

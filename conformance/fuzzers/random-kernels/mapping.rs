@@ -1,42 +1,34 @@
 //! Buffers in this process's memory, laid out so that a stray access crashes.
 
-use std::{io, ptr, slice};
+use std::slice;
+
+use region::{Allocation, Protection};
 
 use crate::case::Buffer;
 
-const PAGE: usize = 4096;
-
 /// A copy of a buffer, between unmapped pages. Pages that have no part of it cannot be written, and cost no memory.
-/// It lasts as long as the process, which is not long.
 pub struct Mapping<'a> {
     buffer: &'a Buffer,
     start: *mut u8,
+    _pages: Allocation,
 }
 
 impl<'a> Mapping<'a> {
     /// The copy ends at an unmapped page, or else starts after one.
-    pub fn new(buffer: &'a Buffer, at_end: bool) -> io::Result<Self> {
-        let (bytes, margin) = (buffer.bytes.next_multiple_of(PAGE), if buffer.is_remote { 1 << 32 } else { PAGE });
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        // SAFETY: the system chooses the address, so no other memory changes.
-        let mapping = unsafe { libc::mmap(ptr::null_mut(), bytes + 2 * margin, libc::PROT_NONE, flags, -1, 0) };
-        if mapping == libc::MAP_FAILED {
-            return Err(io::Error::last_os_error());
+    pub fn new(buffer: &'a Buffer, at_end: bool) -> region::Result<Self> {
+        let page = region::page::size();
+        let (bytes, margin) = (buffer.bytes.next_multiple_of(page), if buffer.is_remote { 1 << 32 } else { page });
+        let mut pages = region::alloc(bytes + 2 * margin, Protection::NONE)?;
+        let start = pages.as_mut_ptr::<u8>().wrapping_add(margin + if at_end { bytes - buffer.bytes } else { 0 });
+        // SAFETY: the bytes are in the new pages, which nothing else points to, and are made writable first.
+        unsafe {
+            region::protect(start, buffer.bytes, Protection::READ)?;
+            for (offset, contents) in &buffer.parts {
+                region::protect(start.add(*offset), contents.len(), Protection::READ_WRITE)?;
+                start.add(*offset).copy_from_nonoverlapping(contents.as_ptr(), contents.len());
+            }
         }
-        let start = mapping.cast::<u8>().wrapping_add(margin + if at_end { bytes - buffer.bytes } else { 0 });
-        let allow = |offset: usize, length: usize, protection| {
-            let (first, before) = (start.wrapping_add(offset), (start.addr() + offset) % PAGE);
-            // SAFETY: the pages are in the new mapping.
-            let status = unsafe { libc::mprotect(first.sub(before).cast(), before + length, protection) };
-            if status == 0 { Ok(first) } else { Err(io::Error::last_os_error()) }
-        };
-        allow(0, buffer.bytes, libc::PROT_READ)?;
-        for (offset, contents) in &buffer.parts {
-            let first = allow(*offset, contents.len(), libc::PROT_READ | libc::PROT_WRITE)?;
-            // SAFETY: those bytes have just been made writable, and nothing else points to them.
-            unsafe { first.copy_from_nonoverlapping(contents.as_ptr(), contents.len()) };
-        }
-        Ok(Self { buffer, start })
+        Ok(Self { buffer, start, _pages: pages })
     }
 
     pub fn address(&self) -> usize {

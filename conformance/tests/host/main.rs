@@ -1,28 +1,19 @@
 //! The host API, and what the driver does to the process that loads it. The scenarios are C programs, in `c/`.
 
-mod cache;
-mod machines;
+#[macro_use]
 mod scenario;
 
-use std::collections::BTreeSet;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "windows")]
+mod windows;
+
 use std::fs;
 
-use davit_conformance::{command, library, spirv};
+use davit_conformance::spirv;
 use tempfile::TempDir;
 
-use scenario::{compile, compile_scenarios, file, printed, program, scenario, succeed};
-
-/// A test for each scenario that needs nothing more, grouped by its source file.
-macro_rules! scenarios {
-    ($($file:ident: $($name:ident)+;)*) => {$(
-        mod $file {$(
-            #[test]
-            fn $name() {
-                assert_eq!(super::printed(&mut super::scenario(stringify!($name))), "");
-            }
-        )+}
-    )*};
-}
+use scenario::{file, printed, scenario, succeed};
 
 scenarios! {
     callbacks: marker_callbacks_release_each_other callbacks_enqueue_the_next_command
@@ -38,27 +29,21 @@ scenarios! {
         work_goes_on_without_a_wait a_suddenly_long_launch_gets_another_thread profiling_times_are_in_order
         destructors_run_in_reverse_after_the_last_use commands_with_no_work_keep_their_objects
         one_wait_takes_very_many_events;
-    limits: runs_in_a_small_address_space survives_an_exhausted_heap huge_private_arrays_work_or_fail
-        a_million_launches_leave_memory_flat ten_thousand_builds_leave_memory_flat a_small_launch_allocates_nothing
-        survives_enqueues_without_a_heap;
     memory: rectangles_move_the_right_bytes a_copy_is_refused_exactly_when_it_overlaps fills_repeat_their_pattern
         buffers_are_aligned_and_host_memory_is_used_in_place images_of_every_kind_keep_their_layout
         fill_colours_are_converted_as_specified samplers_reach_kernels
         released_memory_is_given_to_one_buffer_only a_buffer_may_have_very_many_mappings;
-    process: installs_no_signal_handler leaves_signals_to_the_hosts_threads ignores_and_keeps_the_floating_point_mode
-        listing_starts_no_thread a_small_launch_starts_no_thread threads_end_with_the_last_context idle_workers_sleep
-        a_forked_child_builds_and_runs a_command_running_at_a_fork_fails_in_the_child a_kernel_may_spin_for_the_host
-        exits_with_work_in_flight works_from_a_thread_with_a_small_stack
-        a_guarded_kernel_stops_at_the_end_of_its_buffer large_kernels_compile_together_and_run_in_order
-        workers_use_every_counted_cpu runs_where_pages_may_not_become_executable runs_under_a_write_xor_execute_filter;
+    hosting: ignores_and_keeps_the_floating_point_mode a_kernel_may_spin_for_the_host exits_with_work_in_flight
+        works_from_a_thread_with_a_small_stack a_guarded_kernel_stops_at_the_end_of_its_buffer
+        uses_only_the_cpus_instructions;
     programs: objects_libraries_and_executables_survive_as_binaries a_damaged_binary_is_refused failed_builds_say_why
         kernels_describe_and_copy_their_arguments sub_devices_share_a_context;
     queries: timers_and_profiling_share_a_clock the_suggested_local_size_is_the_one_that_a_launch_gets;
     recorded: a_command_buffer_repeats_what_was_recorded large_recorded_launches_run_in_order
         an_update_changes_later_runs_wholly_or_not_at_all bad_recordings_are_refused;
     scheduling: a_sub_device_bounds_all_its_queues sub_devices_run_side_by_side a_native_kernel_lends_its_unit
-        every_worker_may_wait_in_a_callback queued_commands_run_in_a_forked_child forks_while_workers_are_busy
-        a_repeated_launch_follows_its_arguments every_group_runs_once_however_uneven;
+        every_worker_may_wait_in_a_callback a_repeated_launch_follows_its_arguments
+        every_group_runs_once_however_uneven;
     shared: kernels_follow_the_hosts_pointers pointers_reach_back_into_their_allocation
         a_system_pointer_reaches_past_four_gibibytes the_host_and_a_kernel_take_turns_through_atomics
         shared_memory_commands_run_in_order freed_shared_memory_returns_to_the_device buffers_may_lie_in_shared_memory
@@ -114,46 +99,10 @@ fn one_thread_is_enough() {
 
 #[test]
 fn hundreds_of_threads_are_not_too_many() {
-    let names = [
-        "sixteen_threads_act_at_random",
-        "every_group_runs_once_however_uneven",
-        "a_callback_may_call_the_api",
-        "threads_end_with_the_last_context",
-        "a_small_launch_starts_no_thread",
-        "a_forked_child_builds_and_runs",
-        "idle_workers_sleep",
-    ];
+    let names =
+        ["sixteen_threads_act_at_random", "every_group_runs_once_however_uneven", "a_callback_may_call_the_api"];
     for name in names {
         printed(scenario(name).env("DAVIT_THREADS", "192"));
-    }
-}
-
-#[test]
-fn unused_threads_take_no_memory() {
-    let [few, many] = ["1", "8192"].map(|threads| {
-        printed(scenario("prints_the_memory_of_a_small_launch").env("DAVIT_THREADS", threads)).parse::<u32>().unwrap()
-    });
-    assert!(many < few + 256, "{many} KiB against {few}");
-}
-
-#[test]
-fn many_threads_leave_room_for_the_devices_memory() {
-    printed(scenario("runs_in_a_small_address_space").env("DAVIT_THREADS", "32"));
-}
-
-#[test]
-fn works_when_the_system_refuses_threads() {
-    for allowed in ["0", "1", "2"] {
-        printed(scenario("works_with_few_threads").arg(allowed));
-        printed(scenario("groups_may_wait_for_earlier_ones").arg(allowed));
-    }
-    printed(&mut scenario("callbacks_chain_without_threads"));
-}
-
-#[test]
-fn an_end_pointer_is_its_own_memorys_in_a_heap_with_no_gaps() {
-    for check in ["0", "1"] {
-        printed(scenario("end_pointers_reach_back_in_a_dense_heap").env("DAVIT_CHECK", check));
     }
 }
 
@@ -170,101 +119,8 @@ fn printf_ignores_the_hosts_rounding_mode() {
 }
 
 #[test]
-fn new_threads_survive_an_exhausted_heap() {
-    for has_called_before in ["0", "1"] {
-        printed(scenario("new_threads_survive_an_exhausted_heap").arg(has_called_before));
-    }
-}
-
-#[test]
 fn releases_from_atexit() {
     assert_eq!(printed(&mut scenario("releases_from_atexit")), "released\n");
-}
-
-#[test]
-fn survives_dlclose() {
-    let plugin = compile_scenarios("scenarios.so", &["-shared", "-fPIC"]);
-    printed(command(compile("unload", &["unload.c"])).arg(plugin).arg(library()));
-}
-
-#[test]
-fn works_with_an_empty_environment() {
-    printed(scenario("builds_runs_and_releases").env_clear().env("OCL_ICD_VENDORS", library()));
-}
-
-#[test]
-fn needs_only_libc_and_its_unwinder() {
-    let dynamic = printed(command("readelf").arg("--dynamic").arg(library()));
-    let needed =
-        dynamic.lines().filter(|line| line.contains("NEEDED")).filter_map(|line| line.split(['[', ']']).nth(1));
-    let needed = needed.filter(|name| !name.starts_with("ld-linux-"));
-    assert_eq!(BTreeSet::from_iter(needed), ["libc.so.6", "libgcc_s.so.1"].into());
-}
-
-/// The others are a copy of Davit, and whatever is installed or in the folder that `CONFORMANCE_PEERS` names.
-#[test]
-fn works_beside_other_drivers() {
-    let vendors = TempDir::new().unwrap();
-    let copy = vendors.path().join("copy.so");
-    fs::copy(library(), &copy).unwrap();
-    for (name, driver) in [("first.icd", library()), ("second.icd", &copy)] {
-        fs::write(vendors.path().join(name), driver.to_str().unwrap()).unwrap();
-    }
-    let peers = std::env::var_os("CONFORMANCE_PEERS").unwrap_or("/etc/OpenCL/vendors".into());
-    for peer in fs::read_dir(peers).into_iter().flatten().flatten() {
-        fs::copy(peer.path(), vendors.path().join(peer.file_name())).unwrap();
-    }
-    let names = succeed(scenario("works_beside_other_drivers").env("OCL_ICD_VENDORS", vendors.path())).stdout;
-    assert!(String::from_utf8_lossy(&names).matches("Davit").count() >= 2);
-}
-
-#[test]
-fn compute_units_follow_the_affinity_mask() {
-    printed(scenario("compute_units_follow_the_affinity_mask").env_remove("DAVIT_THREADS"));
-}
-
-#[test]
-fn the_device_follows_its_cgroup() {
-    let mock = TempDir::new().unwrap();
-    let write = |name, text: &str| fs::write(mock.path().join(name), text).unwrap();
-    fs::create_dir(mock.path().join("job")).unwrap();
-    // The group's path climbs out of /sys/fs/cgroup into the mock, where the tighter limits are its parent's.
-    write("cgroup", &format!("0::/../../..{}/job\n", mock.path().display()));
-    write("job/cgroup.controllers", "cpu memory\n");
-    write("job/cpu.max", "max 100000\n");
-    write("job/memory.max", "max\n");
-    write("cpu.max", "100000 100000\n");
-    write("memory.max", "419430400\n");
-    let mut scenario = scenario("prints_units_and_memory");
-    assert_eq!(printed(scenario.arg(mock.path().join("cgroup")).env_remove("DAVIT_THREADS")), "1 units, 300 MiB\n");
-}
-
-#[test]
-fn a_version_1_cgroup_gives_the_limit_of_groups_that_cannot_be_seen() {
-    let mock = TempDir::new().unwrap();
-    let write = |name, text: &str| fs::write(mock.path().join(name), text).unwrap();
-    write("cgroup", &format!("4:memory:/../../../..{}\n", mock.path().display()));
-    write("memory.limit_in_bytes", "9223372036854771712\n");
-    write("memory.stat", "cache 0\nhierarchical_memory_limit 419430400\nhierarchical_memsw_limit 838860800\n");
-    assert_eq!(printed(scenario("prints_units_and_memory").arg(mock.path().join("cgroup"))), "4 units, 300 MiB\n");
-}
-
-/// A virtual machine may hide any one feature, and leave those that came after it.
-#[cfg(target_arch = "x86_64")]
-#[test]
-fn runs_on_a_cpu_that_lacks_one_feature() {
-    // The C library itself does not run with BMI2 alone.
-    let features = "sse3 ssse3 sse4.1 sse4.2 popcnt avx avx2 fma f16c bmi1,-bmi2 bmi2 abm".split(' ');
-    for cpu in features.map(|feature| format!("Haswell,-{feature}")).chain(["SandyBridge,-sse4.2".into()]) {
-        succeed(command("qemu-x86_64").args(["-cpu", &cpu]).arg(program()).arg("uses_only_the_cpus_instructions"));
-    }
-}
-
-#[test]
-fn is_clean_under_memcheck() {
-    let mut valgrind = command("valgrind");
-    valgrind.args(["--quiet", "--error-exitcode=1", "--leak-check=full", "--fair-sched=yes"]);
-    succeed(valgrind.arg(program()).arg("builds_runs_and_releases").env("DAVIT_CACHE_DIR", "off"));
 }
 
 #[test]

@@ -1,28 +1,32 @@
 //! Compiles the C scenarios, and runs one in a process of its own.
 
+use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
-use davit_conformance::{c_compiler, command};
+use davit_conformance::{c_compiler, command, use_tool};
 
-const SOURCES: &[&str] = &[
-    "host.c",
-    "callbacks.c",
-    "children.c",
-    "errors.c",
-    "events.c",
-    "limits.c",
-    "machines.c",
-    "memory.c",
-    "process.c",
-    "programs.c",
-    "queries.c",
-    "recorded.c",
-    "scheduling.c",
-    "shared.c",
-    "unified.c",
-];
+/// A test for each scenario that needs nothing more, grouped by its source file.
+macro_rules! scenarios {
+    ($($file:ident: $($name:ident)+;)*) => {$(
+        mod $file {$(
+            #[test]
+            fn $name() {
+                assert_eq!(crate::printed(&mut crate::scenario(stringify!($name))), "");
+            }
+        )+}
+    )*};
+}
+
+const SOURCES: &str = "host.c callbacks.c children.c errors.c events.c hosting.c memory.c programs.c queries.c \
+    recorded.c scheduling.c shared.c unified.c";
+/// The system's own sources, and what lets a program look up its scenarios.
+const OWN: &str = if cfg!(windows) {
+    "windows.c -Wl,--export-all-symbols -static"
+} else {
+    "linux.c limits.c machines.c process.c -rdynamic"
+};
 
 /// A file in the folder of these tests.
 pub fn file(name: &str) -> PathBuf {
@@ -33,19 +37,21 @@ pub fn file(name: &str) -> PathBuf {
 pub fn compile(name: &str, arguments: &[&str]) -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
     // Another process may be running the last one.
-    let draft = tempfile::NamedTempFile::new_in(folder).unwrap().into_temp_path();
+    let draft = tempfile::Builder::new().suffix(EXE_SUFFIX).tempfile_in(folder).unwrap().into_temp_path();
     let options = ["-std=gnu11", "-O1", "-Wall", "-Werror", "-Wno-deprecated-declarations", "-pthread", "-o"];
-    succeed(c_compiler().current_dir(file("c")).args(options).arg(&draft).args(arguments));
-    draft.persist(folder.join(name)).unwrap();
-    folder.join(name)
+    use_tool(c_compiler().current_dir(file("c")).args(options).arg(&draft).args(arguments));
+    let program = std::path::absolute(folder.join(name)).unwrap();
+    draft.persist(&program).unwrap();
+    program
 }
 
 pub fn compile_scenarios(name: &str, options: &[&str]) -> PathBuf {
-    compile(name, &[options, SOURCES, &["-lOpenCL"]].concat())
+    let words = [SOURCES, OWN, "-lOpenCL -lm"].into_iter().flat_map(str::split_whitespace);
+    compile(name, &Vec::from_iter(options.iter().copied().chain(words)))
 }
 
 pub fn program() -> &'static Path {
-    static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| compile_scenarios("scenarios", &["-rdynamic"]));
+    static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| compile_scenarios(&format!("scenarios{EXE_SUFFIX}"), &[]));
     &PROGRAM
 }
 

@@ -1,20 +1,9 @@
 //! Kernels that break what the compiler would like to assume about addresses and numbers.
 
-use std::ptr;
-
 use davit_conformance::opencl3::memory::{Buffer, CL_MEM_USE_HOST_PTR, ClMem};
+use davit_conformance::platform::sparse;
 use davit_conformance::{Arg, Program, Range, args, at_every_level, context, run};
-
-/// Addresses of which only the pages that are touched take memory. They last as long as the test's process.
-fn sparse(bytes: usize) -> &'static mut [u8] {
-    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-    // SAFETY: the kernel chooses the address, and nothing unmaps it or has another reference to it.
-    unsafe {
-        let start = libc::mmap(ptr::null_mut(), bytes, access, kind | libc::MAP_NORESERVE, -1, 0);
-        assert_ne!(start, libc::MAP_FAILED);
-        std::slice::from_raw_parts_mut(start.cast(), bytes)
-    }
-}
+use davit_system::cpu::FLUSHES_DENORMALS;
 
 /// `None` if the device has too little memory.
 fn buffer_on(bytes: &mut [u8]) -> Option<Buffer<u8>> {
@@ -194,7 +183,9 @@ fn a_fused_sum_is_flushed_as_any_other() {
     at_every_level(|| {
         let source = "kernel void k(global double *p) { p[0] = fma(p[0], p[1], p[2]); }";
         let denormal = f64::from_bits(0x18_0000);
-        for (options, expected) in [("", denormal), ("-cl-denorms-are-zero", 0.0)] {
+        for (options, expected) in
+            [("", denormal), ("-cl-denorms-are-zero", if FLUSHES_DENORMALS { 0.0 } else { denormal })]
+        {
             let mut numbers = [1e-300, 1e-300, denormal];
             Program::with_options(source, options).run("k", 1, args![&mut numbers]);
             assert_eq!(numbers[0], expected, "{options}");
@@ -214,7 +205,7 @@ fn a_tiny_addend_breaks_a_tie_whether_or_not_results_are_flushed() {
         for options in ["", "-cl-denorms-are-zero"] {
             let mut rows = factors.map(signed).as_flattened().concat();
             Program::with_options(source, options).run("k", rows.len(), args![&mut rows[..]]);
-            rows.iter().for_each(|&[x, y, z, sum]| assert_eq!(sum, x.mul_add(y, z), "{x:e} {y:e} {z:e} {options}"));
+            rows.iter().for_each(|&[x, y, z, sum]| assert_eq!(sum, libm::fma(x, y, z), "{x:e} {y:e} {z:e} {options}"));
         }
     });
 }

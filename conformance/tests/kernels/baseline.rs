@@ -57,7 +57,7 @@ macro_rules! check_floats {
             ("trunc(x)", |x, _, _| x.trunc()),
             ("rint(x)", |x, _, _| x.round_ties_even()),
             ("round(x)", |x, _, _| x.round()),
-            ("fma(x, y, z)", <$float>::mul_add),
+            ("fma(x, y, z)", libm::Libm::<$float>::fma),
             ("x < y ? y : z", |x, y, z| if x < y { y } else { z }),
         ];
         check($names, [x, y, z], operations);

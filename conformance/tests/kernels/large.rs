@@ -1,5 +1,6 @@
 //! Kernels with much code, or much memory.
 
+use davit_conformance::platform::peak_bytes;
 use davit_conformance::{Program, Range, args, at_every_level, in_child, run};
 
 const ITEMS: usize = 40;
@@ -95,12 +96,6 @@ fn long_chains_of_branches_keep_every_value() {
         run(&source, out.len(), args![&mut out, &input, 250]);
         assert_eq!(out, expected);
     });
-}
-
-fn peak_bytes() -> usize {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    line.trim_end_matches("kB").trim().parse::<usize>().unwrap() << 10
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Tests that build and run kernels through the ICD loader, with a module for each topic.
 
 mod assumptions;
-#[cfg(target_arch = "x86_64")]
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 mod avx512;
 mod baseline;
 mod builtins;

@@ -71,7 +71,9 @@ fn clinfo_meets_no_error() {
 fn denormal_results_are_flushed_only_when_the_program_allows_it() {
     everywhere(|| {
         let source = "kernel void k(global float *x) { x[get_global_id(0)] /= 4; }";
-        for (options, expected) in [("-cl-denorms-are-zero", 0.0), ("", f32::MIN_POSITIVE / 4.0)] {
+        let denormal = f32::MIN_POSITIVE / 4.0;
+        let flushed = if davit_system::cpu::FLUSHES_DENORMALS { 0.0 } else { denormal };
+        for (options, expected) in [("-cl-denorms-are-zero", flushed), ("", denormal)] {
             let mut x = [f32::MIN_POSITIVE; 40];
             Program::with_options(source, options).run("k", x.len(), args![&mut x]);
             assert_eq!(x, [expected; 40], "{options}");

@@ -258,8 +258,7 @@ fn a_struct_argument_can_be_indexed_and_each_work_item_changes_its_own() {
 #[test]
 fn the_dump_shows_each_stage_and_why_a_kernel_is_scalar() {
     let dump = in_child(&[("DAVIT_DUMP", "all")], || {
-        // SAFETY: both descriptors are open, and this process runs nothing but this closure.
-        unsafe { libc::dup2(libc::STDOUT_FILENO, libc::STDERR_FILENO) };
+        davit_conformance::platform::errors_to_output();
         let source = "kernel void k(global int *a) { a[get_global_id(0)] = 1; barrier(CLK_GLOBAL_MEM_FENCE); }
         kernel void spin(global int *a) { while (!atomic_xchg(a + get_global_id(0), 0)) {} }";
         for kernel in ["k", "spin"] {

@@ -2,16 +2,21 @@
 //!
 //! This is a binary of its own, since `rug` adds comparisons to the number types, which upsets inference elsewhere.
 
-mod cases;
-mod inputs;
+#![cfg(target_os = "linux")]
 
-use davit_conformance::{Program, args, is_in_bochs, run};
+mod cases;
+mod evaluate;
+mod inputs;
+mod subject;
+
+use davit_conformance::is_in_bochs;
 #[cfg(target_arch = "x86_64")]
 use davit_conformance::{in_child, succeed, with_avx512};
 use rug::Float;
 
 use cases::Case;
-use inputs::{DOUBLE, FLOAT, Format, HALF, Input};
+use inputs::{DOUBLE, FLOAT, Format, HALF};
+use subject::Subject;
 
 const FLUSH: &str = "-cl-denorms-are-zero";
 
@@ -83,17 +88,14 @@ fn atan_is_within_an_epsilon_with_fma() {
 /// The specification allows errors here, but programs truncate these results to integers.
 #[test]
 fn whole_results_are_exact() {
-    let source = "kernel void k(global float4 *floats, global double4 *doubles, global const int *powers) {
-        int n = get_global_id(0), power = powers[n];
-        floats[n] = (float4)(pow(10.0f, n), log10((float)power), log2(exp2((float)n)), cbrt((float)(n * n * n)));
-        doubles[n] = (double4)(pow(10.0, n), log10((double)power), log2(exp2((double)n)), cbrt((double)(n * n * n)));
-    }";
-    let powers: Vec<_> = (0..10).map(|n| 10_i32.pow(n)).collect();
-    let (mut floats, mut doubles) = ([[0_f32; 4]; 10], [[0_f64; 4]; 10]);
-    run(source, 10, args![&mut floats, &mut doubles, &powers]);
-    for (power, n) in powers.into_iter().zip(0..) {
-        let expected = [power, n, n, n].map(f64::from);
-        assert_eq!((floats[n as usize].map(f64::from), doubles[n as usize]), (expected, expected));
+    let (mut subject, wholes) = (Subject::new(), Vec::from_iter((0..10).map(f64::from)));
+    let inputs = Vec::from_iter((0..10).map(|n| [n.into(), 10_i32.pow(n).into(), 0.0]));
+    for name in ["float", "double"] {
+        let mut evaluate = |expression| subject.evaluate([name, "", expression], &inputs);
+        assert!(evaluate("pow((T)10, x)").into_iter().eq(inputs.iter().map(|it| it[1])), "{name}");
+        for expression in ["log10(y)", "log2(exp2(x))", "cbrt(x * x * x)"] {
+            assert_eq!(evaluate(expression), wholes, "{name} {expression}");
+        }
     }
 }
 
@@ -102,17 +104,18 @@ fn check(format: &Format, cases: impl Iterator<Item = Case>, options: &str) {
     let least_ulps = if is_in_bochs() && format.name == "half" { 0.5 } else { 0.0 };
     let cases = cases.filter(|case| !(is_in_bochs() && format.name == "double" && case.expression.starts_with("fma(")));
     let cases = cases.map(|case| Case { ulps: case.ulps.max(least_ulps), ..case });
-    let failures: Vec<_> = cases.filter_map(|case| failure(format, &case, options)).collect();
+    let mut subject = Subject::new();
+    let failures: Vec<_> = cases.filter_map(|case| failure(&mut subject, format, &case, options)).collect();
     assert!(failures.is_empty(), "in {}:\n{}", format.name, failures.join("\n"));
 }
 
 /// Describes the worst result, if it is out of bounds.
-fn failure(format: &Format, case: &Case, options: &str) -> Option<String> {
+fn failure(subject: &mut Subject, format: &Format, case: &Case, options: &str) -> Option<String> {
     let mut inputs = format.inputs(case.expression.contains(", "));
     inputs.extend(format.inputs_near_underflow());
     inputs.retain(|&[x, ..]| (case.domain)(x));
     inputs.retain(|input| options != FLUSH || input.iter().all(|&x| x == 0.0 || !format.is_tiny(x)));
-    let results = evaluate(format, case.expression, &inputs, options);
+    let results = subject.evaluate([format.name, options, case.expression], &inputs);
     let measured = inputs.iter().zip(results).map(|(input, result)| {
         let [x, y, z] = input.map(|value| Float::with_val(128, value));
         let exact = (case.oracle)(x, &y, &z, format);
@@ -120,26 +123,6 @@ fn failure(format: &Format, case: &Case, options: &str) -> Option<String> {
     });
     let (error, input, result, exact) = measured.max_by(|a, b| a.0.total_cmp(&b.0)).expect("the domain has inputs");
     (error > case.ulps).then(|| format!("{} at {input:?} is {result:e}, {error:.2} ULP from {exact}", case.expression))
-}
-
-fn evaluate(format: &Format, expression: &str, inputs: &[Input], options: &str) -> Vec<f64> {
-    let name = format.name;
-    let source = format!(
-        "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
-        typedef {name} T;
-        typedef {name}3 T3;
-        kernel void k(global double *results, global const double *inputs, global const int *integers) {{
-            size_t id = get_global_id(0);
-            T x = inputs[3 * id], y = inputs[3 * id + 1], z = inputs[3 * id + 2], out;
-            T3 outs;
-            int n = integers[id], count;
-            results[id] = ({expression});
-        }}"
-    );
-    let integers: Vec<_> = inputs.iter().map(|&[_, y, _]| y as i32).collect();
-    let mut results = vec![0.0; inputs.len()];
-    Program::with_options(&source, options).run("k", inputs.len(), args![&mut results, inputs, &integers]);
-    results
 }
 
 /// In units of the last place. NaNs, infinities and the signs of zeros must match.

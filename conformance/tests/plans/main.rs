@@ -6,10 +6,12 @@ use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::{env, fs};
 
-use davit_execute::{Argument, CodeStore, Kernel, NdRange, Options, Settings};
+use davit_conformance::use_tool;
+use davit_execute::{Argument, CodeStore, Kernel, Listing, NdRange, Options, Settings};
 use davit_frontend::OptionSet;
 use davit_ir::Module;
 use davit_ir::abi::Image;
+use davit_target::Target;
 
 const THREADS: usize = 8;
 const CL_RGBA: u32 = 0x10b5;
@@ -70,13 +72,9 @@ fn plan(module: &Arc<Module>, range: &NdRange, arguments: &str, level: &str, is_
         (("image", sizes), address) => Argument::Image(image(address, numbers(sizes).try_into().unwrap())),
         _ => Argument::Bytes(&bytes[at]),
     };
-    let (key, target) = (Arc::new(LastKey::default()), davit_target::x86::level(level).unwrap());
-    let settings = Settings {
-        options: Options { target, vectorise: true },
-        dump: String::new(),
-        specialise_at_once: is_specialised,
-        store: Some(key.clone()),
-    };
+    let (key, target) = (Arc::new(LastKey::default()), Target::named(level).unwrap());
+    let settings = Settings::new(Options { target, vectorise: true });
+    let settings = Settings { specialise_at_once: is_specialised, store: Some(key.clone()), ..settings };
     let arguments: Vec<_> = (0..arguments.len()).map(argument).collect();
     let launch =
         Kernel::new(module.clone(), 0, settings).prepare(range, &arguments, THREADS, &drop, &mut None).unwrap();
@@ -86,16 +84,39 @@ fn plan(module: &Arc<Module>, range: &NdRange, arguments: &str, level: &str, is_
     format!("groups of {:?}, {}", launch.group_size(), plan.join(", ").replace(": true", "").replace(':', ""))
 }
 
+/// Each kernel's name, options, source, global size, local size and arguments.
+fn yardstick() -> Vec<[String; 6]> {
+    let root = env!("CARGO_MANIFEST_DIR");
+    let mut python = Command::new(format!("{root}/../target/venv/bin/python"));
+    let text = use_tool(python.arg(format!("{root}/tests/plans/launches.py")).env_remove("YARDSTICK_SMALL"));
+    Vec::from_iter(text.split_terminator('\0').map(String::from)).as_chunks().0.to_vec()
+}
+
+#[test]
+fn what_has_vector_arithmetic_with_sse2_has_it_on_arm() {
+    let packed = ["addp", "mulp", "subp", "padd", "pmul", "pxor", "pcmp", "psub"].map(|name| format!("  {name}"));
+    let neon =
+        ["add", "mul", "sub", "fadd", "fmul", "fsub", "fmla", "eor", "cmeq", "cmgt"].map(|it| format!("  {it} v"));
+    let mut vectorised = 0;
+    for [name, options, source, ..] in yardstick() {
+        let [on_x86, on_arm] = [("x86-64", &packed[..]), ("aarch64", &neon)].map(|(level, starts)| {
+            let target = Target::named(level).unwrap();
+            let listing = Kernel::new(module(&source, &options), 0, Settings::new(Options { target, vectorise: true }))
+                .listing(Listing::Assembly, target);
+            let is_zeroing = |line: &&str| line.split_once(", ").is_some_and(|it| it.0.ends_with(it.1));
+            listing.unwrap().lines().filter(|it| !is_zeroing(it)).any(|line| starts.iter().any(|it| line.contains(it)))
+        });
+        assert!(on_arm || !on_x86, "{name}");
+        vectorised += u32::from(on_x86);
+    }
+    assert!(vectorised > 30, "{vectorised}");
+}
+
 #[test]
 fn the_yardsticks_kernels_keep_their_plans() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let (here, mut python) = (root.join("tests/plans"), Command::new(root.join("../target/venv/bin/python")));
-    let output = python.arg(here.join("launches.py")).env_remove("YARDSTICK_SMALL").output();
-    let output = output.expect("conformance/install provides Python with NumPy");
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let fields: Vec<_> = str::from_utf8(&output.stdout).unwrap().split_terminator('\0').collect();
-    let mut listings = [("x86-64", String::new()), ("x86-64-v3", String::new())];
-    for &[name, options, source, global, local, arguments] in fields.as_chunks().0 {
+    let here = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/plans");
+    let mut listings = ["x86-64", "x86-64-v3", "aarch64"].map(|level| (level, String::new()));
+    for [name, options, source, global, local, arguments] in &yardstick() {
         let module = module(source, options);
         for (level, listing) in &mut listings {
             let [first, hot] = [false, true].map(|it| plan(&module, &range(global, local), arguments, level, it));

@@ -132,7 +132,7 @@ fn execution(name: u32) -> Option<Info> {
         CL_DEVICE_PRINTF_BUFFER_SIZE => limits::PRINTF_BYTES.into(),
         CL_DEVICE_EXECUTION_CAPABILITIES => (CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL).into(),
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => queue::SUPPORTED_PROPERTIES.into(),
-        CL_DEVICE_PROFILING_TIMER_RESOLUTION => 1usize.into(),
+        CL_DEVICE_PROFILING_TIMER_RESOLUTION => (os::clock_resolution() as usize).into(),
         CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => true.into(),
         CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => true.into(),
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => ATOMICS.into(),

@@ -60,7 +60,9 @@ unsafe impl CodeStore for Cache {
         let (name, path) = self.entry(key)?;
         let mut file = os::open_without_waiting(&path).ok()?;
         // Code that another user could have written is never run.
-        file.metadata().ok().filter(|entry| entry.is_file() && os::is_private(entry) && entry.len() <= FOLDER_BYTES)?;
+        file.metadata()
+            .ok()
+            .filter(|entry| entry.is_file() && os::is_private_file(&file) && entry.len() <= FOLDER_BYTES)?;
         let (mut sum, mut code) = ([0; CHECKSUM_BYTES], Vec::new());
         file.read_exact(&mut sum).and_then(|()| file.read_to_end(&mut code)).ok()?;
         // The time marks it as recently used.
@@ -79,7 +81,7 @@ unsafe impl CodeStore for Cache {
 fn write_entry(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::NotFound)?;
     os::create_private_folder(folder)?;
-    if !os::is_private(&folder.metadata()?) {
+    if !os::is_private_folder(folder) {
         return Err(io::ErrorKind::PermissionDenied.into());
     }
     make_room(folder, bytes.len() as u64)?;

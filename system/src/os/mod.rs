@@ -1,30 +1,40 @@
-//! The operating system: Linux. Another system needs its own version of each item that is exported here.
+//! The operating system. Another needs a folder with its own version of each item that is taken from `this`.
 
 mod affinity;
-mod files;
 mod kept;
-mod latch;
-mod library;
-mod limits;
-mod machine;
-mod pages;
-mod process;
-mod stdio;
-mod threads;
+mod printing;
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(target_os = "windows", path = "windows/mod.rs")]
+mod this;
 mod topology;
 
-pub use affinity::{Affinity, current_cpu};
-pub use files::{
-    create_private_file, create_private_folder, is_private, let_everyone_read, let_everyone_read_new_files,
-    open_perf_map, open_without_waiting, path_from_bytes, user_id,
-};
+pub use affinity::Affinity;
 pub use kept::{Kept, ThreadFlag};
-pub use latch::Latch;
-pub use library::{Library, build_id, has_symbol};
-pub use limits::{Room, THREAD_HEAP_BYTES, has_room_for, is_memory_limited, largest_file, resident_limit, room};
-pub use machine::{megahertz, now, processor_signature};
-pub use pages::{HUGE_PAGE_BYTES, Mapping, heap_has_room, is_mapped, page_bytes, reserve_file};
-pub use process::{imitate, replace_process, supervise};
-pub use stdio::{Printable, flush_stdout, format_value, with_standard_formats, write_stdout};
-pub use threads::{join_within, on_fork, without_signals};
+pub use printing::Printable;
+pub use this::affinity::{cpu_quota, current_cpu};
+pub use this::code::{Executable, commit_stack};
+pub use this::files::{
+    cache_folder, create_private_file, create_private_folder, is_private_file, is_private_folder, let_everyone_read,
+    let_everyone_read_new_files, open_perf_map, open_without_waiting, path_from_bytes, resolve, user_id,
+};
+pub use this::latch::Latch;
+pub use this::library::{Library, build_id, has_lost_threads, has_symbol, stay_loaded};
+pub use this::limits::{THREAD_HEAP_BYTES, has_room_for, is_memory_limited, largest_file, resident_limit, room};
+pub use this::loader::{HOW_TO_GET_A_LOADER, LOADER, Registry};
+pub use this::machine::{clock_resolution, megahertz, now, processor_signature};
+pub use this::pages::{Mapping, heap_has_room, is_mapped, page_bytes, reserve_file};
+pub use this::process::{imitate, replace_process, supervise};
+pub use this::stdio::{flush_stdout, format_value, with_standard_formats, write_stdout};
+pub use this::threads::{join_within, on_fork, without_signals};
 pub use topology::{Cpu, Domain, Topology};
+
+/// What [`Mapping::huge`] aligns to. It is a multiple of every size of ordinary page.
+pub const HUGE_PAGE_BYTES: usize = 2 << 20;
+
+/// The bytes that the process's own limits leave it.
+pub struct Room {
+    /// For mappings of any kind.
+    pub addresses: u64,
+    /// For those that can be written.
+    pub data: u64,
+}

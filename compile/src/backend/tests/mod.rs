@@ -9,12 +9,13 @@ use std::cell::RefCell;
 use davit_ir::interpret::Interpreter;
 use davit_ir::{Function, FunctionId, Module, Scalar, eval};
 use davit_system::cpu::host_target;
+use davit_system::os::{Executable, commit_stack};
 use davit_target::Target;
 use davit_target::x86::{self, Isa};
+use region::Protection;
 
 use crate::Observer;
 
-const PAGE: usize = 4096;
 /// Set in a child that runs under emulation, where tests keep to the CPU's own target and to fewer cases.
 const EMULATED: &str = "BACKEND_TEST_EMULATED";
 
@@ -96,29 +97,26 @@ impl Random {
 
 /// Bytes that end at a page which faults.
 struct Guarded {
-    mapping: *mut u8,
-    mapped: usize,
+    pages: region::Allocation,
     bytes: usize,
 }
 
 impl Guarded {
-    fn new(contents: &[u8], protection: i32) -> Self {
-        let (bytes, mapped) = (contents.len(), contents.len().next_multiple_of(PAGE));
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-        // SAFETY: the mapping is new, and the contents fit before its last page.
+    fn new(contents: &[u8], protection: Protection) -> Self {
+        let (bytes, page) = (contents.len(), region::page::size());
+        let open = bytes.max(1).next_multiple_of(page);
+        let guarded = Self { pages: region::alloc(open + page, Protection::READ_WRITE).unwrap(), bytes };
+        // SAFETY: the pages are new, and the contents fit before the last.
         unsafe {
-            let mapping = libc::mmap(std::ptr::null_mut(), mapped + PAGE, libc::PROT_WRITE, flags, -1, 0);
-            assert_ne!(mapping, libc::MAP_FAILED);
-            let guarded = Self { mapping: mapping.cast(), mapped, bytes };
             guarded.start().copy_from(contents.as_ptr(), bytes);
-            assert_eq!(libc::mprotect(mapping, mapped, libc::PROT_READ | protection), 0);
-            assert_eq!(libc::mprotect(mapping.add(mapped), PAGE, libc::PROT_NONE), 0);
-            guarded
+            region::protect(guarded.pages.as_ptr::<u8>(), open, protection).unwrap();
+            region::protect(guarded.start().add(bytes), page, Protection::NONE).unwrap();
         }
+        guarded
     }
 
     fn start(&self) -> *mut u8 {
-        self.mapping.wrapping_add(self.mapped - self.bytes)
+        self.pages.as_ptr_range::<u8>().end.wrapping_sub(region::page::size() + self.bytes).cast_mut()
     }
 
     fn contents(&self) -> &[u8] {
@@ -127,29 +125,26 @@ impl Guarded {
     }
 }
 
-impl Drop for Guarded {
-    fn drop(&mut self) {
-        // SAFETY: nothing borrows the mapping any more.
-        unsafe { libc::munmap(self.mapping.cast(), self.mapped + PAGE) };
-    }
-}
-
 /// A compiled program whose first function takes a pointer to read and a pointer to write.
-struct Program(Guarded);
+struct Program {
+    code: Executable,
+    stack_bytes: usize,
+}
 
 impl Program {
     fn new(functions: &[Function], target: Target) -> Self {
-        let mut code = super::compile(functions.to_vec(), target, Observer::NONE)
+        let code = super::compile(functions.to_vec(), target, Observer::NONE)
             .unwrap_or_else(|error| panic!("{error} for {target:?} in\n{}", functions[0]));
-        code.bytes.resize(code.bytes.len().next_multiple_of(PAGE), 0);
-        Self(Guarded::new(&code.bytes, libc::PROT_EXEC))
+        Self { code: Executable::new(&code.bytes, &code.routines).unwrap(), stack_bytes: code.stack_bytes as usize }
     }
 
     /// # Safety
     /// The program must keep within the memory that it is given.
     unsafe fn call(&self, input: *const u8, output: *mut u8) {
-        // SAFETY: the code follows the C convention, and the caller vouches for the rest.
-        unsafe { std::mem::transmute::<*mut u8, extern "C" fn(*const u8, *mut u8)>(self.0.start())(input, output) }
+        type Entry = davit_abi::native!(type (*const u8, *mut u8));
+        commit_stack(self.stack_bytes);
+        // SAFETY: that is the code's convention, and the caller vouches for the rest.
+        unsafe { std::mem::transmute::<*mut u8, Entry>(self.code.start())(input, output) }
     }
 }
 
@@ -177,7 +172,7 @@ fn agrees_with_interpreter(module: &Module, inputs: &[Vec<u8>], output_bytes: us
     for target in targets() {
         let program = Program::new(&functions, target);
         for (input, expected) in inputs.iter().zip(&expected) {
-            let (input, output) = (Guarded::new(input, 0), Guarded::new(&blank, libc::PROT_WRITE));
+            let (input, output) = (Guarded::new(input, Protection::READ), Guarded::new(&blank, Protection::READ_WRITE));
             // SAFETY: the interpreter has checked every access.
             unsafe { program.call(input.start(), output.start()) };
             if let Some(at) = output.contents().iter().zip(expected).position(|(found, expected)| found != expected) {
@@ -188,7 +183,7 @@ fn agrees_with_interpreter(module: &Module, inputs: &[Vec<u8>], output_bytes: us
     }
 }
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 #[test]
 fn old_processors_run_the_same_tests() {
     for cpu in ["Opteron_G1,-sse3", "Opteron_G1", "n270,+lm,+syscall,+cx16", "phenom"] {
@@ -200,7 +195,7 @@ fn old_processors_run_the_same_tests() {
     }
 }
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 #[test]
 fn avx512_runs_the_same_tests() {
     let mut child = std::process::Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../conformance/emulator/avx512"));

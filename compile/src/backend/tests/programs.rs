@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use davit_abi::native;
+
 use super::{Program, Random, agrees_with_interpreter, is_emulated, targets};
 
 /// Checks a program on random inputs of this size, whose first bytes count up from 0.
@@ -16,10 +18,12 @@ fn kernel(body: &str) -> String {
     format!("function @main(in: ptr, out: ptr) {{\n{body}\nreturn\n}}\n")
 }
 
-/// Changes the registers that a C function may, and needs an aligned stack.
-pub extern "C" fn host(a: u64, b: u64, c: u64, d: u64, e: u64, f: u64) -> u64 {
-    let text = format!("{:.3} {b} {c} {d} {e} {f}", (a as f64).sin());
-    text.bytes().fold(0, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()))
+native! {
+    /// Changes the registers that a C function may, and needs an aligned stack.
+    pub fn host(a: u64, b: u64, c: u64, d: u64, e: u64, f: u64) -> u64 {
+        let text = format!("{:.3} {b} {c} {d} {e} {f}", (a as f64).sin());
+        text.bytes().fold(0, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()))
+    }
 }
 
 #[test]
@@ -54,7 +58,7 @@ fn calls_pass_many_arguments_and_keep_live_values() {
 #[test]
 fn the_entry_follows_the_c_convention() {
     type Entry =
-        extern "C" fn(i64, f64, f64, f64, f64, f64, f64, f64, f64, i64, i64, i64, i64, i64, i64, f64, i64) -> f64;
+        native!(type (i64, f64, f64, f64, f64, f64, f64, f64, f64, i64, i64, i64, i64, i64, i64, f64, i64) -> f64);
     let is_integer = |at: usize| matches!(at, 0 | 9..=14 | 16);
     let params: Vec<_> = (0..17).map(|at| format!("x{at}: {}", if is_integer(at) { "i64" } else { "f64" })).collect();
     let mut body = String::from("sum0: f64 = fadd 0.0, 0.0\n");
@@ -67,8 +71,10 @@ fn the_entry_follows_the_c_convention() {
     for target in targets() {
         let program = Program::new(&functions, target);
         // SAFETY: this is the function's signature, and it touches no memory.
-        let entry = unsafe { std::mem::transmute::<*mut u8, Entry>(program.0.start()) };
-        let sum = entry(1, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 0.0, 1.0, 2, 3, 4, 5, 6, 7, 3.0, 5);
+        let sum = unsafe {
+            let entry = std::mem::transmute::<*mut u8, Entry>(program.code.start());
+            entry(1, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 0.0, 1.0, 2, 3, 4, 5, 6, 7, 3.0, 5)
+        };
         assert_eq!(sum as u64, 0o12345670123456735, "{target:?}");
     }
 }

@@ -1,13 +1,15 @@
 //! Encodes each block, and lays the blocks out with the shortest jumps, aligned loops and cold code last.
 
+use davit_abi::Routine;
 use davit_ir::FunctionId;
 use regalloc2::{self as ra, Allocation, Edit, InstOrEdit, Output};
 
 use super::checker;
 use super::encode::{Masking, Place, RSP, encode_masked, pad};
-use super::frame::{Frame, host_bridge, transfer};
+use super::frame::{Frame, entry_bridge, host_bridge, transfer};
 use super::machine::{Base, Exit, Field, Immediate, Inst, Machine, WORD};
 use super::opcodes::{self, Condition};
+use crate::backend::legal::Code;
 use crate::backend::link::{Object, patch};
 
 const CACHE_LINE: usize = 64;
@@ -106,14 +108,11 @@ fn locate(allocation: Allocation, frame: &Frame) -> Place {
     }
 }
 
-/// A piece for each block, and then the epilogue.
-fn pieces(machine: &Machine, allocation: &Output, frame: &Frame) -> Vec<Piece> {
+/// A piece for each block, of which the first starts with `head`, and then the epilogue.
+fn pieces(machine: &Machine, allocation: &Output, frame: &Frame, mut head: Vec<u8>) -> Vec<Piece> {
     let mut pieces = Vec::with_capacity(machine.blocks.len() + 1);
     for (index, block) in machine.blocks.iter().enumerate() {
-        let mut piece = Piece { cold: block.cold, ..Piece::default() };
-        if index == 0 {
-            frame.prologue(&mut piece.bytes);
-        }
+        let mut piece = Piece { bytes: std::mem::take(&mut head), cold: block.cold, ..Piece::default() };
         for item in allocation.block_insts_and_edits(machine, ra::Block::new(index)) {
             match item {
                 InstOrEdit::Inst(inst) => {
@@ -244,8 +243,11 @@ fn lay_out(pieces: &[Piece], order: &[usize]) -> (Vec<u8>, Vec<usize>) {
     (out, starts)
 }
 
-pub fn assemble(machine: &Machine, allocation: &Output, frame: &Frame) -> Object {
-    let mut pieces = pieces(machine, allocation, frame);
+pub fn assemble(code: &Code, machine: &Machine, allocation: &Output, is_entry: bool) -> Object {
+    let frame = Frame::new(code, machine, allocation, is_entry);
+    let (mut head, entry, entry_stack) = if is_entry { entry_bridge(code, machine) } else { Default::default() };
+    let prologue = frame.prologue(&mut head);
+    let mut pieces = pieces(machine, allocation, &frame, head);
     let order = arrange(&mut pieces, machine);
     let (mut bytes, starts) = lay_out(&pieces, &order);
     let references =
@@ -253,7 +255,9 @@ pub fn assemble(machine: &Machine, allocation: &Output, frame: &Frame) -> Object
 
     let (bridge, calls_host) =
         (bytes.len(), references().any(|(_, reference)| matches!(reference.target, Target::Host)));
-    let bridge_stack = if calls_host { host_bridge(&mut bytes, machine) } else { 0 };
+    let (exit, exit_stack) = if calls_host { host_bridge(&mut bytes, machine) } else { Default::default() };
+    let body = Routine { name: code.name.clone(), start: entry.bytes, bytes: bridge as u32 - entry.bytes, prologue };
+    let routines = [entry, body, exit].into_iter().filter(|it| it.bytes > 0).collect();
     let (text_bytes, pool) = (bytes.len(), bytes.len().next_multiple_of(CACHE_LINE));
     bytes.resize(pool, 0);
     bytes.extend_from_slice(&machine.pool);
@@ -274,5 +278,5 @@ pub fn assemble(machine: &Machine, allocation: &Output, frame: &Frame) -> Object
             .enumerate()
             .for_each(|(entry, to)| patch(&mut bytes, table + 4 * entry, table, starts[to.index()]));
     }
-    Object { bytes, text_bytes, calls, frame_bytes: (frame.stack_bytes() + bridge_stack) as u64 }
+    Object { bytes, text_bytes, calls, frame_bytes: (entry_stack + frame.stack_bytes() + exit_stack) as u64, routines }
 }

@@ -1,10 +1,12 @@
 //! Stack frames, and the ways in and out of functions.
 //!
 //! Between Davit's own functions, arguments and results go on the stack, the stack is aligned for a vector, and the
-//! callee keeps every register. Calls are rare, and so they cost the code around them nothing.
+//! callee keeps every register. Calls are rare, and so they cost the code around them nothing. The first function keeps
+//! only what a C function must.
 
 use cranelift_entity::SecondaryMap;
-use davit_ir::{Slot, Type};
+use davit_abi::{FrameStep, Routine};
+use davit_ir::Slot;
 use regalloc2::{Allocation, Edit, Output, PReg, PRegSet, RegClass};
 
 use super::encode::{Opcode, Place, RAX, RSP, encode};
@@ -14,13 +16,13 @@ use super::opcodes_512::{KMOV, KMOV_STORE, on_masks};
 use super::select::class;
 use super::{MASK, registers};
 use crate::backend::legal::Code;
+use crate::backend::link::patch;
 
 /// The System V convention: the registers for integer arguments, those that a callee keeps, and how many take floats.
 const C_ARGUMENTS: [u8; 6] = [7, 6, 2, 1, 8, 9];
 const C_KEPT: [u8; 6] = [3, 5, 12, 13, 14, 15];
 const C_FLOAT_ARGUMENTS: u8 = 8;
-/// A register that a C function may change, and that holds no argument.
-const SPARE: u8 = 11;
+const RBP: u8 = 5;
 
 /// Offsets count from the stack pointer. A callee's arguments are at 0.
 #[derive(Default)]
@@ -32,14 +34,6 @@ pub struct Frame {
     pub slots: SecondaryMap<Slot, usize>,
     pub incoming: usize,
     saved: Vec<(PReg, usize)>,
-    c_signature: Option<CSignature>,
-}
-
-struct CSignature {
-    params: Vec<Type>,
-    result: Type,
-    /// Where the caller's stack pointer is kept.
-    link: usize,
 }
 
 fn is_kept_by_c(reg: &PReg) -> bool {
@@ -78,11 +72,6 @@ impl Frame {
         for (slot, data) in &code.slots {
             frame.slots[slot] = frame.reserve(data.bytes as usize);
         }
-        if is_entry {
-            let params: Vec<_> = code.runs[code.order[0]].params.iter().map(|&param| code.nodes[param].ty).collect();
-            frame.incoming = frame.reserve(params.len().max(1) * WORD);
-            frame.c_signature = Some(CSignature { params, result: code.result, link: frame.reserve(WORD) });
-        }
         let moved = allocation.edits.iter().map(|(_, Edit::Move { to, .. })| to);
         let written: PRegSet = allocation.allocs.iter().chain(moved).copied().filter_map(Allocation::as_reg).collect();
         frame.finish(written.into_iter().filter(|reg| !is_entry || is_kept_by_c(reg)))
@@ -100,85 +89,87 @@ impl Frame {
             self.saved.push((reg, offset));
         }
         self.bytes = (self.bytes + WORD).next_multiple_of(self.vector_bytes) - WORD;
-        if self.c_signature.is_none() {
-            self.incoming = self.bytes + WORD;
-        }
+        self.incoming = self.bytes + WORD;
         self
     }
 
     /// The most stack that the function uses.
     pub fn stack_bytes(&self) -> usize {
-        self.bytes + WORD + self.vector_bytes
+        self.bytes + WORD
     }
 
-    fn save_or_restore(&self, out: &mut Vec<u8>, is_store: bool) {
-        for &(reg, offset) in &self.saved {
-            transfer(out, reg, self.vector_bytes, Place::stack(offset as i32), is_store);
-        }
-    }
-
-    pub fn prologue(&self, out: &mut Vec<u8>) {
-        if self.c_signature.is_some() {
-            word(out, opcodes::MOV, SPARE, Place::Reg(RSP));
-        }
+    /// Also gives its steps, with offsets that count from where it starts.
+    pub fn prologue(&self, out: &mut Vec<u8>) -> Vec<(u32, FrameStep)> {
+        let start = out.len();
         adjust_stack(out, Alu::Sub, self.bytes as i32);
-        if let Some(signature) = &self.c_signature {
-            adjust_stack(out, Alu::And, -(self.vector_bytes as i32));
-            word(out, opcodes::MOV_STORE, SPARE, Place::stack(signature.link as i32));
-            self.receive(out, &signature.params);
+        let mut steps = vec![((out.len() - start) as u32, FrameStep::Allocate(self.bytes as u32))];
+        for &(reg, offset) in &self.saved {
+            transfer(out, reg, self.vector_bytes, Place::stack(offset as i32), true);
+            let step = FrameStep::Save { register: reg.hw_enc() as u8, depth: (self.incoming - offset) as u32 };
+            steps.extend((reg.class() == RegClass::Int).then_some(((out.len() - start) as u32, step)));
         }
-        self.save_or_restore(out, true);
-    }
-
-    /// Copies a C caller's arguments to where any other caller would have put them.
-    fn receive(&self, out: &mut Vec<u8>, params: &[Type]) {
-        let (mut integers, mut floats, mut offset) = (C_ARGUMENTS.into_iter(), 0..C_FLOAT_ARGUMENTS, 0);
-        for (index, &ty) in params.iter().enumerate() {
-            let (place, is_integer) = (Place::stack((self.incoming + index * WORD) as i32), class(ty) == RegClass::Int);
-            match if is_integer { integers.next() } else { floats.next() } {
-                Some(reg) if is_integer => word(out, opcodes::MOV_STORE, reg, place),
-                Some(reg) => encode(out, opcodes::move_vector(WORD, true), reg, 0, place),
-                None => {
-                    offset += WORD as i32;
-                    word(out, opcodes::MOV, RAX, Place::Memory { base: SPARE, index: None, shift: 0, offset });
-                    word(out, opcodes::MOV_STORE, RAX, place);
-                }
-            }
-        }
+        steps
     }
 
     pub fn epilogue(&self, out: &mut Vec<u8>) {
-        self.save_or_restore(out, false);
-        if let Some(CSignature { result, link, .. }) = self.c_signature {
-            if !result.is_void() {
-                let opcode = if class(result) == RegClass::Int {
-                    opcodes::MOV.wide(true)
-                } else {
-                    opcodes::move_vector(WORD, false)
-                };
-                encode(out, opcode, 0, 0, Place::stack(self.incoming as i32));
-            }
-            word(out, opcodes::MOV, RSP, Place::stack(link as i32));
-            out.extend(opcodes::VZEROUPPER);
-        } else {
-            adjust_stack(out, Alu::Add, self.bytes as i32);
+        for &(reg, offset) in &self.saved {
+            transfer(out, reg, self.vector_bytes, Place::stack(offset as i32), false);
         }
+        adjust_stack(out, Alu::Add, self.bytes as i32);
         out.push(opcodes::RET);
     }
 }
 
+/// A C function that calls the code after it, in Davit's own convention, and the stack that it uses. Apart, each has a
+/// frame that every system's unwinder can follow.
+pub fn entry_bridge(code: &Code, machine: &Machine) -> (Vec<u8>, Routine, usize) {
+    let params = &code.runs[code.order[0]].params;
+    let (mut out, argument_bytes) = (vec![opcodes::PUSH + RBP], params.len().max(1) * WORD);
+    let mut prologue = vec![(out.len() as u32, FrameStep::Push(RBP))];
+    word(&mut out, opcodes::MOV, RBP, Place::Reg(RSP));
+    prologue.extend([FrameStep::SetFramePointer, FrameStep::Realign].map(|step| (out.len() as u32, step)));
+    adjust_stack(&mut out, Alu::Sub, argument_bytes as i32);
+    adjust_stack(&mut out, Alu::And, -(machine.vector_bytes as i32));
+    let (mut integers, mut floats, mut offset) = (C_ARGUMENTS.into_iter(), 0..C_FLOAT_ARGUMENTS, WORD as i32);
+    for (index, &param) in params.iter().enumerate() {
+        let (place, is_integer) = (Place::stack((index * WORD) as i32), class(code.nodes[param].ty) == RegClass::Int);
+        match if is_integer { integers.next() } else { floats.next() } {
+            Some(reg) if is_integer => word(&mut out, opcodes::MOV_STORE, reg, place),
+            Some(reg) => encode(&mut out, opcodes::move_vector(WORD, true), reg, 0, place),
+            None => {
+                offset += WORD as i32;
+                word(&mut out, opcodes::MOV, RAX, Place::Memory { base: RBP, index: None, shift: 0, offset });
+                word(&mut out, opcodes::MOV_STORE, RAX, place);
+            }
+        }
+    }
+    out.extend([opcodes::CALL, 0, 0, 0, 0]);
+    let called = out.len();
+    if !code.result.is_void() {
+        let is_integer = class(code.result) == RegClass::Int;
+        let opcode = if is_integer { opcodes::MOV.wide(true) } else { opcodes::move_vector(WORD, false) };
+        encode(&mut out, opcode, 0, 0, Place::stack(0));
+    }
+    out.extend(opcodes::VZEROUPPER);
+    out.extend([opcodes::LEAVE, opcodes::RET]);
+    let end = out.len();
+    patch(&mut out, called - 4, called, end);
+    let routine = Routine { name: "davit_entry".into(), start: 0, bytes: end as u32, prologue };
+    (out, routine, 2 * WORD + argument_bytes + machine.vector_bytes)
+}
+
 /// Appends a function of Davit's own convention that calls its first argument, a C function, with the others.
-/// Gives the stack that it uses.
-pub fn host_bridge(out: &mut Vec<u8>, machine: &Machine) -> usize {
+/// Also gives the stack that it uses.
+pub fn host_bridge(out: &mut Vec<u8>, machine: &Machine) -> (Routine, usize) {
     let all = [RegClass::Int, RegClass::Float, MASK].into_iter().flat_map(|class| registers(machine, class));
     let frame = Frame { vector_bytes: machine.vector_bytes, ..Frame::default() };
     let frame = frame.finish(all.filter(|reg| !is_kept_by_c(reg)));
     let argument = |index: usize| Place::stack((frame.incoming + index * WORD) as i32);
-    frame.prologue(out);
+    let (start, prologue) = (out.len() as u32, frame.prologue(out));
     (1..).zip(C_ARGUMENTS).for_each(|(index, reg)| word(out, opcodes::MOV, reg, argument(index)));
     out.extend(opcodes::VZEROUPPER);
     encode(out, opcodes::CALL_INDIRECT.0, opcodes::CALL_INDIRECT.1, 0, argument(0));
     word(out, opcodes::MOV_STORE, RAX, argument(0));
     frame.epilogue(out);
-    frame.stack_bytes()
+    (Routine { name: "davit_call".into(), start, bytes: out.len() as u32 - start, prologue }, frame.stack_bytes())
 }

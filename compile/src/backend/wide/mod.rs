@@ -77,5 +77,5 @@ pub fn compile(code: &Code, target: Target, is_entry: bool) -> Result<Object, Er
     if cfg!(any(debug_assertions, feature = "check-allocations")) && !assigned.is_empty() {
         checker::long_runs(&select(), &machine, &assigned, &allocation)?;
     }
-    Ok(assemble::assemble(&machine, &allocation, &frame::Frame::new(code, &machine, &allocation, is_entry)))
+    Ok(assemble::assemble(code, &machine, &allocation, is_entry))
 }

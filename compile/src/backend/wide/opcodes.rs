@@ -58,6 +58,8 @@ pub const PREFETCHT0: (Opcode, u8) = (Opcode::plain(0x0f18), 1);
 pub const MFENCE: (Opcode, u8) = (Opcode::plain(0x0fae), 6);
 
 pub const CALL: u8 = 0xe8;
+pub const PUSH: u8 = 0x50;
+pub const LEAVE: u8 = 0xc9;
 pub const RET: u8 = 0xc3;
 pub const VZEROUPPER: [u8; 3] = [0xc5, 0xf8, 0x77];
 

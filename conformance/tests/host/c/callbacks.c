@@ -15,15 +15,15 @@ static void *open_the_first_gate(void *unused) {
 }
 
 static void CL_CALLBACK open_the_next_gate(cl_event marker, cl_int status, void *index) {
-    EXPECT(status == CL_COMPLETE && steps++ == (long)index);
-    OK(clSetUserEventStatus(gates[(long)index + 1], CL_COMPLETE));
+    EXPECT(status == CL_COMPLETE && steps++ == (intptr_t)index);
+    OK(clSetUserEventStatus(gates[(intptr_t)index + 1], CL_COMPLETE));
 }
 
 // Queues markers, each behind a gate and with `callback`.
 static void queue_steps(long count, void(CL_CALLBACK *callback)(cl_event, cl_int, void *)) {
     start();
-    for (long i = 0; i <= count; i++) gates[i] = MAKE(clCreateUserEvent, context);
-    for (long i = 0; i < count; i++) {
+    for (intptr_t i = 0; i <= count; i++) gates[i] = MAKE(clCreateUserEvent, context);
+    for (intptr_t i = 0; i < count; i++) {
         cl_event marker;
         OK(clEnqueueMarkerWithWaitList(queue, 1, &gates[i], &marker));
         OK(clSetEventCallback(marker, CL_COMPLETE, callback, (void *)i));
@@ -58,9 +58,9 @@ void each_callback_waits_for_all_that_follow(void) {
 static sem_t begun[WAITING_STEPS + 1];
 
 static void CL_CALLBACK block_until_the_next_begins(cl_event marker, cl_int status, void *index) {
-    sem_post(&begun[(long)index]);
+    sem_post(&begun[(intptr_t)index]);
     open_the_next_gate(marker, status, index);
-    sem_wait(&begun[(long)index + 1]);
+    sem_wait(&begun[(intptr_t)index + 1]);
 }
 
 void each_callback_blocks_on_the_next(void) {
@@ -99,8 +99,8 @@ void callbacks_wait_for_the_next_command(void) {
 }
 
 static void CL_CALLBACK release_the_next(cl_mem gone, void *index) {
-    EXPECT(steps++ == (long)index && gone == buffers[(long)index]);
-    OK(clReleaseMemObject(buffers[(long)index + 1]));
+    EXPECT(steps++ == (intptr_t)index && gone == buffers[(intptr_t)index]);
+    OK(clReleaseMemObject(buffers[(intptr_t)index + 1]));
 }
 
 static void *release_the_first(void *unused) {
@@ -110,8 +110,8 @@ static void *release_the_first(void *unused) {
 
 static void make_buffers(long count, void(CL_CALLBACK *destructor)(cl_mem, void *)) {
     start();
-    for (long i = 0; i <= count; i++) buffers[i] = zeroed(4);
-    for (long i = 0; i < count; i++) OK(clSetMemObjectDestructorCallback(buffers[i], destructor, (void *)i));
+    for (intptr_t i = 0; i <= count; i++) buffers[i] = zeroed(4);
+    for (intptr_t i = 0; i < count; i++) OK(clSetMemObjectDestructorCallback(buffers[i], destructor, (void *)i));
 }
 
 void destructors_release_each_other(void) {
@@ -121,9 +121,9 @@ void destructors_release_each_other(void) {
 }
 
 static void CL_CALLBACK release_the_next_and_wait(cl_mem gone, void *index) {
-    OK(clSetUserEventStatus(gates[(long)index], CL_COMPLETE));
+    OK(clSetUserEventStatus(gates[(intptr_t)index], CL_COMPLETE));
     release_the_next(gone, index);
-    if ((long)index + 1 < WAITING_STEPS) OK(clWaitForEvents(1, &gates[(long)index + 1]));
+    if ((intptr_t)index + 1 < WAITING_STEPS) OK(clWaitForEvents(1, &gates[(intptr_t)index + 1]));
 }
 
 void destructors_wait_for_the_next_object(void) {

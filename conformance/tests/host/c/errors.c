@@ -50,8 +50,8 @@ void bad_memory_arguments_are_refused(void) {
     REFUSED(CL_INVALID_VALUE, clCreateSubBuffer, buffer, CL_MEM_READ_WRITE, region, (&(cl_buffer_region){0, 4}));
     EQUAL(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, 4, host, NO_EVENTS), CL_INVALID_OPERATION);
     EQUAL(clEnqueueReadBuffer(queue, buffer, CL_TRUE, SIZE_MAX, 4, host, NO_EVENTS), CL_INVALID_VALUE);
-    size_t far[3] = {0, 1UL << 60, 0}, near[3] = {0}, row[3] = {16, 1, 1};
-    EQUAL(clEnqueueReadBufferRect(queue, buffer, true, far, near, row, 0, 0, 0, 0, host, NO_EVENTS), CL_INVALID_VALUE);
+    size_t distant[3] = {0, 1ULL << 60, 0}, zero[3] = {0}, row[3] = {16, 1, 1};
+    EQUAL(clEnqueueReadBufferRect(queue, buffer, true, distant, zero, row, 0, 0, 0, 0, host, NO_EVENTS), CL_INVALID_VALUE);
     EQUAL(clEnqueueCopyBuffer(queue, buffer, buffer, 0, 3, 4, NO_EVENTS), CL_MEM_COPY_OVERLAP);
     EQUAL(clEnqueueFillBuffer(queue, buffer, host, 3, 0, 3, NO_EVENTS), CL_INVALID_VALUE);
     EQUAL(clEnqueueUnmapMemObject(queue, buffer, host, NO_EVENTS), CL_INVALID_VALUE);
@@ -66,15 +66,15 @@ void pitches_must_agree(void) {
     static char host[4096];
     start();
     cl_mem buffer = zeroed(sizeof host), other = zeroed(sizeof host);
-    size_t zero[3] = {0}, far[3] = {0, 0, 8}, box[3] = {4, 2, 2}, one[3] = {1, 1, 1};
+    size_t zero[3] = {0}, distant[3] = {0, 0, 8}, box[3] = {4, 2, 2}, one[3] = {1, 1, 1};
     cl_image_format format = {CL_RGBA, CL_UNSIGNED_INT8};
     cl_mem flat = MAKE(clCreateImage2D, context, 0, &format, 4, 4, 0, NULL);
     const cl_int statuses[] = {
         clEnqueueReadBufferRect(queue, buffer, CL_TRUE, zero, zero, box, 8, 20, 0, 0, host, NO_EVENTS),
         clEnqueueWriteBufferRect(queue, buffer, CL_TRUE, zero, zero, box, 0, 0, 8, 20, host, NO_EVENTS),
         clEnqueueCopyBufferRect(queue, buffer, other, zero, zero, box, 0, 0, 0, 10, NO_EVENTS),
-        clEnqueueCopyBufferRect(queue, buffer, buffer, zero, far, box, 8, 64, 16, 64, NO_EVENTS),
-        clEnqueueCopyBufferRect(queue, buffer, buffer, zero, far, box, 8, 64, 8, 32, NO_EVENTS),
+        clEnqueueCopyBufferRect(queue, buffer, buffer, zero, distant, box, 8, 64, 16, 64, NO_EVENTS),
+        clEnqueueCopyBufferRect(queue, buffer, buffer, zero, distant, box, 8, 64, 8, 32, NO_EVENTS),
         clEnqueueReadImage(queue, flat, CL_TRUE, zero, one, 0, 64, host, NO_EVENTS),
     };
     for (int i = 0; i < COUNT(statuses); i++) EQUAL(statuses[i], CL_INVALID_VALUE);
@@ -114,7 +114,7 @@ void bad_launches_are_refused(void) {
         {1, {0}, {10}, {0}, CL_INVALID_WORK_GROUP_SIZE},
         {2, {0}, {1024, 1024}, {1024, 1024}, CL_INVALID_WORK_GROUP_SIZE},
         {1, {SIZE_MAX}, {2}, {1}, CL_INVALID_GLOBAL_OFFSET},
-        {2, {0}, {1UL << 40, 1UL << 40}, {1, 1}, CL_INVALID_GLOBAL_WORK_SIZE},
+        {2, {0}, {1ULL << 40, 1ULL << 40}, {1, 1}, CL_INVALID_GLOBAL_WORK_SIZE},
         {2, {0}, {8, 0}, {1, 1}, CL_SUCCESS},
     };
     for (__auto_type it = cases; it < cases + COUNT(cases); it++)

@@ -295,7 +295,8 @@ void commands_with_no_work_keep_their_objects(void) {
 }
 
 void one_wait_takes_very_many_events(void) {
-    enum { EVENTS = 200000 };
+    // Wine's heap takes quadratic time.
+    enum { EVENTS = IS_WINDOWS ? 20000 : 200000 };
     static cl_event events[EVENTS];
     start();
     cl_mem buffer = zeroed(4);

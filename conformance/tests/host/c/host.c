@@ -1,6 +1,5 @@
 // Runs the scenario that the command line names.
 #include "host.h"
-#include <dlfcn.h>
 #include <pthread.h>
 
 const char *parameter;
@@ -8,13 +7,14 @@ cl_platform_id platform;
 cl_device_id device;
 cl_context context;
 cl_command_queue queue;
+atomic_int threads_left = 1 << 30;
 
 int main(int count, char **words) {
-    void (*scenario)(void) = count > 1 ? dlsym(RTLD_DEFAULT, words[1]) : NULL;
+    void (*scenario)(void) = count > 1 ? find_scenario(words[1]) : NULL;
     EXPECT(scenario);
     parameter = words[2];
     // A deadlock fails the test.
-    alarm(240);
+    set_deadline(240);
     scenario();
     return 0;
 }
@@ -119,17 +119,6 @@ void on_a_small_stack(void *(*work)(void *)) {
     pthread_attr_setstacksize(&attributes, 256 << 10);
     EQUAL(pthread_create(&thread, &attributes, work, NULL), 0);
     pthread_join(thread, NULL);
-}
-
-long process_status(const char *field) {
-    char line[256];
-    long value = -1;
-    FILE *status = fopen("/proc/self/status", "r");
-    while (fgets(line, sizeof line, status))
-        if (!strncmp(line, field, strlen(field))) value = atol(line + strlen(field) + 1);
-    fclose(status);
-    EXPECT(value >= 0);
-    return value;
 }
 
 void builds_runs_and_releases(void) {

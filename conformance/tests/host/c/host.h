@@ -16,6 +16,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#ifdef _WIN32
+enum { IS_WINDOWS = true };
+#else
+enum { IS_WINDOWS = false };
+#endif
+
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
 #define TRIPLE(x, y, z) ((size_t[]){x, y, z})
 // The last arguments of a command that waits for no event and gives none.
@@ -78,5 +84,24 @@ void stir(void);
 // Runs `work` on a thread with 256 KiB of stack, and waits for it.
 void on_a_small_stack(void *(*work)(void *));
 
+// Starts a kernel that runs until it is stopped.
+extern cl_event spinning;
+void start_spinning(void);
+void stop_spinning(void);
+
+// Each system has its own of the rest.
+void (*find_scenario(const char *name))(void);
+// Ends the process after so long.
+void set_deadline(unsigned seconds);
+// Addresses that cannot be used until they are allowed.
+void *reserve(size_t bytes);
+void allow(void *start, size_t bytes);
+// Nanoseconds on the system's own steady clock.
+cl_ulong monotonic(void);
+
+#ifdef __linux__
 // A number from /proc/self/status.
 long process_status(const char *field);
+#else
+int rand_r(unsigned *seed);
+#endif

@@ -26,7 +26,6 @@ enum { MIB = 1 << 20 };
 
 // The next functions take the place of the C library's, for the driver too.
 const char *mock_cgroups, *mock_system;
-atomic_int threads_left = 1 << 30;
 
 int open64(const char *path, int flags, ...) {
     va_list rest;

@@ -1,6 +1,8 @@
 // Linking, binaries, the cache, kernel objects and sub-devices.
 #include "host.h"
+#ifdef __linux__
 #include <sys/resource.h>
+#endif
 
 // Runs `k(global int *out)` once.
 static cl_int result_of(cl_kernel kernel) {
@@ -179,6 +181,7 @@ void runs_a_long_kernel(void) {
     EQUAL((cl_uint)result_of(kernel), stirred(0, atoi(parameter), 6000));
 }
 
+#ifdef __linux__
 void runs_a_long_kernel_on_a_read_only_file_system(void) {
     void forbid_writing(void);
     forbid_writing();
@@ -189,3 +192,4 @@ void runs_a_long_kernel_with_no_room_for_files(void) {
     EQUAL(setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, 100}), 0);
     runs_a_long_kernel();
 }
+#endif

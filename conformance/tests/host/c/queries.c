@@ -1,16 +1,9 @@
 // What the device and its kernels tell.
 #include "host.h"
-#include <time.h>
-
-static cl_ulong monotonic(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000UL + now.tv_nsec;
-}
 
 void timers_and_profiling_share_a_clock(void) {
     start();
-    EQUAL(QUERY(cl_ulong, clGetPlatformInfo, platform, CL_PLATFORM_HOST_TIMER_RESOLUTION), 1);
+    EQUAL(QUERY(cl_ulong, clGetPlatformInfo, platform, CL_PLATFORM_HOST_TIMER_RESOLUTION), IS_WINDOWS ? 100 : 1);
     cl_ulong times[6] = {monotonic()};
     cl_event event;
     OK(clGetDeviceAndHostTimer(device, &times[1], &times[2]));
@@ -25,11 +18,11 @@ void timers_and_profiling_share_a_clock(void) {
 }
 
 void prints_the_uuids(void) {
-    typedef struct { cl_ulong halves[2]; } Uuid;
+    typedef struct { unsigned long long halves[2]; } Uuid;
     find_device();
     for (cl_device_info name = CL_DEVICE_UUID_KHR; name <= CL_DRIVER_UUID_KHR; name++) {
         Uuid uuid = QUERY(Uuid, clGetDeviceInfo, device, name);
-        printf("%016lx%016lx\n", uuid.halves[0], uuid.halves[1]);
+        printf("%016llx%016llx\n", uuid.halves[0], uuid.halves[1]);
     }
     EQUAL(QUERY(cl_bool, clGetDeviceInfo, device, CL_DEVICE_LUID_VALID_KHR), CL_FALSE);
 }

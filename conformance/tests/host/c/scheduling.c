@@ -1,7 +1,9 @@
 // Who runs what: sub-devices, busy workers, forks, and launches that are like the last.
 #include "host.h"
 #include <pthread.h>
+#ifdef __linux__
 #include <sys/wait.h>
+#endif
 
 static cl_device_id *divide(cl_device_id whole, cl_device_partition_property each) {
     cl_device_id *parts = calloc(4, sizeof *parts);
@@ -101,6 +103,7 @@ void every_worker_may_wait_in_a_callback(void) {
     AWAIT(finished == WAITERS);
 }
 
+#ifdef __linux__
 static void expect_success_of(pid_t child) {
     int status;
     EQUAL(waitpid(child, &status, 0), child);
@@ -150,6 +153,7 @@ void forks_while_workers_are_busy(void) {
         expect_success_of(child);
     }
 }
+#endif
 
 // Between launches of one range, the buffers come to overlap, local memory grows, and a value changes.
 void a_repeated_launch_follows_its_arguments(void) {
@@ -224,8 +228,10 @@ void groups_may_wait_for_earlier_ones(void) {
     }
 }
 
+#ifdef __linux__
 void prints_the_memory_of_a_small_launch(void) {
     extern void a_small_launch_starts_no_thread(void);
     a_small_launch_starts_no_thread();
     printf("%ld", process_status("RssAnon"));
 }
+#endif

@@ -1,6 +1,5 @@
 // Shared virtual memory, and buffers' device addresses.
 #include "host.h"
-#include <sys/mman.h>
 
 enum { FINE = CL_MEM_SVM_FINE_GRAIN_BUFFER, ITEMS = 4096 };
 
@@ -89,6 +88,7 @@ void pointers_reach_back_into_their_allocation(void) {
     check_reach_back(kernel, a, a + ITEMS);
 }
 
+#ifdef __linux__
 static bool is_heap_dense;
 void *__libc_memalign(size_t alignment, size_t bytes);
 
@@ -119,19 +119,19 @@ void end_pointers_reach_back_in_a_dense_heap(void) {
         check_reach_back(kernel, memories[i], memories[i] + ITEMS);
     }
 }
+#endif
 
 void a_system_pointer_reaches_past_four_gibibytes(void) {
-    const cl_long far = 5L << 30;
+    const cl_long distant = 5LL << 30;
     start();
-    char *memory = mmap(NULL, 2 * far + ITEMS, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    EXPECT(memory != MAP_FAILED);
-    cl_kernel kernel = build("kernel void k(global char *p, long far) { p[far + get_global_id(0)] = 7; }");
-    OK(clSetKernelArgSVMPointer(kernel, 0, memory + far));
-    for (cl_long offset = -far; offset <= far; offset += far) {
-        EQUAL(mprotect(memory + far + offset, ITEMS, PROT_READ | PROT_WRITE), 0);
+    char *memory = reserve(2 * distant + ITEMS);
+    cl_kernel kernel = build("kernel void k(global char *p, long distant) { p[distant + get_global_id(0)] = 7; }");
+    OK(clSetKernelArgSVMPointer(kernel, 0, memory + distant));
+    for (cl_long offset = -distant; offset <= distant; offset += distant) {
+        allow(memory + distant + offset, ITEMS);
         SET(kernel, 1, offset);
         run(kernel, ITEMS);
-        for (int i = 0; i < ITEMS; i++) EQUAL(memory[far + offset + i], 7);
+        for (int i = 0; i < ITEMS; i++) EQUAL(memory[distant + offset + i], 7);
     }
 }
 

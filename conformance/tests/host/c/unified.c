@@ -45,21 +45,21 @@ static void *open_later(void *gate) {
 
 void a_blocking_free_waits_for_its_users_alone(void) {
     start();
-    cl_kernel kernel = build("kernel void k(global int *out, ulong far) { *out = *(global int *)far; }");
+    cl_kernel kernel = build("kernel void k(global int *out, ulong distant) { *out = *(global int *)distant; }");
     cl_int *out = allocate(CL_MEM_TYPE_SHARED_INTEL, 4);
     for (int is_indirect = 0; is_indirect < 2; is_indirect++) {
-        cl_int *far = allocate(CL_MEM_TYPE_HOST_INTEL, 4);
+        cl_int *distant = allocate(CL_MEM_TYPE_HOST_INTEL, 4);
         cl_event gate = MAKE(clCreateUserEvent, context), done;
-        *far = 5 + is_indirect;
+        *distant = 5 + is_indirect;
         OK(EXTENSION(clSetKernelArgMemPointerINTEL)(kernel, 0, out));
-        SET(kernel, 1, far);
-        OK(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL, is_indirect ? 0 : sizeof far, &far));
+        SET(kernel, 1, distant);
+        OK(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL, is_indirect ? 0 : sizeof distant, &distant));
         OK(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL, 4, &is_indirect));
         OK(clEnqueueTask(queue, kernel, 1, &gate, &done));
         OK(EXTENSION(clMemBlockingFreeINTEL)(context, allocate(CL_MEM_TYPE_DEVICE_INTEL, 4)));
         pthread_t thread;
         EQUAL(pthread_create(&thread, NULL, open_later, gate), 0);
-        OK(EXTENSION(clMemBlockingFreeINTEL)(context, far));
+        OK(EXTENSION(clMemBlockingFreeINTEL)(context, distant));
         EXPECT(status_of(done) == CL_COMPLETE && *out == 5 + is_indirect);
         pthread_join(thread, NULL);
     }

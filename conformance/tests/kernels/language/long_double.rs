@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use davit_conformance::{args, at_every_level, run, succeed};
+use davit_conformance::{args, at_every_level, run, use_tool};
 use fastrand::Rng;
 
 /// Each is a `Quad`, as are `x` and `y`. `I` gives the bits of one.
@@ -52,8 +52,8 @@ fn from_c(statements: &str) -> Vec<u128> {
     let folder = tempfile::tempdir().unwrap();
     let (text, program) = (folder.path().join("oracle.c"), folder.path().join("oracle"));
     std::fs::write(&text, source).unwrap();
-    succeed(Command::new("cc").arg("-w").arg(text).arg("-o").arg(&program));
-    succeed(&mut Command::new(program)).lines().map(|line| u128::from_str_radix(line, 16).unwrap()).collect()
+    use_tool(Command::new("cc").arg("-w").arg(text).arg("-o").arg(&program));
+    use_tool(&mut Command::new(program)).lines().map(|line| u128::from_str_radix(line, 16).unwrap()).collect()
 }
 
 fn assert_agrees(operands: &[[u128; 2]], results: &[u128]) {

@@ -77,8 +77,7 @@ fn a_dimension_past_the_last_has_no_id_and_a_size_of_one() {
 fn checked_mode_reports_only_a_faulty_kernel() {
     let source = "kernel void k(global int *a) {\nlocal int tile[4];\ntile[a[0]] = 1; }";
     let report = in_child(&[("DAVIT_CHECK", "1")], || {
-        // SAFETY: both descriptors are open.
-        unsafe { libc::dup2(libc::STDOUT_FILENO, libc::STDERR_FILENO) };
+        davit_conformance::platform::errors_to_output();
         run_programs("-O0");
         let program = build(source, "-O0 -g");
         assert_eq!([3, 4].map(|index| program.try_run("k", 1, args![&[index]]).is_ok()), [true, false]);

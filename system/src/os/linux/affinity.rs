@@ -1,12 +1,11 @@
 //! The CPUs on which a thread may run.
 
-const WORD_BITS: usize = u64::BITS as usize;
+use std::num::NonZero;
+
+use crate::os::Affinity;
+
 /// Far more than any kernel is built for.
 const MAX_WORDS: usize = 1 << 14;
-
-/// A set of CPUs, of any size.
-#[derive(Clone, Default)]
-pub struct Affinity(Vec<u64>);
 
 impl Affinity {
     /// It is empty if the system will not say.
@@ -27,26 +26,12 @@ impl Affinity {
         // SAFETY: it reads no more than the mask.
         unsafe { libc::sched_setaffinity(0, size_of_val(&self.0[..]), self.0.as_ptr().cast()) };
     }
-
-    pub fn count(&self) -> usize {
-        self.0.iter().map(|word| word.count_ones() as usize).sum()
-    }
-
-    /// Their numbers, in order.
-    pub fn cpus(&self) -> impl Iterator<Item = usize> {
-        (0..self.0.len() * WORD_BITS).filter(|cpu| self.0[cpu / WORD_BITS] >> (cpu % WORD_BITS) & 1 != 0)
-    }
 }
 
-impl FromIterator<usize> for Affinity {
-    fn from_iter<I: IntoIterator<Item = usize>>(cpus: I) -> Self {
-        let mut mask = Vec::new();
-        for cpu in cpus {
-            mask.resize(mask.len().max(cpu / WORD_BITS + 1), 0);
-            mask[cpu / WORD_BITS] |= 1 << (cpu % WORD_BITS);
-        }
-        Self(mask)
-    }
+/// How many CPUs' time the process may have. The standard library knows the cgroup's quota, but cannot read a mask of
+/// more than 1024 CPUs.
+pub fn cpu_quota() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZero::get)
 }
 
 /// The number of the CPU that this thread was on a moment ago.

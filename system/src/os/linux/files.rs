@@ -5,7 +5,7 @@ use std::fs::{DirBuilder, File, Metadata, Permissions};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// What tells this process's user from the machine's others.
 pub fn user_id() -> u32 {
@@ -13,9 +13,29 @@ pub fn user_id() -> u32 {
     unsafe { libc::geteuid() }
 }
 
-/// Whether it is this user's, and no other can change it.
-pub fn is_private(metadata: &Metadata) -> bool {
+fn is_private(metadata: Metadata) -> bool {
     metadata.uid() == user_id() && metadata.mode() & 0o022 == 0
+}
+
+/// Whether it is this user's, and no other can change it.
+pub fn is_private_file(file: &File) -> bool {
+    file.metadata().is_ok_and(is_private)
+}
+
+/// As [`is_private_file`].
+pub fn is_private_folder(path: &Path) -> bool {
+    path.metadata().is_ok_and(is_private)
+}
+
+/// Where the user's programs keep their caches.
+pub fn cache_folder() -> Option<PathBuf> {
+    let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))
+}
+
+/// The whole path of a file that exists, in a form that any ICD loader takes.
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize()
 }
 
 /// Makes it and its parents. One that exists is left as it is, so it may not be private.

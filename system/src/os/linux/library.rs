@@ -64,3 +64,12 @@ pub fn build_id() -> Option<&'static [u8]> {
     unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut found).cast()) };
     found
 }
+
+/// The linker has marked this library so already.
+pub fn stay_loaded() {}
+
+/// Threads run here until the process has gone.
+#[inline]
+pub fn has_lost_threads() -> bool {
+    false
+}

@@ -4,7 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use super::machine::setting;
-use super::page_bytes;
+use super::pages::page_bytes;
+use crate::os::Room;
 
 /// The addresses that the C library reserves for each thread's heap, and never gives back.
 pub const THREAD_HEAP_BYTES: u64 = 64 << 20;
@@ -14,14 +15,6 @@ pub fn resident_limit() -> u64 {
     let physical = setting(libc::_SC_PHYS_PAGES) * page_bytes() as u64;
     let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
     physical.min(cgroup_memory(Path::new("/sys/fs/cgroup"), &groups))
-}
-
-/// The bytes that the process's own limits leave it.
-pub struct Room {
-    /// For mappings of any kind.
-    pub addresses: u64,
-    /// For those that can be written.
-    pub data: u64,
 }
 
 pub fn room() -> Room {

@@ -12,6 +12,11 @@ pub fn now() -> u64 {
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
+/// The nanoseconds between that clock's ticks.
+pub fn clock_resolution() -> u64 {
+    1
+}
+
 /// The processor's highest speed, or else its present one.
 pub fn megahertz() -> Option<u32> {
     if let Ok(kilohertz) = fs::read_to_string("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq") {

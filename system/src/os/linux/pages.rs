@@ -6,11 +6,9 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::ptr::NonNull;
 
-/// What [`Mapping::huge`] aligns to. It is a multiple of every size of ordinary page.
-pub const HUGE_PAGE_BYTES: usize = 2 << 20;
+use crate::os::HUGE_PAGE_BYTES;
 
-const WRITABLE: c_int = libc::PROT_READ | libc::PROT_WRITE;
-const EXECUTABLE: c_int = libc::PROT_READ | libc::PROT_EXEC;
+pub(super) const WRITABLE: c_int = libc::PROT_READ | libc::PROT_WRITE;
 
 /// Whether the C heap can give more. Rust's allocator cannot tell, since the driver's has a reserve.
 pub fn heap_has_room() -> bool {
@@ -63,42 +61,19 @@ impl Mapping {
         Self::adopt(start, bytes)
     }
 
-    fn anonymous(bytes: usize, access: c_int, sharing: c_int) -> io::Result<Self> {
+    pub(super) fn anonymous(bytes: usize, access: c_int, sharing: c_int) -> io::Result<Self> {
         let kind = sharing | libc::MAP_ANONYMOUS;
         // SAFETY: the kernel chooses the address, so nothing that exists is replaced.
         Self::adopt(unsafe { libc::mmap(std::ptr::null_mut(), bytes, access, kind, -1, 0) }, bytes)
     }
 
     /// Takes the result of a call that maps new pages.
-    fn adopt(start: *mut c_void, bytes: usize) -> io::Result<Self> {
+    pub(super) fn adopt(start: *mut c_void, bytes: usize) -> io::Result<Self> {
         let mapped = NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED);
         Ok(Self { start: mapped.ok_or_else(io::Error::last_os_error)?, bytes })
     }
 
-    /// Pages that hold `code`. No address is ever writable and executable at once.
-    pub fn executable(code: &[u8]) -> io::Result<Self> {
-        let mapping = Self::new(code.len())?;
-        // SAFETY: the mapping is new, writable and as long as `code`.
-        unsafe { mapping.start().copy_from_nonoverlapping(code.as_ptr(), code.len()) };
-        let mapping = mapping.protect(EXECUTABLE).or_else(|_| Self::executable_from_the_start(code))?;
-        // SAFETY: it holds a copy of `code`, which nothing changes.
-        crate::cpu::publish_code(unsafe { std::slice::from_raw_parts(mapping.start(), code.len()) });
-        Ok(mapping)
-    }
-
-    /// For a process whose pages may not become executable, as under `PR_SET_MDWE`. The code is written through a
-    /// second mapping, which is gone before the first is used, so a forked child that shares the pages only reads them.
-    fn executable_from_the_start(code: &[u8]) -> io::Result<Self> {
-        let mapping = Self::anonymous(code.len(), EXECUTABLE, libc::MAP_SHARED)?;
-        // SAFETY: with an old size of 0, it maps the same pages again at a new address.
-        let second = unsafe { libc::mremap(mapping.start().cast(), 0, code.len(), libc::MREMAP_MAYMOVE) };
-        let second = Self::adopt(second, code.len())?.protect(WRITABLE)?;
-        // SAFETY: it is writable and as long as `code`, and nothing runs it yet.
-        unsafe { second.start().copy_from_nonoverlapping(code.as_ptr(), code.len()) };
-        Ok(mapping)
-    }
-
-    fn protect(self, access: c_int) -> io::Result<Self> {
+    pub(super) fn protect(self, access: c_int) -> io::Result<Self> {
         // SAFETY: the pages are ours alone.
         let status = unsafe { libc::mprotect(self.start().cast(), self.bytes, access) };
         if status == 0 { Ok(self) } else { Err(io::Error::last_os_error()) }

@@ -1,9 +1,10 @@
 //! The C library's standard output, which the host program shares, and its conversions of numbers to text.
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::CStr;
 use std::ptr;
 
 use crate::cpu;
+use crate::os::printing::{Printable, format_with};
 
 unsafe extern "C" {
     /// The host may assign to it.
@@ -48,30 +49,9 @@ pub fn with_standard_formats<T>(work: impl FnOnce() -> T) -> T {
     cpu::with_default_rounding(work)
 }
 
-/// An argument of C's `printf`.
-#[derive(Clone, Copy)]
-pub enum Printable {
-    Int(c_int),
-    /// Signed or not.
-    LongLong(u64),
-    Double(f64),
-    Pointer(*const c_char),
-}
-
 /// # Safety
 /// `format` is one conversion, which takes the type of `value`. A string can be read up to its end or the precision.
 pub unsafe fn format_value(format: &CStr, value: Printable) -> Option<Vec<u8>> {
-    // SAFETY: as the caller promises, and `to` has `room` bytes.
-    let print = |to: *mut c_char, room| unsafe {
-        match value {
-            Printable::Int(x) => libc::snprintf(to, room, format.as_ptr(), x),
-            Printable::LongLong(x) => libc::snprintf(to, room, format.as_ptr(), x),
-            Printable::Double(x) => libc::snprintf(to, room, format.as_ptr(), x),
-            Printable::Pointer(x) => libc::snprintf(to, room, format.as_ptr(), x),
-        }
-    };
-    let mut text = vec![0; usize::try_from(print(ptr::null_mut(), 0)).ok()? + 1];
-    print(text.as_mut_ptr().cast(), text.len());
-    text.pop();
-    Some(text)
+    // SAFETY: as the caller promises.
+    unsafe { format_with(libc::snprintf, format, value) }
 }

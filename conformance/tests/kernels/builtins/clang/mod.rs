@@ -5,7 +5,7 @@ mod traps;
 use std::fmt::Write;
 use std::process::Command;
 
-use davit_conformance::{Program, Range, args, at_every_level, in_child, run, succeed};
+use davit_conformance::{Program, Range, args, at_every_level, in_child, run, use_tool};
 
 use super::lanes::{INTEGERS, Lane, Ty, check_width};
 
@@ -155,7 +155,7 @@ fn macros_that_describe_types_are_clangs() {
         ATOMIC OPENCL_MEMORY GCC_ATOMIC GCC_HAVE_SYNC CLANG_ATOMIC";
     let clang = "-target x86_64-linux-gnu -cl-no-stdinc -x cl -dM -E /dev/null".split(' ');
     let mut checks = String::new();
-    for line in succeed(Command::new("clang-15").args(clang)).lines() {
+    for line in use_tool(Command::new("clang-15").args(clang)).lines() {
         let (name, body) = line["#define ".len()..].split_once(' ').unwrap();
         let is_wanted = starts.split(' ').any(|start| name.starts_with(&format!("__{start}")));
         let test = match body {

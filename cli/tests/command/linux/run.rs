@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, Output, Stdio};
+use std::process::{Output, Stdio};
 
 use davit_conformance::succeed;
 
@@ -61,19 +61,6 @@ fn as_gpu_changes_how_the_device_is_found() {
     }
 }
 
-/// An installation with `./launch`, whose use is at the top of its source, and two kernels for it.
-fn with_launcher() -> Installation {
-    let installation = Installation::new(Some("bin"));
-    installation.write("launch.c", include_str!("launch.c"));
-    succeed(Command::new("cc").current_dir(&installation.0).args(["launch.c", "-o", "launch", "-lOpenCL"]));
-    installation.write(
-        "kernels.cl",
-        "kernel void wide(global float *a) { a[get_global_id(0)] = sqrt(a[get_global_id(0)] + 1); }
-         kernel void wild(global float *a) { a[get_global_id(0) + 1] = 1; }",
-    );
-    installation
-}
-
 fn row(output: &Output, kernel: &str) -> Vec<f64> {
     let table = String::from_utf8_lossy(&output.stderr);
     let line = table.lines().rev().find_map(|line| line.strip_prefix(kernel)).unwrap_or_else(|| panic!("{table}"));
@@ -82,8 +69,8 @@ fn row(output: &Output, kernel: &str) -> Vec<f64> {
 
 #[test]
 fn the_profile_covers_children_however_they_end() {
-    let installation = with_launcher();
-    let script = "./launch wide 3 exit; ./launch wide 10 fork & ./launch wide 100 kill; wait; exit 9";
+    let installation = Installation::with_launcher();
+    let script = "$CONFORMANCE_RUNNER ./launch wide 3 exit; $CONFORMANCE_RUNNER ./launch wide 10 fork & $CONFORMANCE_RUNNER ./launch wide 100 kill; wait; exit 9";
     let output = installation.davit(&["run", "--profile", "sh", "-c", script]).output().unwrap();
     let [launches, build, run, width, ..] = row(&output, "wide")[..] else { panic!("{output:?}") };
     assert!(launches == 123.0 && build > 0.0 && run > 0.0 && width >= 4.0, "{output:?}");
@@ -92,7 +79,13 @@ fn the_profile_covers_children_however_they_end() {
     let own = fs::read_dir(installation.path("tmp")).unwrap().next().unwrap().unwrap().path();
     assert_eq!(fs::read_dir(own).unwrap().count(), 1, "only the vendors folder stays");
 
-    let nested = ["run", "--profile", "bin/davit", "run", "--profile", "./launch", "wide", "2", "kill"];
+    let nested = [
+        "run",
+        "--profile",
+        "sh",
+        "-c",
+        "exec $CONFORMANCE_RUNNER bin/davit run --profile $CONFORMANCE_RUNNER ./launch wide 2 kill",
+    ];
     let output = installation.davit(&nested).env("DAVIT_VECTORISE", "0").output().unwrap();
     assert_eq!(output.status.signal(), Some(libc::SIGKILL));
     assert!(matches!(row(&output, "wide")[..], [2.0, _, _, 1.0]), "{output:?}");
@@ -100,14 +93,22 @@ fn the_profile_covers_children_however_they_end() {
 
 #[test]
 fn a_report_fails_the_run_even_if_every_process_ignores_it() {
-    let installation = with_launcher();
+    let installation = Installation::with_launcher();
     let check = |script| installation.davit(&["run", "--check", "sh", "-c", script]).output().unwrap();
-    let clean = check("./launch wide 2 exit");
+    let clean = check("$CONFORMANCE_RUNNER ./launch wide 2 exit");
     assert!(clean.status.success() && clean.stderr.is_empty(), "{clean:?}");
-    assert_fails(check("./launch wild 2 exit"), 1, "faults reported: 1");
-    assert_fails(check("./launch wild 1 kill 2>/dev/null; ./launch wide 1 exit"), 1, "faults reported: 1");
-    assert_fails(check("bin/davit run --profile ./launch wild 1 exit; true"), 1, "faults reported: 1");
-    assert_fails(check("./launch wild 1 exit; exit 7"), 7, "faults reported: 1");
+    assert_fails(check("$CONFORMANCE_RUNNER ./launch wild 2 exit"), 1, "faults reported: 1");
+    assert_fails(
+        check("$CONFORMANCE_RUNNER ./launch wild 1 kill 2>/dev/null; $CONFORMANCE_RUNNER ./launch wide 1 exit"),
+        1,
+        "faults reported: 1",
+    );
+    assert_fails(
+        check("$CONFORMANCE_RUNNER bin/davit run --profile $CONFORMANCE_RUNNER ./launch wild 1 exit; true"),
+        1,
+        "faults reported: 1",
+    );
+    assert_fails(check("$CONFORMANCE_RUNNER ./launch wild 1 exit; exit 7"), 7, "faults reported: 1");
 }
 
 #[test]
@@ -127,17 +128,21 @@ fn a_signal_reaches_the_profiled_program() {
 
 #[test]
 fn a_file_that_is_no_tally_is_left_alone() {
-    let installation = with_launcher();
+    let installation = Installation::with_launcher();
     installation.write("notes", "mine");
-    succeed(installation.davit(&["run", "./launch", "wide", "1", "exit"]).env("DAVIT_TALLY", "notes"));
+    succeed(
+        installation
+            .davit(&["run", "sh", "-c", "exec $CONFORMANCE_RUNNER ./launch wide 1 exit"])
+            .env("DAVIT_TALLY", "notes"),
+    );
     assert_eq!(fs::read(installation.path("notes")).unwrap(), b"mine");
 }
 
 #[test]
 fn the_perf_map_names_kernels_on_request() {
-    let installation = with_launcher();
+    let installation = Installation::with_launcher();
     let map = |setting| {
-        let mut launch = installation.davit(&["run", "./launch", "wide", "1", "exit"]);
+        let mut launch = installation.davit(&["run", "sh", "-c", "exec $CONFORMANCE_RUNNER ./launch wide 1 exit"]);
         let mut child = launch.env("DAVIT_PERF_MAP", setting).spawn().unwrap();
         assert!(child.wait().unwrap().success());
         let path = format!("/tmp/perf-{}.map", child.id());

@@ -1,4 +1,4 @@
-//! `davit install` and `davit uninstall`, and the `.icd` files that name a driver to a loader.
+//! The `.icd` files that name a driver to a loader.
 
 use std::fs;
 use std::io::{self, ErrorKind, Read, Write, stdout};
@@ -13,19 +13,16 @@ pub const ICD_FILE: &str = "davit.icd";
 /// No loader takes a longer path.
 const ICD_BYTES: u64 = 4 << 10;
 
-#[derive(clap::Args)]
-pub struct Vendors {
-    /// The folder in which the ICD loader looks for drivers
-    #[arg(long, default_value = SYSTEM_VENDORS, value_name = "FOLDER")]
-    vendors: PathBuf,
+pub struct Folder<'a> {
+    pub vendors: &'a Path,
 }
 
-impl Vendors {
+impl Folder<'_> {
     pub fn install(&self) -> Outcome<()> {
         let (library, file) = (library::find()?, self.vendors.join(ICD_FILE));
         if self.registered()?.as_ref() != Some(&library) {
             os::let_everyone_read_new_files();
-            write_icd(&self.vendors, &library).map_err(|error| self.refusal("install", &error))?;
+            write_icd(self.vendors, &library).map_err(|error| self.refusal("install", &error))?;
         }
         let (file, library) = (file.display(), library.display());
         Ok(writeln!(stdout(), "{file} names {library}, which must stay there.\n`davit doctor` tests it.")?)
@@ -55,7 +52,7 @@ impl Vendors {
         // The whole path, since sudo has a PATH of its own.
         let program = quoted(&std::env::current_exe().unwrap_or("davit".into()));
         let is_usual = self.vendors == Path::new(SYSTEM_VENDORS);
-        let option = if is_usual { String::new() } else { format!(" --vendors {}", quoted(&self.vendors)) };
+        let option = if is_usual { String::new() } else { format!(" --vendors {}", quoted(self.vendors)) };
         let mut message = format!("cannot write to {}: {}", self.vendors.display(), error.kind());
         if error.kind() == ErrorKind::PermissionDenied {
             message += &format!("\nRun it as root: sudo {program} {action}{option}");
@@ -75,7 +72,8 @@ fn quoted(path: &Path) -> String {
 /// A damaged line ending leaves it Davit's, so that it can be mended.
 pub fn is_davit(library: &Path) -> bool {
     let name = library.as_os_str().as_encoded_bytes().trim_ascii_end();
-    !name.contains(&b'\n') && os::path_from_bytes(name).ends_with(library::NAME)
+    !name.contains(&b'\n')
+        && os::path_from_bytes(name).file_name().is_some_and(|it| it.eq_ignore_ascii_case(library::name()))
 }
 
 /// As a loader does, this drops one newline and nothing else.

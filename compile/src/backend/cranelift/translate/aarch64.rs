@@ -2,7 +2,7 @@
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, Value, types};
-use davit_ir::Scalar::{F32, F64, I32, I64};
+use davit_ir::Scalar::{F32, F64, I16, I32, I64};
 use davit_ir::{Compare, MemoryOrder, MemoryScope, Ordering, Scalar, Type};
 
 use super::{ACCESS, Translator, accessed, block_of, clif_type};
@@ -24,6 +24,15 @@ impl Translator<'_> {
             Op::PickBytes => {
                 let [x, picks] = self.all(args, ty);
                 self.at.ins().swizzle(x, picks)
+            }
+            // These are patched once they are encoded.
+            Op::Convert(from) if from.scalar == I16 => {
+                let x = self.get(args[0], block_of(F32));
+                self.at.ins().fvpromote_low(x)
+            }
+            Op::Convert(_) if ty.scalar == I16 => {
+                let x = self.get(args[0], block_of(F64));
+                self.at.ins().fvdemote(x)
             }
             Op::Convert(from) if from.scalar.is_float() && !ty.scalar.is_float() => {
                 let x = self.get(args[0], from);

@@ -1,0 +1,8 @@
+// Rust's standard library imports this from bcryptprimitives.dll, which Wine 8 lacks.
+#include <windows.h>
+
+#include <ntsecapi.h>
+
+__declspec(dllexport) BOOL WINAPI ProcessPrng(BYTE *bytes, SIZE_T count) {
+    return RtlGenRandom(bytes, count);
+}
