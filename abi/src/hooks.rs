@@ -6,13 +6,18 @@ use davit_ir::Space;
 pub const TAG_SHIFT: u32 = 48;
 pub const ADDRESS_BITS: u64 = (1 << TAG_SHIFT) - 1;
 
-/// The size of the largest value.
+/// The size of the largest value. A work-item's frame starts with room for one that it has *staged* for the next hook,
+/// and then for one that a hook gives it.
 pub const VALUE_BYTES: usize = 128;
 pub const WINDOWS: usize = 256;
 
 /// The bits of `CLK_LOCAL_MEM_FENCE` and `CLK_GLOBAL_MEM_FENCE`.
 pub const LOCAL_FENCE: u32 = 1;
 pub const GLOBAL_FENCE: u32 = 2;
+/// What work-items may meet at instead of a barrier, as further bits of [`Hook::Arrive`]'s `fences`.
+pub const COLLECTIVE: u32 = 1 << 8;
+pub const GROUP_COPY: u32 = 1 << 9;
+pub const COPY_WAIT: u32 = 1 << 10;
 
 /// The bits to set in a pointer to an object. There are not enough for the objects of a huge kernel.
 pub fn tag(object: usize) -> u64 {
@@ -36,10 +41,12 @@ pub enum Hook {
     Forget,
     /// `object, actor, shape, offset`: an access to a variable failed its inline check.
     Refuse,
-    /// `descriptor, actor, sampler, use`, with the coordinates staged.
+    /// `descriptor, actor, sampler, use, frame`, with the coordinates staged.
     Image,
     /// `actor, path, fences`, where `path` tells apart the chains of calls that lead to one barrier.
     Arrive,
+    /// `actor, lanes, width, is_barrier`: these lanes have reached what their whole sub-group must.
+    Meet,
     /// `actor`: the work-item has finished.
     Leave,
     /// `actor, order, is_atomic`: a fence or an atomic follows, whose `memory_order` is 0 if it is relaxed.
@@ -60,7 +67,6 @@ pub const IMAGE_FLOATS: u32 = 2;
 /// The part of a monitor that instrumented code sees.
 #[repr(C)]
 pub struct Port {
-    pub staged: [u8; VALUE_BYTES],
     pub hooks: [*const (); HOOKS],
     /// [`WINDOWS`] of them, by the low bits of a tag.
     pub windows: *const Window,

@@ -5,10 +5,12 @@ mod group;
 pub mod hooks;
 mod launch;
 mod routine;
+mod source_map;
 
 pub use group::{Entry, Group, GroupField, Needs, Printer};
 pub use launch::{Argument, Geometry, NdRange};
 pub use routine::{FrameStep, Routine};
+pub use source_map::SourceMap;
 
 /// The most work-items in a group, and in each of its dimensions.
 pub const MAX_GROUP_SIZE: u64 = 4096;

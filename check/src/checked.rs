@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, Mutex};
 
-use davit_compile::Error;
 use davit_compile::analysis::alias::{Aliases, MemoryFacts};
 use davit_compile::layout::Layout;
 use davit_compile::opt::inline;
+use davit_compile::{Compiler, Error, Options};
 use davit_ir::annotations::Position;
 use davit_ir::{FunctionId, Kernel, Module, ParamKind, Space};
 use davit_target::Target;
@@ -22,13 +22,17 @@ pub struct Checked {
     pub(crate) has_barrier: bool,
     /// The buffer arguments that the kernel may write. No other can be in a race.
     pub(crate) written: Vec<usize>,
-    pub(crate) reported: Mutex<FxHashSet<Option<Position>>>,
+    /// Each with whether its report was suppressed.
+    pub(crate) reported: Mutex<FxHashSet<(Option<Position>, bool)>>,
 }
 
 impl Checked {
     /// `source` has annotations.
-    pub fn new(source: &Module, kernel: &Kernel, target: Target) -> Result<Self, Error> {
-        let Instrumented { module, objects, places, has_barrier } = instrument::run(source, kernel)?;
+    pub fn new(source: &Module, kernel: &Kernel, options: Options) -> Result<Self, Error> {
+        let (Instrumented { mut module, objects, places, has_barrier }, target) =
+            (instrument::run(source, kernel)?, options.target);
+        let size = Compiler::sub_group_size(source, kernel, options)?;
+        module.functions[module.kernels[0].function].required_sub_groups.size = Some(size);
         let (layout, written) = (Layout::new(&module, &module.kernels[0]), written_buffers(source, kernel, target)?);
         Ok(Self { module: module.into(), layout, objects, places, has_barrier, written, reported: Mutex::default() })
     }

@@ -4,7 +4,7 @@
 
 use davit_abi::hooks::Actor;
 
-const PAGE_BYTES: u64 = 64;
+pub const PAGE_BYTES: u64 = 64;
 const WORD_SHIFT: u32 = 2;
 const BUCKETS: usize = 1 << 14;
 /// Enough for 16 MiB of words. Pages that are touched after these run out are not watched.
@@ -12,7 +12,9 @@ const MAX_CELLS: usize = 1 << 22;
 /// More than this many are given back after a launch.
 const KEPT_CELLS: usize = 1 << 17;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+pub type Values = [u8; PAGE_BYTES as usize];
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Action {
     Read,
     Write,
@@ -42,6 +44,8 @@ struct Page {
     first_cell: u32,
     /// A cell stands for a word, until part of one is touched; then for a byte.
     shift: u32,
+    /// What has been written to it, where the caller keeps that.
+    values: Values,
 }
 
 pub struct History {
@@ -63,6 +67,15 @@ fn bucket(number: u64) -> usize {
 }
 
 impl Cell {
+    #[inline(always)]
+    fn actor(&self, action: Action) -> Actor {
+        match action {
+            Action::Read => self.readers[0],
+            Action::Write => self.writer,
+            Action::Atomic => self.atomic,
+        }
+    }
+
     /// An earlier access that this one races with. Writers agree unless the later one `changes` the bytes.
     #[inline(always)]
     fn rival(&self, actor: Actor, action: Action, changes: impl FnOnce() -> bool) -> Option<(Actor, Action)> {
@@ -102,7 +115,7 @@ impl History {
     pub fn shrink(&mut self) {
         self.clear();
         self.cells.shrink_to(KEPT_CELLS);
-        self.pages.shrink_to(KEPT_CELLS);
+        self.pages.shrink_to(KEPT_CELLS >> 4);
     }
 
     /// Records an access in the usual case: it is in one page, whose cells suit it, and meets no other work-item's.
@@ -145,22 +158,56 @@ impl History {
         conflict
     }
 
-    fn page(&mut self, number: u64, is_in_words: bool) -> Option<Page> {
-        let mut link = self.buckets[bucket(number)] as usize;
-        while let Some(&page) = self.pages.get(link.wrapping_sub(1)) {
-            if page.number == number {
-                return if is_in_words || page.shift == 0 { Some(page) } else { self.split(link - 1) };
-            }
-            link = page.next as usize;
+    /// Keeps the bytes of a write that has been recorded.
+    #[inline(always)]
+    pub fn keep(&mut self, mut address: u64, mut bytes: &[u8]) {
+        while !bytes.is_empty() {
+            let start = (address % PAGE_BYTES) as usize;
+            let here = &bytes[..bytes.len().min(PAGE_BYTES as usize - start)];
+            let Some(index) = self.find(address / PAGE_BYTES) else { return };
+            self.pages[index].values[start..][..here.len()].copy_from_slice(here);
+            (address, bytes) = (address + here.len() as u64, &bytes[here.len()..]);
         }
-        self.add_page(number, if is_in_words { WORD_SHIFT } else { 0 })
+    }
+
+    /// Each page's number and values, and the stretches of it that have one actor: their starts and their sizes.
+    pub fn pages(&self) -> impl Iterator<Item = (u64, &Values, impl Iterator<Item = (Action, Actor, u8, u8)>)> {
+        self.pages.iter().map(|page| {
+            let cells = &self.cells[page.first_cell as usize..][..(PAGE_BYTES >> page.shift) as usize];
+            let stretches = [Action::Write, Action::Read, Action::Atomic].into_iter().flat_map(move |action| {
+                let mut end = 0;
+                cells.chunk_by(move |a, b| a.actor(action) == b.actor(action)).filter_map(move |same| {
+                    let (actor, bytes) = (same[0].actor(action), (same.len() << page.shift) as u8);
+                    end += bytes;
+                    (actor.0 != 0).then_some((action, actor, end - bytes, bytes))
+                })
+            });
+            (page.number, &page.values, stretches)
+        })
+    }
+
+    #[inline(always)]
+    fn find(&self, number: u64) -> Option<usize> {
+        let mut index = (self.buckets[bucket(number)] as usize).checked_sub(1)?;
+        while self.pages[index].number != number {
+            index = (self.pages[index].next as usize).checked_sub(1)?;
+        }
+        Some(index)
+    }
+
+    fn page(&mut self, number: u64, is_in_words: bool) -> Option<Page> {
+        match self.find(number) {
+            Some(index) if is_in_words || self.pages[index].shift == 0 => Some(self.pages[index]),
+            Some(index) => self.split(index),
+            None => self.add_page(number, if is_in_words { WORD_SHIFT } else { 0 }),
+        }
     }
 
     fn add_page(&mut self, number: u64, shift: u32) -> Option<Page> {
         self.pages.try_reserve(1).ok()?;
         let first_cell = self.add_cells(PAGE_BYTES as usize >> shift)?;
         let next = std::mem::replace(&mut self.buckets[bucket(number)], self.pages.len() as u32 + 1);
-        self.pages.push(Page { number, next, first_cell, shift });
+        self.pages.push(Page { number, next, first_cell, shift, values: [0; _] });
         self.pages.last().copied()
     }
 

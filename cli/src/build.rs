@@ -34,6 +34,8 @@ enum Form {
     Ir,
     /// The machine code for a work-group
     Asm,
+    /// How the kernel and its loops are vectorised, and what could make them faster
+    Remarks,
 }
 
 /// Moves the OpenCL options of a `davit build` command behind `--`, since a compiler takes them anywhere.
@@ -70,6 +72,7 @@ impl Build {
         let form = match form {
             Form::Ir => Listing::Ir,
             Form::Asm => Listing::Assembly,
+            Form::Remarks => Listing::Remarks,
         };
         for name in program.kernel_names()? {
             let listing =

@@ -21,6 +21,6 @@ pub mod vector;
 pub use assumptions::{Assumptions, Checks};
 pub use error::Error;
 pub use limits::check_limits;
-pub use observer::Observer;
+pub use observer::{Observer, Remark};
 pub use pipeline::{Compiler, Options};
 pub use plan::{Lanes, Plan, Strategy, Survey, Way};

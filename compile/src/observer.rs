@@ -1,18 +1,49 @@
-//! Lets the caller see a kernel's stages.
+//! Lets the caller see a kernel's stages, and hear remarks on them.
 
-use davit_ir::Function;
+use davit_ir::{Function, SourcePosition};
 
 use crate::Error;
 
-/// It is given a stage's name, and a way to get its text. That of the stage `plan` is one line that explains a choice.
-#[derive(Clone, Copy)]
-pub struct Observer<'a>(pub &'a dyn Fn(&str, &dyn Fn() -> String));
+/// Something that a kernel's author may want to know about its code.
+pub struct Remark {
+    /// If it is not known, the remark is about the whole kernel.
+    pub position: SourcePosition,
+    /// Roughly how much time is lost. Good news has none.
+    pub weight: f32,
+    pub text: String,
+}
 
-impl Observer<'_> {
-    pub const NONE: Self = Self(&|_, _| {});
+impl Remark {
+    /// The weight of what costs less than any gather.
+    pub const SLIGHT: f32 = 0.5;
+
+    pub fn new(position: SourcePosition, weight: f32, text: impl Into<String>) -> Self {
+        Self { position, weight, text: text.into() }
+    }
+}
+
+/// It is given a stage's name, and a way to get its text. That of the stage `plan` is one line that explains a choice.
+type Viewer<'a> = &'a dyn Fn(&str, &dyn Fn() -> String);
+
+#[derive(Clone, Copy)]
+pub struct Observer<'a> {
+    pub viewer: Viewer<'a>,
+    pub listener: Option<&'a dyn Fn(Vec<Remark>)>,
+}
+
+impl<'a> Observer<'a> {
+    pub const NONE: Self = Self::of_stages(&|_, _| {});
+
+    pub const fn of_stages(viewer: Viewer<'a>) -> Self {
+        Self { viewer, listener: None }
+    }
 
     pub fn stage(self, stage: &str, text: &dyn Fn() -> String) {
-        self.0(stage, text);
+        (self.viewer)(stage, text);
+    }
+
+    pub fn remarks(self, remarks: &dyn Fn() -> Vec<Remark>) {
+        self.listener.inspect(|listen| listen(remarks()));
     }
 
     /// Shows a function, and in a test build verifies it.

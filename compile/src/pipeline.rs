@@ -2,7 +2,10 @@
 
 use cranelift_entity::PrimaryMap;
 use davit_abi::Needs;
-use davit_ir::{Builder, Function, FunctionId, Kernel, Module, Op, ParamKind, Query, Type, abi};
+use davit_ir::debug::Level;
+use davit_ir::{
+    Builder, Function, FunctionId, Kernel, Module, Op, ParamKind, Query, ScopeId, SourcePosition, Type, abi,
+};
 use davit_target::{Backend, Target};
 
 use crate::analysis::alias::MemoryFacts;
@@ -17,7 +20,7 @@ use crate::opt::load_forwarding::constant_from_bytes;
 use crate::opt::rewrite::rewrite;
 use crate::opt::{self, Knowledge, Substitution};
 use crate::vector::along::jam;
-use crate::{Assumptions, Checks, Error, Observer, Plan, Survey};
+use crate::{Assumptions, Checks, Error, Observer, Plan, Remark, Survey};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -42,6 +45,8 @@ pub struct Compiler<'a> {
     wants_long_rows: bool,
     /// Absent if the kernel cannot tell.
     sub_group_size: Option<u16>,
+    /// Those in a work-item's record, if the kernel is to be stepped through.
+    variables: Option<Vec<ScopeId>>,
 }
 
 impl<'a> Compiler<'a> {
@@ -93,6 +98,7 @@ impl<'a> Compiler<'a> {
             sees_groups: true,
             wants_long_rows: false,
             sub_group_size: None,
+            variables: None,
         };
         let whole = &compiler.unit.functions[FunctionId::from_u32(0)];
         let usual = if options.vectorise { abi::SUB_GROUP_SIZE } else { 1 };
@@ -104,6 +110,10 @@ impl<'a> Compiler<'a> {
     fn optimise(&mut self) -> Result<(), Error> {
         let Self { module, kernel, assumptions, .. } = *self;
         let mut whole = self.unit.functions[FunctionId::from_u32(0)].clone();
+        // Work-items that must run in step cannot be stopped at one by one.
+        if module.debug.level == Level::Steps && !self.options.vectorise && self.sub_group_size <= Some(1) {
+            self.variables = Some(opt::steps::add_record(&mut whole, &self.unit.scopes));
+        }
         self.observer.function("inlined", &whole)?;
         self.uses_local_size = survey::sees_groups(module, kernel, &whole);
         if let Some(size) = self.sub_group_size {
@@ -282,32 +292,50 @@ impl<'a> Compiler<'a> {
             self.observer.function("group", function)?;
             self.observer.stage("positions", &|| format!("{function:#}"));
         }
-        let functions = functions.into_iter().map(|(_, function)| function).collect();
-        let code = backend::compile(functions, target, self.observer)?;
+        let mut functions: Vec<_> = functions.into_iter().map(|(_, function)| function).collect();
+        functions[0].name.clone_from(&self.kernel.name);
+        let anchor = self.variables.as_ref().map(|_| opt::steps::add_anchor(&mut functions[0], &self.unit.scopes));
+        let mut code = backend::compile(functions, anchor, target, self.observer)?;
+        code.source_map.scopes.clone_from(&self.unit.scopes);
+        code.source_map.variables = self.variables.clone().unwrap_or_default();
         Ok((code, needs))
     }
 
     pub fn explain(&self, survey: &Survey, plan: Plan) {
+        let best =
+            survey.along.iter().chain(&survey.along_in_halves).flatten().map(|way| way.cost).min_by(f32::total_cmp);
+        let refusal = match best {
+            _ if plan.width > 1 => None,
+            _ if !self.options.vectorise => Some(("it is turned off", "")),
+            _ if self.sub_group_size.is_some() => Some(("its sub-groups cannot run in step", "")),
+            None => Some(("no dimension suits", "")),
+            Some(best) if best >= survey.alone.cost => {
+                Some(("it would be slower", ". It pays when neighbouring work-items use neighbouring elements"))
+            }
+            Some(_) => Some(("the rows of work-items are too short", ". Launch more of them, or in larger groups")),
+        };
+        let how = || match refusal {
+            Some((why, _)) => format!("not vectorised: {why}"),
+            None if survey.sub_group_width.is_some() => format!("a sub-group of {} work-items at a time", plan.width),
+            None => format!("{} work-items at a time along dimension {}", plan.width, plan.axis),
+        };
         self.observer.why(&|| {
-            let best =
-                survey.along.iter().chain(&survey.along_in_halves).flatten().map(|way| way.cost).min_by(f32::total_cmp);
             let costs = format!("estimated cost {:.0} alone", survey.alone.cost)
                 + &best.map_or(String::new(), |best| format!(", {best:.0} vectorised"));
-            let how = match (plan.width, best) {
-                (2.., _) if survey.sub_group_width.is_some() => {
-                    format!("a sub-group of {} work-items at a time", plan.width)
-                }
-                (2.., _) => format!("{} work-items at a time along dimension {}", plan.width, plan.axis),
-                _ if !self.options.vectorise => "not vectorised: it is turned off".into(),
-                _ if self.sub_group_size.is_some() => "not vectorised: its sub-groups cannot run in step".into(),
-                (_, None) => "not vectorised: no dimension suits".into(),
-                (_, Some(best)) if best >= survey.alone.cost => "not vectorised: it would be slower".into(),
-                _ => "not vectorised: the rows of work-items are too short".into(),
-            };
             let vectors = if plan.keeps_vectors { ", vectors whole" } else { "" };
             let specialised = if self.assumptions.is_specialised { ", specialised" } else { "" };
             let halves = if plan.is_in_halves { ", in 256 bits" } else { "" };
-            format!("{how}{vectors}{halves}{specialised} ({costs})")
+            format!("{}{vectors}{halves}{specialised} ({costs})", how())
+        });
+        self.observer.remarks(&|| {
+            let name = &self.kernel.name;
+            vec![match refusal {
+                None => Remark::new(SourcePosition::default(), 0.0, format!("'{name}' runs {}", how())),
+                Some((why, advice)) => {
+                    let text = format!("'{name}' runs one work-item at a time, not several in vectors: {why}{advice}");
+                    Remark::new(SourcePosition::default(), Remark::SLIGHT, text)
+                }
+            }]
         });
     }
 }

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Sourced in the project's root. Sets up qemu, with Debian's arm64 loader and clinfo.
 
-conformance/install gcc-aarch64-linux-gnu libc6-dev-arm64-cross libgcc-s1:arm64 ocl-icd-opencl-dev:arm64
+conformance/install gcc-aarch64-linux-gnu gdb-multiarch libc6-dev-arm64-cross libgcc-s1:arm64 ocl-icd-opencl-dev:arm64
 
 # The two architectures' clinfo cannot both be installed.
 if [[ ! -x $tools/clinfo ]]; then

@@ -26,6 +26,7 @@ wineserver --persistent=20 || true
 wine reg add 'HKLM\SOFTWARE\Khronos\OpenCL\Vendors' /v "Z:${built//\//\\}\\deps\\davit.dll" /t REG_DWORD /d 0 /f >/dev/null 2>&1
 
 runner=wine
-export CONFORMANCE_CC=$tools/cc
+# Wine 8 can close the wrong file when two threads start programs at once.
+export CONFORMANCE_CC=$tools/cc RUST_TEST_THREADS=1
 suffix=.exe
 maths_filter=(--skip avx512)

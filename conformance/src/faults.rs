@@ -7,11 +7,12 @@
 //! | `//\| text` | A report has this text. |
 //! | `//! text` | Why Oclgrind reports the twin, which is correct code. |
 
-const FILES: [&str; 4] = [
+const FILES: [&str; 5] = [
     include_str!("../tests/faults/bounds.cl"),
     include_str!("../tests/faults/uninitialised.cl"),
     include_str!("../tests/faults/barriers.cl"),
     include_str!("../tests/faults/spaces.cl"),
+    include_str!("../tests/faults/groups.cl"),
 ];
 
 #[derive(Clone)]

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use davit_abi::{Argument, NdRange};
-use davit_check::{Checked, FormatReader, Watch};
+use davit_check::{Checked, Policy, Watch};
 use davit_compile::Options;
 use davit_ir::{ImageAccess, Module};
 
@@ -24,28 +24,25 @@ impl CheckedKernel {
         Self { module, variables, index, settings, checked: OnceLock::new() }
     }
 
-    /// `permissions` says for each argument what its flags let a kernel do. With `shares_memory`, a pointer whose
-    /// origin is unknown may lead to any of the process's memory. `tell` hears of new code.
+    /// `permissions` says for each argument what its flags let a kernel do. `tell` hears of new code.
     pub fn prepare(
         &self,
         range: &NdRange,
         (arguments, permissions): (&[Argument], &[ImageAccess]),
-        shares_memory: bool,
-        read_format: FormatReader,
+        mut policy: Policy,
         tell: &dyn Fn(NewCode),
         wanted: &mut Option<Box<Specialisation>>,
     ) -> Result<Launch, Error> {
-        let (checked, code) = self.checked.get_or_init(|| self.instrument()).as_ref().map_err(Clone::clone)?;
+        let (checked, code) = self.checked()?;
         let with_port = [arguments, &[Argument::Local(size_of::<usize>() as u64)]].concat();
         // Groups are chosen as for one thread: they show more races, and the same ones on every machine.
         let launch = code.prepare(range, &with_port, 1, tell, wanted)?;
         // Only OpenCL C 1.x, with no sign of shared virtual memory, is held to its arguments.
-        let is_open = shares_memory
-            || checked.signature().allows_partial_groups
+        policy.is_open |= checked.signature().allows_partial_groups
             || checked.layout.shares_data
             || arguments.iter().any(|argument| matches!(argument, Argument::Shared { .. }));
         launch.watched(|geometry, block, constants| {
-            Watch::new(checked.clone(), geometry, (arguments, permissions), block, constants, is_open, read_format)
+            Watch::new(checked.clone(), geometry, (arguments, permissions), block, constants, policy)
         })
     }
 
@@ -56,9 +53,20 @@ impl CheckedKernel {
         }
     }
 
+    /// It is the unchecked kernel's, unless the checks keep its work-items from running in step.
+    pub fn sub_group_size(&self) -> Result<u64, Error> {
+        self.checked()?.1.sub_group_size()
+    }
+
+    fn checked(&self) -> Result<&(Arc<Checked>, Kernel), Error> {
+        self.checked.get_or_init(|| self.instrument()).as_ref().map_err(Clone::clone)
+    }
+
     fn instrument(&self) -> Result<(Arc<Checked>, Kernel), Error> {
-        let checked = Checked::new(&self.module, &self.module.kernels[self.index], self.settings.options.target)?;
-        let store = self.settings.store.clone().map(|store| Arc::new(Shelf { store, kernel: self.index }) as _);
+        let checked = Checked::new(&self.module, &self.module.kernels[self.index], self.settings.options)?;
+        let sub_group_size = checked.module.functions[checked.signature().function].required_sub_groups.size;
+        let store =
+            self.settings.store.clone().map(|store| Arc::new(Shelf { store, kernel: self.index, sub_group_size }) as _);
         let options = Options { vectorise: false, ..self.settings.options };
         // Otherwise the pointers in its constants have tags that only this kernel understands.
         let variables = if checked.layout.shares_data { self.variables.clone() } else { Variables::default() };
@@ -72,11 +80,12 @@ impl CheckedKernel {
 struct Shelf {
     store: Arc<dyn CodeStore>,
     kernel: usize,
+    sub_group_size: Option<u16>,
 }
 
 impl Shelf {
     fn key(&self, key: &[u8]) -> Vec<u8> {
-        [format!("checked {} ", self.kernel).as_bytes(), key].concat()
+        [format!("checked {} {:?} ", self.kernel, self.sub_group_size).as_bytes(), key].concat()
     }
 }
 

@@ -1,19 +1,20 @@
 //! Machine code that is ready to run.
 
-use std::mem::ManuallyDrop;
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use davit_abi::Needs;
 use davit_compile::Assumptions;
+use davit_system::debugger::Registration;
 use davit_system::os::Executable;
 
 use crate::memory::Aligned;
 
 /// A kernel compiled for one plan.
 pub struct Code {
+    /// It is withdrawn before the code is.
+    pub _symbols: Option<Registration>,
     pub machine: Executable,
     pub stack_bytes: u64,
     pub flushes_denormals: bool,
@@ -30,17 +31,19 @@ pub struct Code {
 }
 
 /// Machine code that has just been made, or fetched from the store.
-pub struct NewCode {
+pub struct NewCode<'a> {
     /// How many work-items it runs at a time.
     pub width: u16,
     pub took: Duration,
+    /// Empty, unless the settings ask for it and there is one.
+    pub remark: &'a str,
+    pub description: davit_debug::Code<'a>,
     pub(crate) code: Arc<Code>,
 }
 
-impl NewCode {
-    /// Gives its addresses, which no other code will then have.
-    pub fn keep_for_ever(self) -> Range<usize> {
-        let machine = &ManuallyDrop::new(self.code).machine;
-        machine.start().addr()..machine.start().addr() + machine.bytes()
+impl NewCode<'_> {
+    /// No other code will then have its addresses.
+    pub fn keep_for_ever(&self) {
+        std::mem::forget(self.code.clone());
     }
 }

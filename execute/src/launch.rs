@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use davit_abi::{Argument, Entry, Geometry, Group, NdRange, Printer, native};
-use davit_check::{Monitor, Watch};
+use davit_check::{Footprint, Monitor, Watch};
 use davit_compile::Plan;
 use davit_compile::layout::{Layout, TYPE_ALIGN};
 use davit_ir::abi;
@@ -112,6 +112,11 @@ impl Launch {
         let geometry = Geometry { range: self.range, size: self.size, count: self.count };
         self.watch = Some(watch(geometry, &self.arguments, self.code.constants.start() as u64).into());
         Ok(self)
+    }
+
+    /// What a checked launch has touched, once it has ended and if it was asked to note that.
+    pub fn footprint(&self) -> Option<&Footprint> {
+        self.watch.as_ref()?.footprint()
     }
 
     /// Whether it may be run, and reported, more than once.

@@ -11,12 +11,14 @@ pub struct Settings {
     pub dump: String,
     /// Whether a kernel is specialised on its first launch rather than when it is hot. Tests want that.
     pub specialise_at_once: bool,
+    /// Whether new code comes with the chief remark on it.
+    pub explains: bool,
     pub store: Option<Arc<dyn CodeStore>>,
 }
 
 impl Settings {
     pub fn new(options: Options) -> Self {
-        Self { options, dump: String::new(), specialise_at_once: false, store: None }
+        Self { options, dump: String::new(), specialise_at_once: false, explains: false, store: None }
     }
 }
 

@@ -10,11 +10,14 @@ use davit_abi::{NdRange, Needs};
 use davit_compile::backend::MachineCode;
 use davit_compile::layout::Layout;
 use davit_compile::{Assumptions, Checks, Compiler, Observer, Options, Plan};
+use davit_ir::debug::Level;
 use davit_ir::{Function, Kernel, Module};
+use davit_system::debugger::Registration;
 use davit_system::os::{Executable, heap_has_room};
 use davit_target::Target;
 
 use crate::code::Code;
+use crate::remarks::Remarks;
 use crate::variables::Variables;
 use crate::{Error, Settings};
 
@@ -28,6 +31,7 @@ const WORTH_WAITING: Duration = Duration::from_millis(8);
 pub enum Record {
     Survey,
     Code(#[expect(dead_code, reason = "it is read as part of a key")] Plan),
+    Remark(#[expect(dead_code, reason = "it is read as part of a key")] Plan),
     Winner,
 }
 
@@ -35,6 +39,7 @@ pub enum Record {
 pub enum Listing {
     Ir,
     Assembly,
+    Remarks,
 }
 
 pub struct Source {
@@ -50,7 +55,10 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn new(module: Arc<Module>, variables: Variables, index: usize, settings: Settings) -> Self {
+    pub fn new(module: Arc<Module>, variables: Variables, index: usize, mut settings: Settings) -> Self {
+        settings.options.vectorise &= module.debug.level != Level::Steps;
+        // Stored code has no source map.
+        settings.store.take_if(|_| module.debug.level != Level::None);
         Self {
             module,
             variables,
@@ -132,9 +140,11 @@ impl Source {
             ErrorKind::OutOfMemory => Error::OutOfMemory,
             _ => Error::NotExecutable(error.to_string()),
         };
+        let executable = Executable::new(&machine.bytes, &machine.routines).map_err(refusal)?;
         Ok(Code {
             constants: self.variables.memory(&self.module, self.layout())?,
-            machine: Executable::new(&machine.bytes, &machine.routines).map_err(refusal)?,
+            _symbols: davit_debug::symbol_file(self.describe(machine, &executable)).map(Registration::new),
+            machine: executable,
             stack_bytes: machine.stack_bytes,
             flushes_denormals: self.signature().flushes_denormals,
             needs,
@@ -143,6 +153,27 @@ impl Source {
             spent: (!assumptions.is_specialised).then(|| self.spent.clone()),
             usage: Default::default(),
         })
+    }
+
+    pub fn describe<'a>(&'a self, machine: &'a MachineCode, at: &Executable) -> davit_debug::Code<'a> {
+        let (MachineCode { bytes, routines, source_map, .. }, module) = (machine, &*self.module);
+        let (architecture, address) = (self.settings.options.target.architecture, at.start() as u64);
+        davit_debug::Code { architecture, address, bytes, routines, source_map, module }
+    }
+
+    /// Compiles the kernel again, only to hear what is said.
+    pub fn chief_remark(&self, assumptions: &Assumptions, plan: Plan) -> Result<String, Error> {
+        if let Some(stored) = self.load(assumptions, Record::Remark(plan)) {
+            return Ok(String::from_utf8_lossy(&stored).into());
+        }
+        let remarks = Remarks::default();
+        let hear = |heard| remarks.hear(heard);
+        let compiler = self.compiler(assumptions, Observer { listener: Some(&hear), ..Observer::NONE })?;
+        compiler.explain(&compiler.survey(), plan);
+        compiler.machine_code(plan, self.layout())?;
+        let chief = remarks.chief(&self.module, self.function());
+        self.save(assumptions, Record::Remark(plan), WORTH_WAITING, || chief.clone().into());
+        Ok(chief)
     }
 
     /// The kernel as text, compiled for a large launch in one dimension whose buffers do not overlap.
@@ -154,7 +185,9 @@ impl Source {
             _ => self.dump(stage, text),
         };
         let options = Options { target, ..self.settings.options };
-        let compiler = Compiler::new(&self.module, self.signature(), options, &assumptions, Observer(&show))?;
+        let remarks = Remarks::default();
+        let observer = Observer { viewer: &show, listener: Some(&|heard| remarks.hear(heard)) };
+        let compiler = Compiler::new(&self.module, self.signature(), options, &assumptions, observer)?;
         if let Listing::Ir = form {
             return Ok(compiler.optimised().to_string());
         }
@@ -166,6 +199,6 @@ impl Source {
         let (plan, _) = survey.plan(&range, 1);
         compiler.explain(&survey, plan);
         compiler.machine_code(plan, self.layout())?;
-        Ok(assembly.take())
+        Ok(if let Listing::Remarks = form { remarks.all(&self.module, self.function()) } else { assembly.take() })
     }
 }

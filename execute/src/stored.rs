@@ -114,7 +114,7 @@ pub fn decode_code(bytes: &[u8]) -> Option<(MachineCode, Needs)> {
     let ([stack_bytes, shared_bytes, frame_bytes, frame_align, per_chunk, routines], mut rest) = take_words(bytes)?;
     let needs = Needs { shared_bytes, frame_bytes, frame_align, has_frame_per_chunk: per_chunk != 0 };
     let routines = (0..routines).map(|_| take_routine(&mut rest)).collect::<Option<_>>()?;
-    Some((MachineCode { bytes: rest.to_vec(), stack_bytes, routines }, needs))
+    Some((MachineCode { bytes: rest.to_vec(), stack_bytes, routines, source_map: Default::default() }, needs))
 }
 
 fn encode_step(at: u32, step: FrameStep) -> [u32; 4] {

@@ -69,7 +69,7 @@ impl Version {
         let known = source.load(assumptions, Record::Survey).and_then(|bytes| stored::decode_survey(&bytes));
         let (survey, compiler) = match known {
             Some((survey, _)) => (survey, None),
-            None => source.compiler(assumptions, Observer(&dump)).map(|it| (it.survey(), Some(it)))?,
+            None => source.compiler(assumptions, Observer::of_stages(&dump)).map(|it| (it.survey(), Some(it)))?,
         };
         let local_size = assumptions.local_size.filter(|_| survey.uses_local_size);
         let kept = Assumptions { local_size, ..assumptions.clone() };
@@ -172,21 +172,24 @@ impl Version {
     ) -> Result<Arc<Code>, Error> {
         let Self { assumptions, survey, .. } = self;
         let dump = |stage: &str, text: &dyn Fn() -> String| source.dump(stage, text);
-        let (machine, needs) =
-            match source.load(assumptions, Record::Code(plan)).and_then(|it| stored::decode_code(&it)) {
-                Some(found) => found,
-                None => {
-                    let compiler = compiler.map_or_else(|| source.compiler(assumptions, Observer(&dump)), Ok)?;
-                    compiler.explain(survey, plan);
-                    let (machine, needs) = compiler.machine_code(plan, source.layout())?;
-                    source.save(assumptions, Record::Code(plan), started.elapsed(), || {
-                        stored::encode_code(&machine, needs)
-                    });
-                    (machine, needs)
-                }
-            };
+        let (machine, needs) = match source
+            .load(assumptions, Record::Code(plan))
+            .and_then(|it| stored::decode_code(&it))
+        {
+            Some(found) => found,
+            None => {
+                let compiler = compiler.map_or_else(|| source.compiler(assumptions, Observer::of_stages(&dump)), Ok)?;
+                compiler.explain(survey, plan);
+                let (machine, needs) = compiler.machine_code(plan, source.layout())?;
+                source
+                    .save(assumptions, Record::Code(plan), started.elapsed(), || stored::encode_code(&machine, needs));
+                (machine, needs)
+            }
+        };
         let code = Arc::new(source.install(&machine, needs, assumptions)?);
-        tell(NewCode { width: plan.width, took: started.elapsed(), code: code.clone() });
+        let (took, description) = (started.elapsed(), source.describe(&machine, &code.machine));
+        let remark = &if source.settings.explains { source.chief_remark(assumptions, plan)? } else { String::new() };
+        tell(NewCode { width: plan.width, took, remark, description, code: code.clone() });
         self.codes.push(plan, code.clone());
         Ok(code)
     }

@@ -117,8 +117,14 @@ uint sub_group_ballot_find_msb(uint4 ballot) {
 
 // Exchanges.
 
-//@ F=broadcast,non_uniform_broadcast,shuffle T=numbers N=widths
+//@ F=non_uniform_broadcast,shuffle T=numbers N=widths
 $T$N sub_group_$F($T$N x, uint lane) = __ir_sub_group_shuffle;
+
+// It stays a call for checked mode, since only this one needs the whole sub-group.
+//@ T=numbers N=widths
+$T$N sub_group_broadcast($T$N x, uint lane) {
+    return sub_group_shuffle(x, lane);
+}
 
 //@ T=numbers N=widths
 $T$N sub_group_broadcast_first($T$N x) {

@@ -25,6 +25,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use corosensei::stack::DefaultStack;
 use davit_ir::Module;
+use davit_ir::debug::Level;
 
 use diagnostic::Diagnostics;
 pub use options::{Capability, EXTENSIONS, FEATURES, LANGUAGE_VERSIONS, Language, OptionError, OptionSet, Options};
@@ -67,6 +68,22 @@ pub enum Detail {
     Plain,
     /// It has [`davit_ir::annotations`] and reads only what the source reads. The preprocessed text quotes the source.
     Annotated,
+    /// As if it were built with `-g`.
+    Lines,
+    /// As if it were built with `-g -cl-opt-disable`.
+    Steps,
+}
+
+impl Detail {
+    fn debug_level(self, language: Language) -> Level {
+        match self {
+            _ if language.is_internal => Level::None,
+            Self::Steps => Level::Steps,
+            Self::Plain | Self::Lines if language.debug && language.opt_disable => Level::Steps,
+            _ if language.debug || self == Self::Lines => Level::Lines,
+            _ => Level::None,
+        }
+    }
 }
 
 pub fn compile_as(source: &[u8], headers: &[Header], options: &Options, detail: Detail) -> Output {
@@ -119,6 +136,10 @@ impl Session {
             is_builtin: sema::is_builtin,
             is_attribute: sema::is_attribute,
         }
+    }
+
+    fn debug_level(&self) -> Level {
+        self.detail.debug_level(self.language)
     }
 
     fn finish(mut self, tokens: Vec<Token>, store: impl FnOnce(&Self, &[Token]) -> Option<String>) -> Output {

@@ -4,7 +4,12 @@ use std::cell::OnceCell;
 use std::iter::repeat_n;
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
 use crate::symbol::Symbol;
+
+/// `#line` can put a line at any number.
+const MAX_LISTED_LINES: usize = 1 << 21;
 
 /// The place of one token. Every byte of every file read has a number, and so has every token of every expansion.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -149,6 +154,27 @@ impl SourceMap {
         let span = Some(self.root(span)).filter(|&span| span != Span::NONE)?;
         let file = &self.files[self.file_index(span)];
         Some(file.position(span.0 - file.start.0))
+    }
+
+    /// The text that goes by each name, with every line at its number, as far as a limit on their size allows.
+    pub fn listings(&self) -> FxHashMap<&str, Vec<u8>> {
+        let (mut lines, mut room) = (FxHashMap::<&str, Vec<&[u8]>>::default(), MAX_LISTED_LINES);
+        for file in self.files.iter().filter(|file| !file.start.is_davits()) {
+            for start in line_starts(&file.text) {
+                let Position { name, line, line_range, .. } = file.position(start);
+                let (listed, text) = (lines.entry(name).or_default(), file.text[line_range].trim_ascii_end());
+                let Some(left) = room.checked_sub((line as usize).saturating_sub(listed.len())) else { continue };
+                listed.resize(listed.len().max(line as usize), &[]);
+                room = left;
+                // The last to claim a number has it, unless that is only a directive.
+                let place = listed.get_mut((line as usize).wrapping_sub(1));
+                place
+                    .filter(|old| old.is_empty() || !text.is_empty() && text[0] != b'#')
+                    .into_iter()
+                    .for_each(|it| *it = text);
+            }
+        }
+        lines.into_iter().map(|(name, lines)| (name, lines.join(&b'\n'))).collect()
     }
 
     fn expansion(&self, span: Span) -> Option<&Expansion> {

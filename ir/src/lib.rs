@@ -25,6 +25,7 @@ pub mod abi;
 pub mod annotations;
 mod builder;
 mod cursor;
+pub mod debug;
 mod dominators;
 mod entities;
 pub mod eval;
@@ -43,7 +44,7 @@ mod zeroing;
 pub use builder::Builder;
 pub use cursor::Cursor;
 pub use dominators::Dominators;
-pub use entities::{Block, FileId, FunctionId, GlobalId, List, Slot, Value};
+pub use entities::{Block, FileId, FunctionId, GlobalId, List, ScopeId, Slot, TypeId, Value};
 pub use function::{
     BlockData, Edge, Function, Inlining, Inst, Linkage, RequiredSubGroups, SlotData, Terminator, Values,
 };

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{FileId, Function, FunctionId, Global, GlobalId, Inst, Linkage, Module, Op};
+use crate::{Function, FunctionId, Global, GlobalId, Inst, Linkage, Module, Op};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum LinkError {
@@ -61,9 +61,8 @@ pub fn link_library(modules: Vec<Module>) -> Result<Module, LinkError> {
 fn append(mut module: Module, mut next: Module) -> Module {
     let (functions, globals) = (module.functions.len(), module.globals.len());
     renumber(&mut next, |id| FunctionId::new(functions + id.index()), |id| GlobalId::new(globals + id.index()));
-    for position in next.functions.values_mut().flat_map(Function::positions_mut).filter(|it| it.is_known()) {
-        position.file = FileId::new(module.files.len() + position.file.index());
-    }
+    let shift = module.debug.append(next.debug, module.files.len());
+    next.functions.values_mut().flat_map(Function::positions_mut).filter(|it| it.is_known()).for_each(shift);
     next.files.into_iter().for_each(|(_, name)| _ = module.files.push(name));
     next.functions.into_iter().for_each(|(_, function)| _ = module.functions.push(function));
     next.globals.into_iter().for_each(|(_, global)| _ = module.globals.push(global));

@@ -2,6 +2,7 @@
 
 use cranelift_entity::PrimaryMap;
 
+use crate::debug::DebugInfo;
 use crate::{FileId, Function, FunctionId, GlobalId, Linkage, Space};
 
 #[derive(Clone, Debug, Default)]
@@ -13,6 +14,7 @@ pub struct Module {
     pub files: PrimaryMap<FileId, String>,
     /// Whether floating-point sums and products may be taken in any order.
     pub may_reassociate: bool,
+    pub debug: DebugInfo,
 }
 
 /// Memory outside any function: `Constant` data, a `Global` variable that all the program's kernels share, or a `Local`

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use davit_scheduler::{self as scheduler, Bounds, Lease, Partition};
 use opencl_sys::*;
 
+use crate::checking::Orders;
 use crate::memory::{BufferPool, Directory, Users};
 use crate::object::{self, Destructors};
 use crate::queue::DeviceQueues;
@@ -25,6 +26,8 @@ pub struct Context {
     /// For each kind of unified memory, the launches that may use any of it.
     pub(crate) indirect_users: [Users; 3],
     pub(crate) device_queues: DeviceQueues,
+    /// Only checked mode uses it.
+    pub(crate) orders: Orders,
     _threads: Lease,
 }
 object!(Context, "context", CL_INVALID_CONTEXT);
@@ -67,6 +70,7 @@ impl Context {
             directory: Directory::default(),
             indirect_users: Default::default(),
             device_queues: DeviceQueues::default(),
+            orders: Orders::default(),
             _threads: work::scheduler().lease(),
         })
     }

@@ -25,6 +25,10 @@ pub(crate) struct Environment {
     pub device_type: u64,
     pub log: bool,
     pub check: bool,
+    /// The files that checked mode reads and writes.
+    pub suppressions: Option<PathBuf>,
+    pub reports: Option<PathBuf>,
+    pub debug: bool,
     pub perf_map: bool,
     /// What the `davit run` that started this process is counting.
     pub tally: Option<&'static Tally>,
@@ -39,6 +43,7 @@ pub(crate) fn environment() -> &'static Environment {
 fn read() -> Environment {
     let text = |name| env::var(name).unwrap_or_default();
     let is_on = |name| !matches!(&*text(name), "" | "0");
+    let path = |name| std::path::absolute(env::var_os(name)?).ok();
     let is_gpu = text("DAVIT_DEVICE_TYPE").eq_ignore_ascii_case("gpu");
     let levels =
         [("sse2", Isa::Sse2), ("sse4.1", Isa::Sse41), ("avx", Isa::Avx), ("avx2", Isa::Avx2), ("avx512", Isa::Avx512)];
@@ -47,6 +52,7 @@ fn read() -> Environment {
     let affinity = Affinity::of_this_thread();
     let allowed = || NonZero::new(affinity.count()).map_or(usize::MAX, NonZero::get).min(os::cpu_quota());
     let threads = text("DAVIT_THREADS").parse().map_or_else(|_| allowed(), NonZero::get);
+    let (tally, check) = (Tally::inherited(), is_on("DAVIT_CHECK"));
     Environment {
         settings: Settings {
             options: Options {
@@ -55,15 +61,19 @@ fn read() -> Environment {
             },
             dump: text("DAVIT_DUMP"),
             specialise_at_once: false,
+            explains: tally.is_some() && !check,
             store: None,
         },
         threads: threads.min(MAX_THREADS),
         affinity,
         device_type: if is_gpu { CL_DEVICE_TYPE_GPU } else { CL_DEVICE_TYPE_CPU },
         log: is_on("DAVIT_LOG"),
-        check: is_on("DAVIT_CHECK"),
+        check,
+        suppressions: path("DAVIT_CHECK_SUPPRESS"),
+        reports: path("DAVIT_CHECK_JSON"),
+        debug: is_on("DAVIT_DEBUG"),
         perf_map: is_on("DAVIT_PERF_MAP"),
-        tally: Tally::inherited(),
+        tally,
         cache: cache_directory(),
     }
 }

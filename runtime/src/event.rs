@@ -6,6 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use davit_scheduler::Node;
 use opencl_sys::*;
 
+use crate::checking::Standing;
+use crate::environment::environment;
 use crate::work::scheduler;
 use crate::{Context, Error, Header, Info, Queue, Result};
 
@@ -14,6 +16,8 @@ pub struct Event {
     header: Header,
     pub(crate) node: Arc<Node>,
     source: Source,
+    /// In checked mode.
+    pub(crate) standing: Option<Arc<Standing>>,
 }
 object!(Event, "event", CL_INVALID_EVENT);
 
@@ -25,13 +29,24 @@ enum Source {
 }
 
 impl Event {
-    pub(crate) fn of_command(queue: &Arc<Queue>, command: u32, node: Arc<Node>) -> Arc<Self> {
-        Arc::new(Self { header: Header::default(), node, source: Source::Queue(queue.clone(), command) })
+    pub(crate) fn of_command(
+        queue: &Arc<Queue>,
+        command: u32,
+        node: Arc<Node>,
+        standing: Option<Arc<Standing>>,
+    ) -> Arc<Self> {
+        Arc::new(Self { header: Header::default(), node, source: Source::Queue(queue.clone(), command), standing })
     }
 
     pub fn user(context: &Arc<Context>) -> Arc<Self> {
         let source = Source::User(context.clone(), false.into());
-        Arc::new(Self { header: Header::default(), node: Node::signal(), source })
+        let standing = environment().check.then(Arc::default);
+        Arc::new(Self { header: Header::default(), node: Node::signal(), source, standing })
+    }
+
+    /// The host is being told of the event, and may act on whatever has happened.
+    fn note_seen(&self) {
+        self.standing.iter().for_each(|standing| self.context().orders.seen.include(standing));
     }
 
     /// Whether it is a user event that has not finished.
@@ -57,6 +72,7 @@ impl Event {
         };
         ensure!(status <= CL_COMPLETE, CL_INVALID_VALUE, "execution_status {status} is not CL_COMPLETE or an error");
         ensure!(!is_set.swap(true, Ordering::Relaxed), CL_INVALID_OPERATION, "the event's status is already set");
+        self.standing.iter().for_each(|standing| standing.include(&self.context().orders.seen));
         scheduler().signal(&self.node, status);
         Ok(())
     }
@@ -68,6 +84,7 @@ impl Event {
         ensure!(is_valid, CL_INVALID_VALUE, "command_exec_callback_type {status} is not a status with callbacks");
         let event = self.clone();
         let callback = move |reached| {
+            event.note_seen();
             callback(reached);
             drop(event);
         };
@@ -79,6 +96,7 @@ impl Event {
         let first = events.first().ok_or_else(|| error!(CL_INVALID_VALUE, "event_list is empty"))?;
         events.iter().try_for_each(|event| first.context().check_same(event.context(), "an event in event_list"))?;
         scheduler().wait(events.iter().map(|event| &*event.node));
+        events.iter().for_each(|event| event.note_seen());
         let Some(index) = events.iter().position(|event| event.node.status() < 0) else { return Ok(()) };
         // The application hears of the failure here, so the queue need not repeat it.
         let _ = events[index].queue().map(|queue| queue.take_fault());
@@ -99,7 +117,9 @@ impl Event {
                 if !self.node.is_finished() {
                     scheduler().hurry(&self.node);
                 }
-                self.node.status().into()
+                let status = self.node.status();
+                (status <= CL_COMPLETE).then(|| self.note_seen());
+                status.into()
             }
             _ => return Err(Error::unknown_query(name)),
         })
@@ -109,6 +129,7 @@ impl Event {
         let is_profiled = self.queue().is_some_and(|queue| queue.is_profiled());
         ensure!(is_profiled, CL_PROFILING_INFO_NOT_AVAILABLE, "the event is not from a queue with profiling enabled");
         ensure!(self.node.status() == CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE, "the command has not completed");
+        self.note_seen();
         // Every command is submitted as soon as it is queued.
         let [queued, started, ended] = self.node.times();
         Ok(match name {

@@ -10,6 +10,7 @@ mod object;
 
 mod batch;
 mod budget;
+mod checking;
 mod command_buffer;
 mod context;
 mod device;
@@ -29,9 +30,9 @@ mod work;
 
 pub use command_buffer::{Change, CommandBuffer, Dispatch, Placement};
 pub use context::Context;
-#[doc(hidden)]
-pub use davit_execute::Listing;
 pub use davit_execute::NdRange;
+#[doc(hidden)]
+pub use davit_execute::{Listing, Suppressions};
 pub use davit_scheduler::call as call_application;
 pub use device::Device;
 pub use error::{Error, Result, report};

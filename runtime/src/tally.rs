@@ -13,22 +13,27 @@ use davit_system::os::{self, Mapping};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// Its last character changes with the layout.
-const MAGIC: u64 = u64::from_le_bytes(*b"DAVITTL1");
+const MAGIC: u64 = u64::from_le_bytes(*b"DAVITTL2");
 const ROWS: usize = 16384;
 const PROBES: usize = 128;
-const NAME_BYTES: usize = 216;
+const NAME_BYTES: usize = 208;
+const REMARKS: usize = 1024;
+const REMARK_BYTES: usize = 512;
 const OTHERS: &str = "(others)";
 
 #[repr(C)]
 pub struct Tally {
     magic: AtomicU64,
     reports: AtomicU64,
+    suppressed: AtomicU64,
     builds: AtomicU64,
     build_nanoseconds: AtomicU64,
     /// For kernels that find no room among the rows.
     others: Row,
     /// A hash table.
     rows: [Row; ROWS],
+    remark_count: AtomicU64,
+    remarks: [[AtomicU8; REMARK_BYTES]; REMARKS],
 }
 
 /// All the kernels that have one name.
@@ -41,6 +46,8 @@ pub(crate) struct Row {
     run_nanoseconds: AtomicU64,
     /// Each is a power of two, and so a bit.
     widths: AtomicU64,
+    /// Which remark is about its latest code, counting from 1.
+    remark: AtomicU64,
     name: [AtomicU8; NAME_BYTES],
 }
 
@@ -50,6 +57,16 @@ pub struct KernelTotals {
     pub build: Duration,
     pub run: Duration,
     pub widths: Vec<u64>,
+    pub remark: String,
+}
+
+fn write_text(cells: &[AtomicU8], text: &str) {
+    cells.iter().zip(text.bytes().chain([0])).for_each(|(cell, byte)| cell.store(byte, Relaxed));
+}
+
+fn read_text(cells: &[AtomicU8]) -> String {
+    let bytes: Vec<_> = cells.iter().map(|cell| cell.load(Relaxed)).take_while(|&byte| byte != 0).collect();
+    String::from_utf8_lossy(&bytes).into()
 }
 
 impl Tally {
@@ -78,9 +95,9 @@ impl Tally {
         Ok(unsafe { &*pages.start().cast() })
     }
 
-    /// Tells `davit run --check` that a fault has been reported.
-    pub(crate) fn note_report(&self) {
-        self.reports.fetch_add(1, Relaxed);
+    /// Tells `davit run --check` that a fault has been reported, or would have been.
+    pub(crate) fn note_report(&self, is_suppressed: bool) {
+        if is_suppressed { &self.suppressed } else { &self.reports }.fetch_add(1, Relaxed);
     }
 
     /// Counts one run of the front end.
@@ -95,8 +112,19 @@ impl Tally {
         let claim =
             |row: &&Row| row.key.compare_exchange(0, key, Relaxed, Relaxed).err().is_none_or(|held| held == key);
         let (row, name) = rows.find(claim).map_or((&self.others, OTHERS), |row| (row, name));
-        row.name.iter().zip(name.bytes()).for_each(|(cell, byte)| cell.store(byte, Relaxed));
+        write_text(&row.name, name);
         row
+    }
+
+    pub(crate) fn note_remark(&self, row: &Row, remark: &str) {
+        if row.remark.load(Relaxed) == 0 && !remark.is_empty() {
+            row.remark.store(self.remark_count.fetch_add(1, Relaxed) + 1, Relaxed);
+        }
+        write_text(self.remark_of(row), remark);
+    }
+
+    fn remark_of(&self, row: &Row) -> &[AtomicU8] {
+        self.remarks.get((row.remark.load(Relaxed) as usize).wrapping_sub(1)).map_or(&[], |cells| cells)
     }
 
     fn used_rows(&self) -> impl Iterator<Item = &Row> {
@@ -107,23 +135,29 @@ impl Tally {
         self.reports.load(Relaxed)
     }
 
+    pub fn suppressed(&self) -> u64 {
+        self.suppressed.load(Relaxed)
+    }
+
     /// How often the front end ran, and for how long.
     pub fn builds(&self) -> (u64, Duration) {
         (self.builds.load(Relaxed), Duration::from_nanos(self.build_nanoseconds.load(Relaxed)))
     }
 
     pub fn kernels(&self) -> Vec<KernelTotals> {
-        self.used_rows().map(Row::totals).collect()
+        self.used_rows().map(|row| row.totals(read_text(self.remark_of(row)))).collect()
     }
 
     /// Passes everything on, when one `davit run` is inside another.
     pub fn add_to(&self, outer: &Self) {
         let add = |from: &AtomicU64, to: &AtomicU64| _ = to.fetch_add(from.load(Relaxed), Relaxed);
         add(&self.reports, &outer.reports);
+        add(&self.suppressed, &outer.suppressed);
         add(&self.builds, &outer.builds);
         add(&self.build_nanoseconds, &outer.build_nanoseconds);
         for from in self.used_rows() {
-            let to = outer.row(&from.totals().name);
+            let to = outer.row(&read_text(&from.name));
+            outer.note_remark(to, &read_text(self.remark_of(from)));
             add(&from.launches, &to.launches);
             add(&from.build_nanoseconds, &to.build_nanoseconds);
             add(&from.run_nanoseconds, &to.run_nanoseconds);
@@ -146,10 +180,10 @@ impl Row {
         self.run_nanoseconds.fetch_add(nanoseconds, Relaxed);
     }
 
-    fn totals(&self) -> KernelTotals {
-        let name: Vec<_> = self.name.iter().map(|cell| cell.load(Relaxed)).take_while(|&byte| byte != 0).collect();
+    fn totals(&self, remark: String) -> KernelTotals {
         KernelTotals {
-            name: String::from_utf8_lossy(&name).into(),
+            name: read_text(&self.name),
+            remark,
             launches: self.launches.load(Relaxed),
             build: Duration::from_nanos(self.build_nanoseconds.load(Relaxed)),
             run: Duration::from_nanos(self.run_nanoseconds.load(Relaxed)),

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, LazyLock, OnceLock};
 
+use davit_execute::Footprint;
 pub(crate) use davit_scheduler::Cost;
 use davit_scheduler::{Caller, Failed, Lease, Node, Ordering, Partition, Resources, Scheduler, Task};
 use davit_system::os::{self, Topology};
@@ -49,6 +50,14 @@ pub(crate) trait Work: Send + Sync + 'static {
     }
 
     fn reach(&self, _: &mut Reach) {}
+
+    /// In checked mode, adds what it has touched.
+    fn footprints(&self, _: &mut Vec<Footprint>) {}
+
+    /// Called after [`Self::finish`] if the scheduler ran it, for a fault that shows only then.
+    fn verdict(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Work on its way through the scheduler.
@@ -116,6 +125,9 @@ impl<W: Work> Task for Submission<W> {
 
     fn finish(self: Box<Self>, busy: u64, elapsed: u64) -> i32 {
         self.work.as_ref().inspect(|work| work.finish(busy, elapsed));
+        if let Some(Err(error)) = self.work.as_ref().map(W::verdict) {
+            self.error.get_or_init(|| error.into());
+        }
         self.error.get().map_or(CL_COMPLETE, |error| self.fail(error))
     }
 

@@ -101,6 +101,8 @@ impl Pass<'_, '_> {
             self.ask(editor, Hook::Read, Type::PTR, pointer, actor, shape)
         };
         let address = match access.space {
+            // The monitor gives a pointer its tag.
+            _ if ty == Type::PTR => hooked(editor),
             Space::Private | Space::Local => hooked(editor),
             Space::Global | Space::Constant | Space::Generic => {
                 let through_window = |editor: &mut Editor, otherwise| {

@@ -9,7 +9,7 @@ use davit_ir::{Access, Block, Builder, Function, Op, Space, Type, Value, Values}
 #[derive(Clone, Copy)]
 pub struct Context {
     pub port: Value,
-    /// The work-item's variables that are not checked inline.
+    /// What passes between the work-item and the hooks, then its variables that are not checked inline.
     pub frame: Value,
     /// The work-item. In a built-in, it includes the place of the program's call.
     pub actor: Value,
@@ -42,8 +42,7 @@ impl Context {
 
     /// Leaves a value for the next hook.
     pub fn stage(self, builder: &mut impl Builder, value: Value) {
-        let address = builder.ptr_offset(self.port, offset_of!(Port, staged) as i64);
-        builder.store(Access::new(Space::Global, true), address, value);
+        builder.store(Access::new(Space::Private, true), self.frame, value);
     }
 }
 

@@ -1,12 +1,12 @@
 //! Instruments one function.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use davit_abi::hooks::{Actor, GLOBAL_FENCE, Hook, IMAGE_FLOATS, IMAGE_WRITE, LOCAL_FENCE};
+use davit_abi::hooks::{Actor, Hook, IMAGE_FLOATS, IMAGE_WRITE};
 use davit_compile::analysis::alias::{Root, roots};
 use davit_compile::opt::rewrite::rewrite;
 use davit_compile::opt::{Editor, simplify_cfg, sroa};
 use davit_ir::annotations::{Annotations, Meaning, Role};
-use davit_ir::{Access, Binary, Builder, Cast, Compare, Function, FunctionId, Op, Type, Value, abi};
+use davit_ir::{Access, Binary, Builder, Cast, Compare, Function, FunctionId, Op, SubGroup, Type, Value, abi};
 
 use super::context::{Context, usually};
 use super::pointers::{self, Conversions};
@@ -14,7 +14,7 @@ use super::variables::Variables;
 use super::{Instance, Instrumenter, loops};
 
 /// An odd number with no pattern in its bits.
-const PATH_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
+pub const PATH_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
 
 pub struct Pass<'a, 'm> {
     pub(super) kernel: &'a mut Instrumenter<'m>,
@@ -29,7 +29,7 @@ pub struct Pass<'a, 'm> {
     pub used_whole: EntitySet<Value>,
     conversions: Conversions,
     /// For the values that notes refer to.
-    replaced: SecondaryMap<Value, Option<Value>>,
+    pub replaced: SecondaryMap<Value, Option<Value>>,
 }
 
 pub(super) fn run(kernel: &mut Instrumenter, (id, lent_params): Instance) -> Function {
@@ -143,7 +143,11 @@ impl Pass<'_, '_> {
                 None
             }
             Op::Barrier => {
-                self.arrive(editor, inst);
+                self.note_barrier(editor, inst);
+                None
+            }
+            Op::SubGroup(SubGroup::Barrier) => {
+                self.meet(editor, inst, true);
                 None
             }
             _ => None,
@@ -161,6 +165,7 @@ impl Pass<'_, '_> {
             Role::Builtin | Role::GroupCopy => {
                 if self.is_program() {
                     self.note_order_of_call(editor, &self.kernel.source.functions[callee], &args);
+                    self.note_collective(editor, inst, callee);
                 }
                 let is_lent = |arg: Value| editor.ty(arg) == Type::PTR && self.is_checked(arg);
                 lent = args.iter().rev().fold(0, |bits, &arg| bits << 1 | u64::from(is_lent(arg)));
@@ -200,17 +205,7 @@ impl Pass<'_, '_> {
         usually(editor, Type::VOID, addressed, |editor| {
             let purpose = editor.constant(Type::I32, purpose.into());
             self.context.stage(editor, coordinates);
-            self.context.call(editor, Hook::Image, Type::VOID, &[image, actor, sampler, purpose])
+            self.context.call(editor, Hook::Image, Type::VOID, &[image, actor, sampler, purpose, self.context.frame])
         });
-    }
-
-    fn arrive(&mut self, editor: &mut Editor, barrier: Value) {
-        self.kernel.out.has_barrier = true;
-        let fences = match self.meaning(barrier) {
-            Some(Meaning::Barrier(Some(flags))) => self.replaced[flags].unwrap_or(flags),
-            _ => editor.constant(Type::I32, (LOCAL_FENCE | GLOBAL_FENCE).into()),
-        };
-        let actor = self.actor(editor, barrier);
-        self.context.call(editor, Hook::Arrive, Type::VOID, &[actor, self.context.path, fences]);
     }
 }

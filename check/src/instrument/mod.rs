@@ -7,12 +7,13 @@ mod accesses;
 mod context;
 mod function;
 mod loops;
+mod meetings;
 mod orders;
 mod pointers;
 mod variables;
 
 use cranelift_entity::SecondaryMap;
-use davit_abi::hooks::{Actor, Hook, tag};
+use davit_abi::hooks::{Actor, Hook, VALUE_BYTES, tag};
 use davit_compile::Error;
 use davit_compile::layout::Layout;
 use davit_ir::annotations::{Position, Role};
@@ -71,15 +72,16 @@ struct Instrumenter<'m> {
 }
 
 pub fn run(source: &Module, kernel: &Kernel) -> Result<Instrumented, Error> {
-    let module = Module { globals: source.globals.clone(), files: source.files.clone(), ..Module::default() };
+    let (globals, files, debug) = (source.globals.clone(), source.files.clone(), source.debug.clone());
+    let module = Module { globals, files, debug, ..Module::default() };
     let mut this = Instrumenter {
         source,
         out: Instrumented { module, objects: Vec::new(), places: vec![None], has_barrier: false },
         instances: FxHashMap::default(),
         wanted: Vec::new(),
         global_objects: SecondaryMap::new(),
-        frame_bytes: 0,
-        frame_align: 1,
+        frame_bytes: 2 * VALUE_BYTES as u64,
+        frame_align: 16,
     };
     this.add_object("", Home::Nowhere);
     for (index, param) in kernel.params.iter().enumerate() {
@@ -164,7 +166,7 @@ impl Instrumenter<'_> {
         }
         let context = Context {
             port: cursor.load(Type::PTR, Space::Local.into(), cell),
-            frame: if self.frame_bytes > 0 { cursor.slot_addr(frame) } else { cursor.constant(Type::PTR, 0) },
+            frame: cursor.slot_addr(frame),
             actor: linear_local_id(&mut cursor),
             path: cursor.constant(Type::I64, 0),
         };

@@ -1,17 +1,23 @@
-//! Follows the groups that one thread runs: their barriers, and the faults that they make.
+//! Follows the groups that one thread runs: what they touch, and the faults that they make.
 
+mod found;
 mod hooks;
+mod meetings;
 mod printing;
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use davit_abi::hooks::{Actor, GLOBAL_FENCE, IMAGE_FLOATS, IMAGE_WRITE, LOCAL_FENCE, Port, VALUE_BYTES};
+use davit_abi::hooks::{Actor, GLOBAL_FENCE, IMAGE_FLOATS, IMAGE_WRITE, LOCAL_FENCE, Port};
 use davit_ir::{ImageKind, abi};
 use davit_system::os::Kept;
 use rustc_hash::FxHashSet;
 
-use crate::fault::{Coordinates, Fault, Faults, Kind};
+use self::meetings::Meeting;
+use crate::Shadow;
+use crate::fault::{Coordinates, Fault, Faults, Identity, Kind};
 use crate::host_memory::HostMemory;
 use crate::orderings::{Orderings, Step};
 use crate::races::History;
@@ -27,10 +33,13 @@ static HISTORIES: Kept<[History; 2]> = Kept::new();
 #[repr(C)]
 pub struct Monitor<'w> {
     port: Port,
-    /// What a refused access touches instead.
-    decoy: [u64; VALUE_BYTES / 8],
     watch: &'w Watch,
-    regions: &'w [Region],
+    /// The kernel's objects, then the allocations that it has found.
+    regions: Vec<Region>,
+    /// For each of those, a shadow if that has anything to say.
+    shadows: Vec<Option<Arc<Shadow>>>,
+    /// The objects of the allocations, by their starts.
+    found: BTreeMap<u64, usize>,
     local: *mut u8,
     /// For each byte of local memory, 1 once it has been written.
     local_marks: Vec<u8>,
@@ -44,7 +53,7 @@ pub struct Monitor<'w> {
     items: u32,
     group: Group,
     faults: Vec<Fault>,
-    known: FxHashSet<(usize, Option<usize>)>,
+    known: FxHashSet<Identity>,
 }
 
 #[derive(Default)]
@@ -52,13 +61,9 @@ struct Group {
     id: [u64; 3],
     /// The fences that a barrier has lacked since the last one that had them.
     pub missed_fences: u32,
-    /// The first work-item at the latest barrier, and its path.
-    first: (Actor, u64),
-    /// How many wait with it, and how many wait elsewhere.
-    arrived: u32,
-    elsewhere: u32,
-    finished: u32,
-    stray: Option<Actor>,
+    /// The [`Step`]s that any of its work-items has taken.
+    steps: u8,
+    meeting: Meeting,
     /// Once it is, what it does means nothing.
     is_lost: bool,
     deadline: Option<Instant>,
@@ -67,15 +72,16 @@ struct Group {
 impl<'w> Monitor<'w> {
     pub fn new(watch: &'w Watch) -> Self {
         Self {
-            port: Port { staged: [0; VALUE_BYTES], hooks: hooks::table(), windows: watch.windows.as_ptr() },
-            decoy: [0; _],
+            port: Port { hooks: hooks::table(), windows: watch.outset().windows.as_ptr() },
             watch,
-            regions: &watch.regions,
+            regions: watch.regions.clone(),
+            shadows: watch.outset().shadows.clone(),
+            found: BTreeMap::new(),
             local: std::ptr::null_mut(),
             local_marks: vec![0; watch.port_offset],
             histories: HISTORIES.take().unwrap_or_default(),
             orderings: Default::default(),
-            host_memory: watch.is_open.then(HostMemory::new),
+            host_memory: watch.policy.is_open.then(HostMemory::new),
             items: 0,
             group: Group::default(),
             faults: Vec::new(),
@@ -94,15 +100,33 @@ impl<'w> Monitor<'w> {
         (self.group, self.local) = (Group { id, ..Group::default() }, local);
         self.items = self.watch.geometry.size_of(id).iter().product::<u64>() as u32;
         self.local_marks.fill(0);
+        self.make_room_for_finds();
         self.orderings.iter_mut().for_each(Orderings::clear);
         self.histories.iter_mut().for_each(History::clear);
         // SAFETY: the kernel's last argument is aligned local memory for one pointer.
         unsafe { local.add(self.watch.port_offset).cast::<*mut Self>().write(self) };
         run();
-        // Work-items that met at one barrier in different rounds of an unrolled loop are never resumed.
-        if self.watch.kernel.has_barrier && self.group.finished != self.items {
-            self.diverge();
+        self.end_meetings();
+        self.end_history(0);
+        if self.group.steps == Step::Atomic as u8 | Step::Order as u8 {
+            self.watch.ledger.iter().for_each(|ledger| ledger.note_synchroniser(self.linear_group()));
         }
+    }
+
+    fn linear_group(&self) -> u64 {
+        let ([x, y, z], [columns, rows, _]) = (self.group.id, self.watch.geometry.count);
+        x + columns * (y + rows * z)
+    }
+
+    /// What has been done to this memory can no longer race with anything in the group.
+    fn end_history(&mut self, memory: usize) {
+        if let Some(ledger) =
+            self.watch.ledger.as_ref().filter(|_| FENCES[memory] == GLOBAL_FENCE && !self.group.is_lost)
+        {
+            ledger.add(self.linear_group(), &self.histories[memory]);
+        }
+        self.histories[memory].clear();
+        self.orderings[memory].clear();
     }
 
     /// Ends the watch of so many groups.
@@ -113,62 +137,28 @@ impl<'w> Monitor<'w> {
     }
 
     #[cold]
-    fn record(&mut self, actor: Actor, kind: Kind) {
+    fn record(&mut self, actor: Actor, mut kind: Kind) {
+        if let Kind::Access(access, _) = &mut kind {
+            access.found = self.found_shadow(access.object).map(|shadow| shadow.range.end - shadow.range.start);
+        }
         let fault = Fault { group: self.group.id, actor, kind };
         if !self.group.is_lost && self.known.insert(fault.identity()) {
             self.faults.push(fault);
-            self.watch.has_faulted.store(true, Relaxed);
+            self.watch.has_faulted.fetch_or(!self.watch.is_suppressed(&fault), Relaxed);
         }
     }
 
     fn object_bytes(&self, object: usize) -> u64 {
-        crate::watch::report::object_bytes(self.watch, object)
-    }
-
-    fn arrive(&mut self, actor: Actor, path: u64, fences: u32) {
-        let (items, group) = (self.items, &mut self.group);
-        if group.arrived == 0 {
-            group.first = (actor, path);
-        }
-        if (group.first.0.place(), group.first.1) == (actor.place(), path) {
-            group.arrived += 1;
-        } else {
-            group.elsewhere += 1;
-            group.stray.get_or_insert(actor);
-        }
-        if group.arrived != items {
-            return self.check_stragglers();
-        }
-        (group.arrived, group.missed_fences) = (0, !fences);
-        for memory in (0..FENCES.len()).filter(|&memory| fences & FENCES[memory] != 0) {
-            self.histories[memory].clear();
-            self.orderings[memory].clear();
+        match self.found_shadow(object) {
+            Some(_) => self.regions[object].bytes,
+            None => crate::watch::report::object_bytes(self.watch, object),
         }
     }
 
     #[inline]
     fn note_step(&mut self, actor: Actor, step: Step) {
+        self.group.steps |= step as u8;
         self.orderings.iter_mut().for_each(|orderings| orderings.note(actor, step));
-    }
-
-    fn leave(&mut self, actor: Actor) {
-        self.group.finished += 1;
-        self.group.stray.get_or_insert(actor);
-        self.check_stragglers();
-    }
-
-    fn check_stragglers(&mut self) {
-        let Group { arrived, elsewhere, finished, .. } = self.group;
-        if arrived > 0 && arrived.wrapping_add(elsewhere).wrapping_add(finished) == self.items {
-            self.diverge();
-        }
-    }
-
-    #[cold]
-    fn diverge(&mut self) {
-        let Group { first, arrived, stray, .. } = self.group;
-        self.record(first.0, Kind::Divergence { arrived, stray: stray.filter(|_| arrived > 0) });
-        self.group.is_lost = true;
     }
 
     fn gives_up(&mut self) -> bool {
@@ -179,17 +169,17 @@ impl<'w> Monitor<'w> {
             }
             self.group.is_lost = self.watch.is_abandoned.load(Relaxed);
         }
-        self.group.is_lost
+        // After a divergence that is suppressed, the group goes on as it would unchecked.
+        self.group.is_lost && (self.watch.has_faulted.load(Relaxed) || self.watch.has_trapped.load(Relaxed))
     }
 
-    /// Checks the staged coordinates of an access that no addressing mode brings into range.
-    fn image(&mut self, address: u64, actor: Actor, sampler: u32, purpose: u32) {
+    /// Checks the coordinates of an access that no addressing mode brings into range.
+    fn image(&mut self, address: u64, actor: Actor, sampler: u32, purpose: u32, words: [u32; 3]) {
         let Some(image) = self.watch.images.iter().find(|image| image.address == address) else { return };
         let (extents, writes) = (extents(image.kind, &image.descriptor), purpose & IMAGE_WRITE != 0);
         // A read clamps its layer.
         let is_clamped = !writes
             && matches!(image.kind, ImageKind::Image1dArray | ImageKind::Image2dArray | ImageKind::Image2dArrayDepth);
-        let words: [u32; 3] = std::array::from_fn(|axis| u32::from_ne_bytes(self.port.staged.as_chunks().0[axis]));
         let is_inside = |(&word, extent): (&u32, u32)| {
             if purpose & IMAGE_FLOATS == 0 {
                 return word < extent;

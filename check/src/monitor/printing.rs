@@ -35,7 +35,7 @@ impl Monitor<'_> {
             self.watch.has_trapped.store(true, Relaxed);
         }
         let Some(text) = self.string(format, usize::MAX, actor, frame) else { return NOTHING };
-        for most in (self.watch.read_format)(&text).into_iter().take((count & !PRINT_TRAP) as usize) {
+        for most in (self.watch.policy.read_format)(&text).into_iter().take((count & !PRINT_TRAP) as usize) {
             // SAFETY: each record is a head and then its lanes, and a pointer has one lane.
             unsafe {
                 let (head, lane) = (records.cast::<PrintArgument>().read(), records.add(1));

@@ -3,16 +3,17 @@
 pub(crate) mod report;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use davit_abi::hooks::{WINDOWS, Window, tag};
 use davit_abi::{Argument, Geometry};
 use davit_ir::{ImageAccess, ImageKind, ParamKind, Space, abi};
 
-use crate::Checked;
-use crate::fault::{Fault, Faults};
+use crate::fault::{Access, Fault, Faults, Kind, Problem};
 use crate::instrument::Home;
+use crate::ledger::{Ledger, Party, Run};
 use crate::races::Action;
+use crate::{Checked, Footprint, Shadow, Suppressions};
 
 /// Where an object is in this launch.
 #[derive(Clone, Copy)]
@@ -37,6 +38,8 @@ pub enum Extent {
     Allocation,
     /// The pointer is to the host's own memory, and the region is empty.
     Unknown,
+    /// As an allocation, but one that has been freed. The region is empty.
+    Freed,
 }
 
 #[derive(Clone, Copy)]
@@ -63,18 +66,37 @@ pub fn extents(kind: ImageKind, image: &abi::Image) -> [Option<u32>; 3] {
 /// For each argument that a format takes, the most bytes that the printer reads from where it points.
 pub type FormatReader = fn(&[u8]) -> Vec<usize>;
 
+/// How a launch is to be checked.
+#[derive(Clone, Copy)]
+pub struct Policy {
+    /// Whether the kernel may have pointers to memory that is none of its objects.
+    pub is_open: bool,
+    /// Whether other commands may run at the same time, so that it must leave a [`Footprint`].
+    pub has_company: bool,
+    pub read_format: FormatReader,
+    pub suppressions: &'static Suppressions,
+}
+
+/// What is so when a launch starts, which may be long after it was planned.
+pub struct Outset {
+    /// For each object, its shadow if some of it has not been written.
+    pub shadows: Vec<Option<Arc<Shadow>>>,
+    pub windows: Box<[Window; WINDOWS]>,
+}
+
 pub struct Watch {
     pub(crate) kernel: Arc<Checked>,
     pub(crate) geometry: Geometry,
     /// One for each object.
     pub(crate) regions: Vec<Region>,
-    pub(crate) windows: Box<[Window; WINDOWS]>,
+    outset: OnceLock<Outset>,
     pub(crate) images: Vec<Image>,
     /// Where the port's address goes in local memory, after all that is the program's.
     pub(crate) port_offset: usize,
-    /// Whether the kernel may have pointers to memory that is none of its objects.
-    pub(crate) is_open: bool,
-    pub(crate) read_format: FormatReader,
+    pub(crate) policy: Policy,
+    /// Absent if one group has the memory to itself.
+    pub(crate) ledger: Option<Ledger>,
+    footprint: OnceLock<Footprint>,
     pub(crate) has_faulted: AtomicBool,
     /// Set when a group has run on for too long after a fault.
     pub(crate) is_abandoned: AtomicBool,
@@ -86,7 +108,7 @@ pub struct Watch {
 impl Region {
     const NONE: Self = Self { may_write: false, ..Self::new(Space::Private, 0, 0) };
 
-    const fn new(space: Space, start: u64, bytes: u64) -> Self {
+    pub const fn new(space: Space, start: u64, bytes: u64) -> Self {
         let (may_write, may_race) = (!matches!(space, Space::Constant), matches!(space, Space::Local));
         Self { space, start, bytes, may_read: true, may_write, may_race, extent: Extent::Object }
     }
@@ -118,8 +140,7 @@ impl Watch {
         (arguments, permissions): (&[Argument], &[ImageAccess]),
         block: &[u8],
         constants: u64,
-        is_open: bool,
-        read_format: FormatReader,
+        policy: Policy,
     ) -> Self {
         let (params, layout) = (&kernel.signature().params, &kernel.layout);
         let packed = |index: usize| &block[layout.argument_offsets[index]..];
@@ -157,12 +178,9 @@ impl Watch {
         };
         let mut regions: Vec<_> = kernel.objects.iter().map(|object| region(object.home)).collect();
         let written: Vec<_> = kernel.written.iter().map(|&argument| regions[argument + 1]).collect();
-        let mut windows = Box::new([Window::default(); WINDOWS]);
-        for (object, region) in regions.iter_mut().enumerate().filter(|(_, region)| region.is_absolute()) {
-            region.may_race |= written.iter().any(|written| written.overlaps(region));
-            if let Some(window) = windows.get_mut(object).filter(|_| region.may_read && !region.may_race) {
-                *window = Window { start: region.start | tag(object), bytes: region.bytes };
-            }
+        for region in regions.iter_mut().filter(|region| region.is_absolute()) {
+            region.may_race |=
+                policy.has_company && region.extent != Extent::Unknown || written.iter().any(|it| it.overlaps(region));
         }
         let image = |(argument, value): (usize, &Argument)| match (params[argument].kind, *value) {
             (ParamKind::Image(kind, _), Argument::Image(descriptor)) => {
@@ -170,16 +188,18 @@ impl Watch {
             }
             _ => None,
         };
+        let groups = geometry.count.iter().product::<u64>();
         Self {
+            ledger: (groups > 1 || policy.has_company).then(Ledger::new),
             images: arguments.iter().enumerate().filter_map(image).collect(),
             port_offset: word(params.len() - 1) as usize,
-            groups_left: geometry.count.iter().product::<u64>().into(),
+            groups_left: groups.into(),
             kernel,
             geometry,
             regions,
-            windows,
-            is_open,
-            read_format,
+            outset: OnceLock::new(),
+            policy,
+            footprint: OnceLock::new(),
             has_faulted: false.into(),
             is_abandoned: false.into(),
             has_trapped: false.into(),
@@ -187,17 +207,78 @@ impl Watch {
         }
     }
 
+    pub(crate) fn outset(&self) -> &Outset {
+        self.outset.get_or_init(|| {
+            let (mut shadows, mut windows) = (vec![None; self.regions.len()], Box::new([Window::default(); WINDOWS]));
+            for (object, region) in self.regions.iter().enumerate().filter(|(_, region)| region.is_absolute()) {
+                let shadow = Shadow::at(region.start).filter(|shadow| shadow.range.contains(&region.start));
+                let bytes = shadow
+                    .as_ref()
+                    .map_or(region.bytes, |it| it.written_prefix(region.start..region.start + region.bytes));
+                shadows[object] = shadow.filter(|_| bytes < region.bytes);
+                if let Some(window) = windows.get_mut(object).filter(|_| region.may_read && !region.may_race) {
+                    *window = Window { start: region.start | tag(object), bytes };
+                }
+            }
+            Outset { shadows, windows }
+        })
+    }
+
+    pub(crate) fn is_suppressed(&self, fault: &Fault) -> bool {
+        let (Checked { places, .. }, kernel) = (&*self.kernel, &self.kernel.signature().name);
+        let mut actors = [Some(fault.actor), fault.rival()].into_iter().flatten();
+        actors.any(|actor| self.policy.suppressions.cover(fault.name(), kernel, places[actor.place()].as_ref()))
+    }
+
+    /// It has one once it has ended, if its policy asked for that.
+    pub fn footprint(&self) -> Option<&Footprint> {
+        self.footprint.get()
+    }
+
     /// Takes what some groups found. The launch fails only with its last groups, so that all of them run,
     /// unless a trap means that those never will.
     pub(crate) fn conclude(&self, groups: u64, found: Vec<Fault>) -> Result<(), Faults> {
         let mut faults = self.faults.lock().unwrap_or_else(PoisonError::into_inner);
         faults.extend(found);
-        let goes_on = self.groups_left.fetch_sub(groups, Relaxed) > groups && !self.has_trapped.load(Relaxed);
-        if goes_on || faults.is_empty() {
+        if self.groups_left.fetch_sub(groups, Relaxed) > groups && !self.has_trapped.load(Relaxed) {
             return Ok(());
         }
         // The same group is blamed however many threads ran.
         faults.sort_by_key(|&Fault { group: [x, y, z], .. }| [z, y, x]);
-        Err(Faults { kernel: self.kernel.signature().name.clone(), reports: report::new_reports(self, &faults) })
+        faults.extend(self.ledger.iter().flat_map(|ledger| self.close(ledger)));
+        if faults.is_empty() {
+            return Ok(());
+        }
+        let is_failure = !faults.iter().all(|fault| self.is_suppressed(fault));
+        Err(Faults { culprit: self.name(), reports: report::new_reports(self, &faults), is_failure })
+    }
+
+    fn name(&self) -> String {
+        format!("the kernel '{}'", self.kernel.signature().name)
+    }
+
+    /// Gives the races between groups.
+    fn close(&self, ledger: &Ledger) -> impl Iterator<Item = Fault> {
+        let mut touches = Vec::new();
+        let mut note = |page: u64, run: &Run| {
+            let start = page + u64::from(run.start);
+            touches.push((run.action, run.first.place(), start..start + run.bytes()));
+        };
+        let races = ledger.close(self.policy.has_company.then_some(&mut note));
+        if self.policy.has_company {
+            self.footprint.get_or_init(|| {
+                Footprint::new(self.name(), Some(self.kernel.clone()), ledger.has_synchronisers(), touches)
+            });
+        }
+        let [x, y, _] = self.geometry.count;
+        let id = move |party: Party| [party.group % x, party.group / x % y, party.group / x / y];
+        races.into_iter().map(move |([rival, own], address)| {
+            let holds = |region: &Region| region.is_absolute() && region.holds(address.wrapping_sub(region.start), 1);
+            let object = self.regions.iter().position(holds).unwrap_or(0);
+            let offset = (address - self.regions[object].start) as i64;
+            let access = Access { action: own.action, space: Space::Global, object, offset, bytes: 0, found: None };
+            let race = Problem::GroupRace { rival: rival.actor, action: rival.action, group: id(rival) };
+            Fault { group: id(own), actor: own.actor, kind: Kind::Access(access, race) }
+        })
     }
 }

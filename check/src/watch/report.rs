@@ -4,13 +4,13 @@ use std::fmt::Write;
 use std::sync::PoisonError;
 use std::sync::atomic::Ordering::Relaxed;
 
-use davit_abi::hooks::Actor;
+use davit_abi::hooks::{Actor, COLLECTIVE, GROUP_COPY};
 use davit_ir::annotations::Position;
 use davit_ir::{ParamKind, Space};
 use rustc_hash::FxHashSet;
 
 use super::{Extent, Watch, extents};
-use crate::fault::{Access, Coordinates, Fault, Kind, Problem};
+use crate::fault::{Access, Coordinates, Fault, Kind, Problem, Report};
 use crate::instrument::Home;
 use crate::races::Action;
 
@@ -20,21 +20,25 @@ const EXCERPT_REACH: usize = 100;
 const NULL_REACH: u64 = 1 << 24;
 
 /// A report for each fault at a place that has had none.
-pub fn new_reports(watch: &Watch, faults: &[Fault]) -> Vec<String> {
+pub fn new_reports(watch: &Watch, faults: &[Fault]) -> Vec<Report> {
     let position = |actor: Actor| watch.kernel.places[actor.place()].as_ref();
     let places = |fault: &Fault| [Some(fault.actor), fault.rival()].into_iter().flatten().map(position);
     // A read that comes too early finds nothing written, but the race is what needs mending.
-    let racing: FxHashSet<_> = faults.iter().filter(|fault| fault.rival().is_some()).flat_map(places).collect();
+    let racing: FxHashSet<_> =
+        faults.iter().filter(|fault| fault.rival().is_some() && !watch.is_suppressed(fault)).flat_map(places).collect();
     let is_symptom = |fault: &Fault| {
-        matches!(fault.kind, Kind::Access(Access { space: Space::Local, .. }, Problem::Unwritten))
+        matches!(fault.kind, Kind::Access(Access { space: Space::Local | Space::Global, .. }, Problem::Unwritten))
             && racing.contains(&position(fault.actor))
     };
     let mut reported = watch.kernel.reported.lock().unwrap_or_else(PoisonError::into_inner);
-    let mut is_new = |fault: &Fault| places(fault).filter(|place| reported.insert(place.cloned())).count() > 0;
+    let mut is_new = |fault: &Fault| {
+        let is_suppressed = watch.is_suppressed(fault);
+        places(fault).filter(|place| reported.insert((place.cloned(), is_suppressed))).count() > 0
+    };
     let new = faults.iter().filter(|fault| !is_symptom(fault) && is_new(fault));
-    let mut reports: Vec<_> = new.map(|fault| Report::of(watch, fault)).collect();
-    if let Some(last) = reports.last_mut().filter(|_| watch.is_abandoned.load(Relaxed)) {
-        *last += "\n  the launch was cut short, since it might never have ended";
+    let mut reports: Vec<_> = new.map(|fault| Draft::of(watch, fault)).collect();
+    if let Some(last) = reports.iter_mut().rfind(|it| !it.is_suppressed && watch.is_abandoned.load(Relaxed)) {
+        last.text += "\n  the launch was cut short, since it might never have ended";
     }
     reports
 }
@@ -46,37 +50,55 @@ pub fn object_bytes(watch: &Watch, object: usize) -> u64 {
     }
 }
 
-struct Report<'a> {
+struct Draft<'a> {
     watch: &'a Watch,
     fault: &'a Fault,
+    message: String,
     text: String,
 }
 
-impl<'a> Report<'a> {
-    fn of(watch: &'a Watch, fault: &'a Fault) -> String {
-        let mut report = Self { watch, fault, text: String::new() };
+impl<'a> Draft<'a> {
+    fn of(watch: &'a Watch, fault: &'a Fault) -> Report {
+        let mut draft = Self { watch, fault, message: String::new(), text: String::new() };
         match fault.kind {
-            Kind::Access(access, problem) => report.access(access, problem),
-            Kind::Divergence { arrived, stray } => report.divergence(arrived, stray),
-            Kind::Image { argument, writes, coordinates } => report.image(argument, writes, coordinates),
+            Kind::Access(access, problem) => draft.access(access, problem),
+            Kind::Divergence { arrived, stray, fences } => draft.divergence(arrived, stray, fences),
+            Kind::SubGroupDivergence { arrived, size } => draft.heading(&format!(
+                "sub-group divergence: only {arrived} of the sub-group's {size} work-items reach this function"
+            )),
+            Kind::UnawaitedCopy => draft.heading("the group ends without wait_group_events after this copy"),
+            Kind::Image { argument, writes, coordinates } => draft.image(argument, writes, coordinates),
         }
-        report.text.trim_end().into()
+        Report {
+            kind: fault.name(),
+            kernel: Some(watch.kernel.signature().name.clone()),
+            places: [Some(fault.actor), fault.rival()].map(|actor| watch.kernel.places[actor?.place()].clone()),
+            message: draft.message,
+            text: draft.text.trim_end().into(),
+            is_suppressed: watch.is_suppressed(fault),
+        }
     }
 
     fn access(&mut self, access: Access, problem: Problem) {
-        let Access { action, space, object, offset, bytes } = access;
+        let Access { action, space, object, offset, bytes, found } = access;
         let what = format!("{} of {}", noun(action), count(bytes, "byte"));
-        let (name, size) = (self.object(object), object_bytes(self.watch, object));
+        let (name, size) = match found {
+            Some(size) => ("an allocation that a pointer in memory leads to".into(), size),
+            None => (self.object(object), object_bytes(self.watch, object)),
+        };
         let is_null =
             size == 0 && if object == 0 { offset.unsigned_abs() < NULL_REACH } else { self.is_buffer(object) };
         self.heading(&match problem {
             Problem::Outside if is_null => format!("{what} through a null pointer"),
             Problem::Outside => format!("out-of-bounds {what}"),
+            Problem::Freed => format!("use after free: {what}"),
             Problem::Misaligned(align) => format!("misaligned {what}, which must be aligned to {align}"),
+            Problem::Forbidden if object == 0 => format!("{what} to a read-only page"),
             Problem::Forbidden if action == Action::Read => format!("{what} from a write-only buffer"),
             Problem::Forbidden => format!("{what} to a read-only buffer"),
             Problem::Unwritten => format!("{what} of uninitialised {} memory", space_name(space)),
             Problem::Race { .. } => format!("data race on {} memory: {what}", space_name(space)),
+            Problem::GroupRace { .. } => format!("data race between work-groups: {}", noun(action)),
         });
         self.detail(&match object {
             0 if is_null => format!("at offset {offset} from null"),
@@ -84,8 +106,16 @@ impl<'a> Report<'a> {
             0 if space == Space::Generic => format!("at address {offset:#x}, which is in none of the kernel's objects"),
             0 => format!("at address {offset:#x}, which is in none of the kernel's {} objects", space_name(space)),
             _ if is_null => format!("at offset {offset} of {name}, which is null"),
+            _ if let Problem::Freed = problem => {
+                format!("at offset {offset} of a freed allocation, which had {}", count(size, "byte"))
+            }
             _ => format!("at offset {offset} of {name}, which has {}", count(size, "byte")),
         });
+        if let Problem::GroupRace { rival, action, group } = problem {
+            let who = format!("{} in group {}", self.work_item_in(group, rival), self.id(group));
+            self.entry(rival, "note", &format!("it races with this {} by {who}", noun(action)));
+            self.detail("no barrier can order two groups: use atomics, or another launch");
+        }
         if let Problem::Race { rival, action, lacks_fence } = problem {
             self.entry(rival, "note", &format!("it races with this {} by {}", noun(action), self.work_item(rival)));
             let fence = format!("CLK_{}_MEM_FENCE", space_name(space).replace("constant", "global").to_uppercase());
@@ -99,21 +129,27 @@ impl<'a> Report<'a> {
         }
     }
 
-    fn divergence(&mut self, arrived: u32, stray: Option<Actor>) {
+    fn divergence(&mut self, arrived: u32, stray: Option<Actor>, fences: u32) {
+        let is_barrier = fences & (COLLECTIVE | GROUP_COPY) == 0;
+        let (kind, what) = if is_barrier { ("barrier", "barrier") } else { ("work-group", "function") };
         let items: u64 = self.watch.geometry.size_of(self.fault.group).iter().product();
         let Some(stray) = stray else {
-            return self.heading("barrier divergence: work-items reach this barrier in different rounds of a loop");
+            return self
+                .heading(&format!("{kind} divergence: work-items reach this {what} in different rounds of a loop"));
         };
-        self.heading(&format!(
-            "barrier divergence: only {arrived} of the group's {items} work-items reach this barrier"
-        ));
+        self.heading(&format!("{kind} divergence: only {arrived} of the group's {items} work-items reach this {what}"));
         let who = self.work_item(stray);
         match stray.place() {
             0 => self.detail(&format!("{who} finishes without reaching it")),
             place if place == self.fault.actor.place() => {
-                self.detail(&format!("{who} reaches it through another call"))
+                let how = if is_barrier { "" } else { "with other arguments, or " };
+                self.detail(&format!("{who} reaches it {how}through another call"));
             }
-            _ => self.entry(stray, "note", &format!("{who} waits at this barrier instead")),
+            _ => self.entry(
+                stray,
+                "note",
+                &format!("{who} waits {} instead", if is_barrier { "at this barrier" } else { "here" }),
+            ),
         }
     }
 
@@ -149,18 +185,22 @@ impl<'a> Report<'a> {
         }
     }
 
-    fn local_id(&self, actor: Actor) -> [u64; 3] {
-        let (item, [x, y, _]) = (u64::from(actor.item()), self.watch.geometry.size_of(self.fault.group));
+    fn local_id(&self, group: [u64; 3], actor: Actor) -> [u64; 3] {
+        let (item, [x, y, _]) = (u64::from(actor.item()), self.watch.geometry.size_of(group));
         [item % x, item / x % y, item / x / y]
     }
 
-    /// It goes by its global id.
     fn work_item(&self, actor: Actor) -> String {
+        self.work_item_in(self.fault.group, actor)
+    }
+
+    /// It goes by its global id.
+    fn work_item_in(&self, group: [u64; 3], actor: Actor) -> String {
         if actor.item() == Actor::GROUP {
             return "an asynchronous copy".into();
         }
-        let (geometry, local) = (&self.watch.geometry, self.local_id(actor));
-        let id = [0, 1, 2].map(|at| geometry.range.offset[at] + self.fault.group[at] * geometry.size[at] + local[at]);
+        let (geometry, local) = (&self.watch.geometry, self.local_id(group, actor));
+        let id = [0, 1, 2].map(|at| geometry.range.offset[at] + group[at] * geometry.size[at] + local[at]);
         format!("work-item {}", self.id(id))
     }
 
@@ -171,7 +211,9 @@ impl<'a> Report<'a> {
     fn heading(&mut self, message: &str) {
         let Fault { actor, group, .. } = *self.fault;
         self.entry(actor, "error", message);
-        let local = (actor.item() != Actor::GROUP).then(|| format!(", local id {}", self.id(self.local_id(actor))));
+        self.message = message.into();
+        let local =
+            (actor.item() != Actor::GROUP).then(|| format!(", local id {}", self.id(self.local_id(group, actor))));
         let (kernel, who) = (&self.watch.kernel.signature().name, self.work_item(actor));
         self.detail(&format!(
             "in kernel '{kernel}', by {who}{} in group {}",
@@ -185,22 +227,25 @@ impl<'a> Report<'a> {
     }
 
     fn entry(&mut self, actor: Actor, label: &str, message: &str) {
-        let Some(Position { file, line, column, text }) = &self.watch.kernel.places[actor.place()] else {
-            return self.text.extend([label, ": ", message, "\n"]);
-        };
-        _ = writeln!(self.text, "{}:{line}:{column}: {label}: {message}", file.replace(char::is_control, "?"));
-        let caret = text.floor_char_boundary(*column as usize - 1);
-        let start = text.floor_char_boundary(caret.saturating_sub(EXCERPT_REACH));
-        let end = text.floor_char_boundary(caret + EXCERPT_REACH);
-        let dots = |is_cut| if is_cut { "..." } else { "" };
-        let lead = format!("{}{}", dots(start > 0), &text[start..caret]);
-        // Copying the tabs puts the caret in the right place at any tab width.
-        let indent = lead.replace(|c| c != '\t', " ");
-        _ = writeln!(self.text, "{lead}{}{}\n{indent}^", &text[caret..end], dots(end < text.len()));
+        self.text += &entry(self.watch.kernel.places[actor.place()].as_ref(), label, message);
     }
 }
 
-fn noun(action: Action) -> &'static str {
+/// A message, with the source's line if there is one.
+pub fn entry(place: Option<&Position>, label: &str, message: &str) -> String {
+    let Some(Position { file, line, column, text }) = place else { return format!("{label}: {message}\n") };
+    let heading = format!("{}:{line}:{column}: {label}: {message}", file.replace(char::is_control, "?"));
+    let caret = text.floor_char_boundary(*column as usize - 1);
+    let start = text.floor_char_boundary(caret.saturating_sub(EXCERPT_REACH));
+    let end = text.floor_char_boundary(caret + EXCERPT_REACH);
+    let dots = |is_cut| if is_cut { "..." } else { "" };
+    let lead = format!("{}{}", dots(start > 0), &text[start..caret]);
+    // Copying the tabs puts the caret in the right place at any tab width.
+    let indent = lead.replace(|c| c != '\t', " ");
+    format!("{heading}\n{lead}{}{}\n{indent}^\n", &text[caret..end], dots(end < text.len()))
+}
+
+pub fn noun(action: Action) -> &'static str {
     match action {
         Action::Read => "read",
         Action::Write => "write",

@@ -3,13 +3,13 @@
 mod profile;
 
 use std::ffi::OsString;
-use std::fs;
+use std::fs::File;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, ErrorKind, Write, stderr};
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf, absolute};
 use std::process::{Command, ExitStatus};
 
-use davit_runtime::Tally;
+use davit_runtime::{Suppressions, Tally};
 use davit_system::os::{self, Registry};
 use tempfile::NamedTempFile;
 
@@ -29,7 +29,16 @@ pub struct Run {
     /// Catch kernels' faults, such as an access outside a buffer or a data race, and fail if there are any
     #[arg(long)]
     check: bool,
-    /// End with a table of each kernel's launches, build time, run time and vector width
+    /// Do not fail for the faults that this file lists, one `KIND KERNEL FILE:LINE` to a line
+    #[arg(long, value_name = "FILE", requires = "check")]
+    suppress: Option<PathBuf>,
+    /// Also write each report to this file, as a line of JSON
+    #[arg(long, value_name = "FILE", requires = "check")]
+    json: Option<PathBuf>,
+    /// Build every program with -g -cl-opt-disable, so that gdb can step through its kernels
+    #[arg(long, conflicts_with = "check")]
+    debug: bool,
+    /// End with a table of each kernel's launches, build time, run time and vector width, and why it may be slow
     #[arg(long)]
     profile: bool,
     /// The program and its arguments
@@ -40,10 +49,9 @@ pub struct Run {
 impl Run {
     pub fn run(&self) -> Outcome<u8> {
         let library = library::find()?;
-        let own = std::env::temp_dir().join(format!("davit-{}", os::user_id()));
+        let own = os::own_temporary_folder().map_err(|error| format!("{error}. TMPDIR may name another place."))?;
         let unwritable = |error| format!("cannot write to {}: {error}. TMPDIR may name another place.", own.display());
-        make_private(&own).map_err(unwritable)?;
-        let mut command = self.command();
+        let mut command = self.command()?;
         match Registry::of_loader() {
             // Only Debian's loader takes a library in this variable, but all take a folder. The Khronos one adds the
             // drivers in the second variable to those of the first.
@@ -80,6 +88,9 @@ impl Run {
             // A closed standard error must not change the exit status.
             let _ = stderr().write_all(profile::table(tally).as_bytes());
         }
+        if self.suppress.is_some() || tally.suppressed() > 0 {
+            complain(&format!("faults suppressed: {}", tally.suppressed()));
+        }
         let faults = if self.check { tally.reports() } else { 0 };
         if faults > 0 {
             complain(&format!("faults reported: {faults}"));
@@ -87,16 +98,24 @@ impl Run {
         if faults > 0 && status.success() { FAULTS_FOUND } else { os::imitate(status) }
     }
 
-    fn command(&self) -> Command {
+    fn command(&self) -> Outcome<Command> {
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]);
         command.envs(self.as_gpu.then_some(("DAVIT_DEVICE_TYPE", "gpu")));
-        if self.check {
-            // A binary that PyOpenCL kept from an unchecked run lacks the source lines that a report quotes.
-            let no_cache = std::env::var_os("PYOPENCL_NO_CACHE").unwrap_or("1".into());
-            command.env("DAVIT_CHECK", "1").env("PYOPENCL_NO_CACHE", no_cache);
+        command.envs(self.check.then_some(("DAVIT_CHECK", "1"))).envs(self.debug.then_some(("DAVIT_DEBUG", "1")));
+        if self.check || self.debug {
+            // A binary that PyOpenCL kept from another run lacks the source's own text.
+            command.env("PYOPENCL_NO_CACHE", std::env::var_os("PYOPENCL_NO_CACHE").unwrap_or("1".into()));
         }
-        command
+        if let Some(path) = &self.suppress {
+            Suppressions::read(path)?;
+            command.env("DAVIT_CHECK_SUPPRESS", absolute(path)?);
+        }
+        if let Some(path) = &self.json {
+            File::create(path).map_err(|error| format!("cannot write to {}: {error}", path.display()))?;
+            command.env("DAVIT_CHECK_JSON", absolute(path)?);
+        }
+        Ok(command)
     }
 
     fn cannot_run(&self, error: &io::Error) -> u8 {
@@ -108,14 +127,7 @@ impl Run {
 /// A folder with one `.icd` file. It stays, since the program's children may outlive it, and later runs use it again.
 fn vendors(own: &Path, library: &Path) -> io::Result<PathBuf> {
     let name = format!("{:016x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(library));
-    let folder = path::absolute(own)?.join(name);
+    let folder = own.join(name);
     install::write_icd(&folder, library)?;
     Ok(folder)
-}
-
-/// The loader executes what the folder names, so nobody else may be able to write there.
-fn make_private(folder: &Path) -> io::Result<()> {
-    os::create_private_folder(folder)?;
-    let is_private = fs::symlink_metadata(folder)?.is_dir() && os::is_private_folder(folder);
-    if is_private { Ok(()) } else { Err(io::Error::other("it is not a folder that only you can change")) }
 }

@@ -26,7 +26,7 @@ __attribute__((constructor)) static void pass_for_an_ordinary_user(void) {
     DWORD old;
     VirtualProtect(imports, table.Size, PAGE_READWRITE, &old);
     for (size_t i = 0; i < table.Size / sizeof *imports; i++)
-        if (imports[i] == GetProcAddress(GetModuleHandleA("advapi32.dll"), "GetTokenInformation")) imports[i] = (FARPROC)refuse;
+        if (imports[i] == GetProcAddress(GetModuleHandleA("kernelbase.dll"), "GetTokenInformation")) imports[i] = (FARPROC)refuse;
 }
 #endif
 

@@ -1,8 +1,10 @@
 //! The `davit` command, copied to a folder of its own.
 
 mod build;
+mod checking;
 #[cfg(target_os = "linux")]
 mod linux;
+mod remarks;
 #[cfg(target_os = "windows")]
 mod windows;
 
@@ -56,6 +58,12 @@ impl Installation {
              kernel void wild(global float *a) { a[get_global_id(0) + 1] = 1; }",
         );
         installation
+    }
+
+    /// The words that launch a kernel once.
+    fn launch(&self, kernel: &str) -> Vec<String> {
+        let program = self.path("launch").to_str().unwrap().into();
+        std::env::var("CONFORMANCE_RUNNER").into_iter().chain([program, kernel.into(), "1".into(), "exit".into()]).collect()
     }
 
     fn run(&self, command: &[&str]) -> Output {

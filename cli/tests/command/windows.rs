@@ -46,10 +46,9 @@ fn the_loader_finds_what_is_installed_or_run() {
     let launch = installation.path("launch.exe");
     let run = |flag, kernel| davit(&["run", flag, launch.to_str().unwrap(), kernel, "3", "exit"]);
     assert_eq!(Command::new(&launch).args(["wide", "1", "exit"]).status().unwrap().code(), Some(2));
-    // Wine calls every process an administrator's, so its loader ignores what any other's would be told.
-    assert_fails(run("--", "wide"), 2, "Run `davit install` first");
-    let told = succeed(&mut installation.davit(&["run", "cmd", "/c", "echo %OCL_ICD_FILENAMES%"]));
-    assert!(told.contains(r"\bin\davit.dll"), "{told}");
+    assert!(run("--", "wide").status.success());
+    assert!(errors(&run("--profile", "wide")).lines().any(|line| line.split_whitespace().take(2).eq(["wide", "3"])));
+    assert_fails(run("--check", "wild"), 1, "faults reported: 1");
 
     set(r"C:\gone\davit.dll", "0");
     assert_fails(davit(&["doctor"]), 1, "is stale");
@@ -58,9 +57,6 @@ fn the_loader_finds_what_is_installed_or_run() {
         assert!(values().matches("davit.dll").count() == 1 && values().contains(r"\bin\davit.dll"), "{}", values());
     }
     assert!(succeed(&mut installation.davit(&["doctor"])).contains("a kernel ran on Davit"));
-    assert_eq!(errors(&run("--", "wide")), "");
-    assert!(errors(&run("--profile", "wide")).lines().any(|line| line.split_whitespace().take(2).eq(["wide", "3"])));
-    assert_fails(run("--check", "wild"), 1, "faults reported: 1");
 }
 
 #[test]

@@ -11,7 +11,7 @@
 use std::fmt;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
-use davit_ir::{Atomic, Binary, Compare, FunctionId, Ordering, Scalar, Slot, SlotData, Type, Unary};
+use davit_ir::{Atomic, Binary, Compare, FunctionId, Ordering, Scalar, Slot, SlotData, SourcePosition, Type, Unary};
 use smallvec::SmallVec;
 
 pub const BLOCK_BYTES: usize = 16;
@@ -249,9 +249,30 @@ pub struct Code {
     pub tables: PrimaryMap<Table, Vec<u8>>,
     /// How often each value is used, once [`Code::sweep`] has run.
     pub uses: SecondaryMap<Reg, u32>,
+    /// Empty, unless a debugger is to be told of them.
+    pub positions: SecondaryMap<Reg, SourcePosition>,
+    pub exit_positions: SecondaryMap<Label, SourcePosition>,
 }
 
 impl Code {
+    /// What has no position goes on with the statement that led to it.
+    pub fn fill_positions(&mut self) {
+        if self.positions.is_empty() {
+            return;
+        }
+        let mut arriving = SecondaryMap::<Label, Option<SourcePosition>>::new();
+        for &label in &self.order {
+            let mut current = arriving[label].unwrap_or_default();
+            for &reg in &self.runs[label].nodes {
+                let own = &mut self.positions[reg];
+                *own = if own.is_known() { *own } else { current };
+                current = SourcePosition { column: 0, ..*own };
+            }
+            self.exit_positions[label] = current;
+            self.runs[label].exit.targets().iter().for_each(|&to| _ = arriving[to].get_or_insert(current));
+        }
+    }
+
     /// The bits of a constant, if they are the same in every lane of this type.
     pub fn as_constant(&self, reg: Reg, lane: Scalar) -> Option<u64> {
         let Node { op: Op::Const(bits), ty, .. } = self.nodes[reg] else { return None };

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use davit_abi::Routine;
-use davit_ir::FunctionId;
+use davit_abi::{Routine, SourceMap};
+use davit_ir::{FunctionId, SourcePosition};
 use davit_target::Architecture;
 use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter, Mnemonic};
 
@@ -23,6 +23,10 @@ pub struct Object {
     /// The stack that the function itself uses, with its return address.
     pub frame_bytes: u64,
     pub routines: Vec<Routine>,
+    /// As in a [`SourceMap`], but it may repeat itself.
+    pub lines: Vec<(u32, SourcePosition)>,
+    /// How far each slot is below the caller's stack pointer.
+    pub slot_depths: Vec<u32>,
 }
 
 impl Object {
@@ -87,5 +91,14 @@ pub fn link(objects: &[Object], architecture: Architecture) -> Result<MachineCod
     });
     // Nothing is recursive, so no function is on the stack twice.
     let stack_bytes = objects.iter().map(|object| object.frame_bytes).sum();
-    Ok(MachineCode { bytes, stack_bytes, routines: routines.collect() })
+    let mut source_map = SourceMap::default();
+    for (object, &start) in objects.iter().zip(&starts) {
+        let mut lines = Vec::from_iter(object.lines.iter().map(|&(at, position)| (at + start as u32, position)));
+        lines.retain(|line| line.1.is_known());
+        // Of two at one offset, the first has no code.
+        lines.dedup_by(|next, last| (next.0 == last.0).then(|| *last = *next).is_some());
+        lines.dedup_by(|next, last| [last.1, SourcePosition { column: 0, ..last.1 }].contains(&next.1));
+        source_map.lines.extend(lines);
+    }
+    Ok(MachineCode { bytes, stack_bytes, routines: routines.collect(), source_map })
 }

@@ -14,8 +14,8 @@ pub mod ternary;
 mod tests;
 mod wide;
 
-use davit_abi::Routine;
-use davit_ir::Function;
+use davit_abi::{Routine, SourceMap};
+use davit_ir::{Function, Slot};
 use davit_target::{Architecture, Backend, Operation, Target};
 
 use crate::{Error, Observer};
@@ -28,6 +28,7 @@ pub struct MachineCode {
     pub stack_bytes: u64,
     /// In order. They cover every instruction.
     pub routines: Vec<Routine>,
+    pub source_map: SourceMap,
 }
 
 /// Displacements are 32 bits, with room to spare.
@@ -50,7 +51,13 @@ pub fn check_slots(function: &Function) -> Result<(), Error> {
     Ok(())
 }
 
-pub fn compile(functions: Vec<Function>, target: Target, observer: Observer) -> Result<MachineCode, Error> {
+/// `anchor` is a slot of the first function that a debugger must be able to find.
+pub fn compile(
+    functions: Vec<Function>,
+    anchor: Option<Slot>,
+    target: Target,
+    observer: Observer,
+) -> Result<MachineCode, Error> {
     let mut objects = Vec::with_capacity(functions.len());
     for function in functions {
         check_slots(&function)?;
@@ -59,6 +66,7 @@ pub fn compile(functions: Vec<Function>, target: Target, observer: Observer) -> 
             ternary::join(&mut code);
         }
         schedule::schedule(&mut code, target);
+        code.fill_positions();
         observer.stage("legal", &|| code.to_string());
         let is_entry = objects.is_empty();
         let object = match target.backend {
@@ -71,5 +79,7 @@ pub fn compile(functions: Vec<Function>, target: Target, observer: Observer) -> 
         });
         objects.push(object);
     }
-    link::link(&objects, target.architecture)
+    let mut code = link::link(&objects, target.architecture)?;
+    code.source_map.anchor = anchor.map(|slot| objects[0].slot_depths[slot.as_u32() as usize]);
+    Ok(code)
 }

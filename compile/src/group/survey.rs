@@ -10,6 +10,7 @@ use super::vectorisable::Vectorisable;
 use super::{Setting, lay_out};
 use crate::analysis::patterns::cast_operand;
 use crate::analysis::values::size;
+use crate::observer::Remark;
 use crate::opt;
 use crate::opt::rewrite::rewrite;
 use crate::plan::Strategy;
@@ -150,7 +151,11 @@ pub fn run(forms: &[Form], may_share_vectors: bool, setting: Setting) -> Costs {
                 }
             }
             Ok(_) => {}
-            Err(reason) => setting.observer.why(&|| format!("not vectorised: {reason}")),
+            Err(reason) => {
+                setting.observer.why(&|| format!("not vectorised: {reason}"));
+                let text = || format!("work-items cannot share vectors, since {reason}");
+                setting.observer.remarks(&|| vec![Remark::new(Default::default(), f32::MAX, text())]);
+            }
         }
         let least = costs.along.iter().flatten().map(|way| way.cost).fold(costs.alone.cost, f32::min);
         // Packing is slow, so it is tried only where it could change the choice.

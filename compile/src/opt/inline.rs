@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use davit_ir::abi::PRINT_POLL;
+use davit_ir::debug::Scopes;
 use davit_ir::{
     Binary, Block, Builder, Function, FunctionId, Inlining, Kernel, Module, Op, Space, Terminator, Type, Value, Values,
 };
@@ -35,13 +36,15 @@ pub struct Unit {
     pub functions: PrimaryMap<FunctionId, Function>,
     pub callees: SecondaryMap<FunctionId, Callee>,
     pub argument_spaces: Vec<Spaces>,
+    /// Those that its positions name.
+    pub scopes: Scopes,
 }
 
 type Functions = FxHashMap<FunctionId, Function>;
 
 pub fn run(module: &Module, kernel: &Kernel, target: Target) -> Result<Unit, Error> {
     let (argument_spaces, kernel) = (Spaces::of_arguments(kernel), kernel.function);
-    let order = reachable(module, kernel);
+    let (order, mut scopes) = (reachable(module, kernel), module.debug.scopes.clone());
     let (mut functions, mut small, mut in_step) = (Functions::default(), EntitySet::new(), EntitySet::new());
     for &id in &order {
         let mut function = module.functions[id].clone();
@@ -49,7 +52,7 @@ pub fn run(module: &Module, kernel: &Kernel, target: Target) -> Result<Unit, Err
         if super::convergence::mark(&mut function, |callee| in_step.contains(callee)) {
             in_step.insert(id);
         }
-        expand(&mut function, &functions, |callee| small.contains(callee));
+        expand(&mut function, &functions, &mut scopes, |callee| small.contains(callee));
         super::promote(&mut function);
         let is_leaf = callees(&function).all(|callee| functions[&callee].inlining == Inlining::Cold);
         if is_leaf && function.inlining == Inlining::Normal && size(&function) <= SMALL {
@@ -58,11 +61,11 @@ pub fn run(module: &Module, kernel: &Kernel, target: Target) -> Result<Unit, Err
         functions.insert(id, function);
     }
     let outlined = choose_outlined(module, &order, |id| &functions[&id])?;
-    let mut unit = Unit { functions: PrimaryMap::new(), callees: SecondaryMap::new(), argument_spaces };
+    let mut unit = Unit { functions: PrimaryMap::new(), callees: SecondaryMap::new(), argument_spaces, scopes };
     let (mut pending, mut numbers) = (VecDeque::from([kernel]), FxHashMap::default());
     while let Some(id) = pending.pop_front() {
         let mut function = functions[&id].clone();
-        if expand(&mut function, &functions, |callee| !outlined.contains(callee)) {
+        if expand(&mut function, &functions, &mut unit.scopes, |callee| !outlined.contains(callee)) {
             super::promote(&mut function);
         }
         rewrite(&mut function, |editor, inst| {
@@ -187,7 +190,12 @@ fn choose_outlined<'f>(
 }
 
 /// Inlines the chosen callees, and theirs in turn. Returns whether there were any.
-fn expand(function: &mut Function, functions: &Functions, is_chosen: impl Fn(FunctionId) -> bool) -> bool {
+fn expand(
+    function: &mut Function,
+    functions: &Functions,
+    scopes: &mut Scopes,
+    is_chosen: impl Fn(FunctionId) -> bool,
+) -> bool {
     if !callees(function).any(&is_chosen) {
         return false;
     }
@@ -213,8 +221,9 @@ fn expand(function: &mut Function, functions: &Functions, is_chosen: impl Fn(Fun
                 Op::Call(callee) if is_call(op) => {
                     // The callee's blocks are visited again, so they hold nothing of the caller's.
                     start_block(&mut editor);
-                    let call = editor.function.position(inst);
+                    let (call, first) = (editor.function.position(inst), editor.function.values.len());
                     let (result, blocks) = editor.at(call, |editor| splice(editor, &functions[&callee], &args));
+                    super::scopes::nest(editor.function, first, call, scopes);
                     start_block(&mut editor);
                     result.inspect(|&result| substitution.replace(inst, result));
                     pending.extend(blocks.into_iter().rev());

@@ -21,12 +21,14 @@ pub mod rewrite;
 pub mod round_trips;
 pub mod rules;
 pub mod scalarise;
+mod scopes;
 pub mod simplify_cfg;
 pub mod sink;
 pub mod spaces;
 pub mod spill;
 pub mod sroa;
 pub mod ssa;
+pub mod steps;
 pub mod strength_reduce;
 mod substitution;
 #[cfg(test)]

@@ -18,6 +18,7 @@ pub mod narrow;
 pub mod order;
 mod per_lane;
 pub mod pressure;
+pub mod remarks;
 pub mod shapes;
 pub mod structure;
 pub mod widen;

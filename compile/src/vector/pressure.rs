@@ -21,12 +21,16 @@ pub fn slowdown(pressure: f32, target: Target) -> f32 {
     1.0 + (SPILL_PENALTY * (pressure - target.vector_registers as f32)).clamp(0.0, 1.0)
 }
 
+pub fn hottest_block(&Source { function, structure, .. }: &Source) -> Option<Block> {
+    let weight = |&block: &Block| frequency(function, structure, block) * function[block].insts.len() as f32;
+    structure.order.iter().copied().max_by(|a, b| weight(a).total_cmp(&weight(b)))
+}
+
 /// About how many vector registers `width` work-items need, on average, where most of their time goes.
 pub fn average(source: &Source, width: u16, target: Target) -> f32 {
     let Source { function, structure, shapes } = *source;
     let (registers, loops) = (|ty: Type| registers(ty, width, target), &structure.loops);
-    let weight = |&block: &Block| frequency(function, structure, block) * function[block].insts.len() as f32;
-    let hottest = structure.order.iter().max_by(|a, b| weight(a).total_cmp(&weight(b))).and_then(|&it| loops.of(it));
+    let hottest = hottest_block(source).and_then(|it| loops.of(it));
     let blocks = structure.order.iter().filter(|&&block| loops.of(block) == hottest && !function[block].cold);
     // Each value's first and last step.
     let (mut spans, mut now) = (SecondaryMap::<Value, Option<(usize, usize)>>::new(), 0);

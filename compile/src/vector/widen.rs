@@ -19,6 +19,7 @@ use crate::opt::Editor;
 use crate::opt::ssa::{Variable, Variables};
 
 /// One work-item's code, and what is known about it.
+#[derive(Clone, Copy)]
 pub struct Source<'a> {
     pub function: &'a Function,
     pub structure: &'a Structure,

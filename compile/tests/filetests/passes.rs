@@ -266,7 +266,7 @@ fn run_backend(pass: &str, case: &Case) -> String {
             let listing = RefCell::new(String::new());
             let keep =
                 |stage: &str, text: &dyn Fn() -> String| listing.borrow_mut().extend((stage == "asm").then(text));
-            backend::compile(vec![case.function()], case.target(), Observer(&keep)).unwrap();
+            backend::compile(vec![case.function()], None, case.target(), Observer::of_stages(&keep)).unwrap();
             // Without offsets, one longer instruction does not change every later line.
             let line =
                 |line: &str| line.trim_start().split_once("  ").map_or(line.into(), |it| format!("    {}", it.1));

@@ -191,7 +191,7 @@ fn run_compiled(module: &Arc<Module>, case: &Case, target: Target, form: Form) -
         });
         let Grid { dimensions, offset, global, local } = *grid;
         let range = NdRange { dimensions, offset, global, local: (!any_local_size).then_some(local) };
-        let launch = kernel.prepare(&range, &arguments.collect::<Vec<_>>(), 2, &drop, &mut None)?;
+        let launch = kernel.prepare(&range, &arguments.collect::<Vec<_>>(), 2, &|_| (), &mut None)?;
         let split = launch.groups() / 3;
         for groups in [split..launch.groups(), 0..split].into_iter().filter(|groups| !groups.is_empty()) {
             // SAFETY: the buffers and tables outlive the run, and the interpreter has shown that the kernel keeps within them.

@@ -3,6 +3,7 @@
 #[macro_use]
 mod scenario;
 
+mod checked;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(target_os = "windows")]

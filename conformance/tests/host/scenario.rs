@@ -19,7 +19,7 @@ macro_rules! scenarios {
     )*};
 }
 
-const SOURCES: &str = "host.c callbacks.c children.c errors.c events.c hosting.c memory.c programs.c queries.c \
+const SOURCES: &str = "host.c callbacks.c checked.c children.c errors.c events.c hosting.c memory.c programs.c queries.c \
     recorded.c scheduling.c shared.c unified.c";
 /// The system's own sources, and what lets a program look up its scenarios.
 const OWN: &str = if cfg!(windows) {

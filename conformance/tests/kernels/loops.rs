@@ -126,7 +126,8 @@ fn sparse_rows_of_any_lengths_keep_their_own_sums() {
         let x: Vec<f32> = numbers(600).into_iter().map(|it| it as f32).collect();
         let mut out = [0f32; 59];
         program.run("k", 1, args![&mut out, &start, &x, 59]);
-        let row = |ends: &[i32]| x[ends[0] as usize..ends[1] as usize].iter().fold(1f32, |it, &x| libm::fmaf(it, 0.75, x));
+        let row =
+            |ends: &[i32]| x[ends[0] as usize..ends[1] as usize].iter().fold(1f32, |it, &x| libm::fmaf(it, 0.75, x));
         assert_eq!(out[..], start.windows(2).map(row).collect::<Vec<_>>());
     });
 }

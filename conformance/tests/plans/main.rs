@@ -77,7 +77,7 @@ fn plan(module: &Arc<Module>, range: &NdRange, arguments: &str, level: &str, is_
     let settings = Settings { specialise_at_once: is_specialised, store: Some(key.clone()), ..settings };
     let arguments: Vec<_> = (0..arguments.len()).map(argument).collect();
     let launch =
-        Kernel::new(module.clone(), 0, settings).prepare(range, &arguments, THREADS, &drop, &mut None).unwrap();
+        Kernel::new(module.clone(), 0, settings).prepare(range, &arguments, THREADS, &|_| (), &mut None).unwrap();
     let key = key.0.lock().unwrap();
     let plan = key.split_once("Plan { ").and_then(|it| it.1.split_once(", is_flat")).expect("a key names its plan").0;
     let plan: Vec<_> = plan.split(", ").filter(|field| !field.ends_with("false")).collect();

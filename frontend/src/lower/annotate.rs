@@ -122,7 +122,7 @@ impl<'t> Lowerer<'_, '_, 't> {
                     annotator.note(inst, Meaning::Barrier(flags), call.span);
                 }
                 Op::Load(_) if reads_descriptor => annotator.note(inst, Meaning::ImageField, call.span),
-                Op::Atomic(..) => annotator.note(inst, Meaning::Call, call.span),
+                Op::Atomic(..) | Op::SubGroup(ir::SubGroup::Barrier) => annotator.note(inst, Meaning::Call, call.span),
                 _ => {}
             }
         }

@@ -18,6 +18,7 @@ impl<'t> Lowerer<'_, '_, 't> {
         let callee = self.ids.functions[callee].expect("whatever a used function calls is used");
         let call = self.cursor.emit(Op::Call(callee), result_type(result), &values);
         self.note(call, Meaning::Call, span);
+        self.resume_statement();
         pointer.unwrap_or(call)
     }
 

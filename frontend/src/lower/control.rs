@@ -74,6 +74,7 @@ impl<'t> Lowerer<'_, '_, 't> {
                     self.terminate(Terminator::Switch { on, cases: cases.iter().map(|case| case.0).collect(), edges });
                 }
                 Stmt::Return(value) => self.return_statement(value),
+                Stmt::Mark(span, block) => self.mark_statement(span, block),
             }
         }
     }

@@ -6,6 +6,7 @@
 mod annotate;
 mod calls;
 mod control;
+mod describe;
 mod memory;
 mod positions;
 mod quad;
@@ -22,10 +23,12 @@ use crate::sema::tree::{Body, Function, FunctionId, Label, LocalId, Program};
 use crate::sema::types::Type;
 use crate::{Detail, Session};
 use annotate::Annotator;
+use describe::Describer;
 use positions::Positions;
 
 pub fn lower(program: Program, session: &Session) -> ir::Module {
-    let Program { functions, mut globals, used } = program;
+    let Program { functions, mut globals, used, variables } = program;
+    let mut describer = Describer::new(session, variables, &globals);
     let mut annotator = (session.detail == Detail::Annotated).then(|| Annotator::new(session));
     let mut ids = Ids { functions: SecondaryMap::new(), globals: SecondaryMap::new(), used_globals: Vec::new() };
     for (index, &id) in used.iter().enumerate() {
@@ -38,8 +41,11 @@ pub fn lower(program: Program, session: &Session) -> ir::Module {
             annotator.name_constant_copies(&functions[id], &mut globals);
             annotator.begin(&functions[id]);
         }
-        module.functions.push(lower_function(&functions[id], &mut ids, &mut positions, annotator.as_mut()));
+        positions.scope = describer.as_mut().and_then(|it| it.begin(&functions[id], positions.of(functions[id].span)));
+        let (annotator, describer) = (annotator.as_mut(), describer.as_mut());
+        module.functions.push(lower_function(&functions[id], &mut ids, &mut positions, annotator, describer));
     }
+    positions.scope = None;
     let kernels = used.iter().map(|&id| &functions[id]).enumerate();
     let kernels = kernels.filter(|(_, function)| function.kernel.is_some() && function.body.is_some());
     let mut namesakes = FxHashMap::<&str, usize>::default();
@@ -51,6 +57,7 @@ pub fn lower(program: Program, session: &Session) -> ir::Module {
         add_kernel(&mut module, name, kernel, ir::FunctionId::new(index), positions.of(kernel.span));
     }
     add_globals(&mut module, globals, ids);
+    module.debug = describer.map(|it| it.finish(&positions.files)).unwrap_or_default();
     module.files = positions.files;
     module
 }
@@ -147,11 +154,12 @@ fn linked_name(function: &Function) -> String {
     if function.overload.is_some() { name + ".builtin" } else { name }
 }
 
-fn lower_function<'s>(
-    function: &Function,
+fn lower_function<'s, 't>(
+    function: &Function<'t>,
     ids: &mut Ids,
     positions: &mut Positions<'s>,
     annotator: Option<&mut Annotator<'s>>,
+    describer: Option<&mut Describer<'s, 't>>,
 ) -> ir::Function {
     let signature = function.signature;
     let mut lowered = ir::Function::new(linked_name(function), &param_types(function), result_type(signature.result));
@@ -170,6 +178,7 @@ fn lower_function<'s>(
         ids,
         positions,
         annotator,
+        describer,
         slots: SecondaryMap::new(),
         blocks: SecondaryMap::new(),
         is_terminated: false,
@@ -178,6 +187,7 @@ fn lower_function<'s>(
         for ((local, &ty), param) in body.locals.keys().zip(signature.params).zip(params) {
             lowerer.receive(local, ty, param);
         }
+        lowerer.mark_variables(signature.params.len());
         lowerer.statements(&body.statements);
         lowerer.fall_off_end();
     });
@@ -193,6 +203,7 @@ struct Lowerer<'l, 's, 't> {
     ids: &'l mut Ids,
     positions: &'l mut Positions<'s>,
     annotator: Option<&'l mut Annotator<'s>>,
+    describer: Option<&'l mut Describer<'s, 't>>,
     slots: SecondaryMap<LocalId, Option<Slot>>,
     blocks: SecondaryMap<Label, Option<Block>>,
     result_pointer: Option<Value>,

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use cranelift_entity::PrimaryMap;
-use davit_ir::{FileId, SourcePosition};
+use davit_ir::{FileId, ScopeId, SourcePosition};
 use rustc_hash::FxHashMap;
 
 use super::Lowerer;
@@ -12,6 +12,8 @@ use crate::source::{SourceMap, Span};
 pub struct Positions<'s> {
     sources: &'s SourceMap,
     pub files: PrimaryMap<FileId, String>,
+    /// The function's or its block's, if it has one.
+    pub scope: Option<ScopeId>,
     by_name: FxHashMap<&'s str, FileId>,
     /// Nearly every span is in the same file as the one before.
     last_file: Option<(&'s Rc<str>, FileId)>,
@@ -24,6 +26,7 @@ impl<'s> Positions<'s> {
         Self {
             sources,
             files: PrimaryMap::new(),
+            scope: None,
             by_name: FxHashMap::default(),
             last_file: None,
             last: Default::default(),
@@ -35,7 +38,7 @@ impl<'s> Positions<'s> {
         if span != self.last.0 {
             self.last = (span, self.find(span));
         }
-        self.last.1
+        SourcePosition { scope: self.scope.into(), ..self.last.1 }
     }
 
     fn find(&mut self, span: Span) -> SourcePosition {
@@ -48,7 +51,7 @@ impl<'s> Positions<'s> {
             _ => *self.by_name.entry(at.name).or_insert_with(|| self.files.push(at.name.to_string())),
         };
         self.last_file = Some((at.name, file));
-        SourcePosition { file, line: at.line, column: at.column() as u32 }
+        SourcePosition { file, line: at.line, column: at.column() as u32, scope: None.into() }
     }
 }
 

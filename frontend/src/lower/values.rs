@@ -64,7 +64,7 @@ impl<'l, 't> Lowerer<'l, '_, 't> {
             Kind::Const(bits) => self.cursor.constant(ty, bits),
             Kind::ConstLanes(lanes) => self.cursor.function.constant_lanes(ty, lanes),
             Kind::Local(local) => self.local(local),
-            Kind::Global(global) => self.cursor.emit(Op::GlobalAddr(self.ids.global(global)), ty, &[]),
+            Kind::Global(global) => self.global_address(global),
             Kind::Initialize(local, parts) => self.initialize(local, parts),
             Kind::Load(place) => {
                 let address = self.value(place.address);

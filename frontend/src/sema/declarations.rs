@@ -178,6 +178,7 @@ impl<'t> Checker<'t> {
         if let (Kind::Local(local), Some(frame)) = (address, &mut self.frame) {
             frame.body.locals[local].name = Some(name.symbol);
         }
+        self.note_variable(name, address, ty.ty);
         let place = self.arena.alloc(Place::new(self.node(Type::ADDRESS, address), ty));
         self.bind_new(name, Binding::Object(place))
     }

@@ -23,6 +23,7 @@ mod library;
 mod literals;
 mod operators;
 mod orderings;
+mod outline;
 mod overloads;
 mod pragmas;
 mod predefined;
@@ -222,7 +223,9 @@ impl<'t> Checker<'t> {
 
     fn scoped<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> T {
         self.scopes.enter();
+        self.enter_block();
         let result = step(self);
+        self.leave_block();
         self.scopes.leave();
         result
     }

@@ -101,10 +101,17 @@ impl<'t> Checker<'t> {
     }
 
     fn statement_kind(&mut self, &ast::Stmt { kind, span }: &ast::Stmt) -> Checked<()> {
+        use StmtKind::{Break, Continue, Declaration, Expr, Goto, If, Return, Switch};
+        if matches!(kind, Expr(_) | Declaration(_) | If(..) | Switch(..) | Goto(_) | Break | Continue | Return(_)) {
+            self.mark(span);
+        }
         match kind {
             StmtKind::Empty => {}
             StmtKind::Expr(expr) => self.discarded(expr).map(|node| self.emit(Stmt::Eval(node)))?,
-            StmtKind::Declaration(declaration) => self.declaration(declaration),
+            StmtKind::Declaration(declaration) => {
+                self.declaration(declaration);
+                self.drop_idle_mark();
+            }
             StmtKind::Block(block) => self.in_block(block, span, |this| this.statements(block.statements))?,
             StmtKind::Labelled(pair) => self.statements(pair),
             StmtKind::Attributed(specifiers, inner) => {
@@ -177,13 +184,15 @@ impl<'t> Checker<'t> {
         self.statements(head.start.as_slice());
         self.emit(Stmt::Label(test));
         if let Some(condition) = head.condition {
+            self.mark(condition.span);
             self.branch(condition, start, end);
             self.emit(Stmt::Label(start));
         }
         let step = head.step.map(|step| self.discarded(step));
         self.enclosed(body, Targets { on_break: Some(end), on_continue: Some(next) })?;
         self.emit(Stmt::Label(next));
-        if let Some(step) = step {
+        if let Some((step, syntax)) = step.zip(head.step) {
+            self.mark(syntax.span);
             self.emit(Stmt::Eval(step?));
         }
         self.emit(Stmt::Jump(test));
@@ -196,6 +205,7 @@ impl<'t> Checker<'t> {
         self.emit(Stmt::Label(start));
         self.enclosed(body, Targets { on_break: Some(end), on_continue: Some(next) })?;
         self.emit(Stmt::Label(next));
+        self.mark(condition.span);
         self.branch(condition, start, end);
         self.emit(Stmt::Label(end));
         Ok(())

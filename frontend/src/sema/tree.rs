@@ -2,6 +2,7 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use davit_ir::{self as ir, GlobalId};
+use rustc_hash::FxHashMap;
 
 use super::conditions::Conditions;
 use super::types::{Qualified, Signature, Type};
@@ -27,6 +28,8 @@ pub struct Program<'t> {
     pub globals: PrimaryMap<GlobalId, ir::Global>,
     /// The functions that other modules or the host can reach, directly or not.
     pub used: Vec<FunctionId>,
+    /// Those at program scope, where the program is to be stepped through.
+    pub variables: FxHashMap<GlobalId, Variable<'t>>,
 }
 
 pub struct Function<'t> {
@@ -76,6 +79,25 @@ pub struct Body<'t> {
     pub locals: PrimaryMap<LocalId, Local<'t>>,
     pub statements: Vec<Stmt<'t>>,
     pub calls: Vec<(FunctionId, Span)>,
+    pub outline: Outline<'t>,
+}
+
+/// A function's blocks and variables, where the program is to be stepped through.
+#[derive(Default)]
+pub struct Outline<'t> {
+    /// The block around each. The first is the function's own.
+    pub parents: Vec<usize>,
+    pub current: usize,
+    pub variables: Vec<Variable<'t>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Variable<'t> {
+    pub name: Symbol,
+    pub span: Span,
+    pub block: usize,
+    pub address: Kind<'t>,
+    pub ty: Type<'t>,
 }
 
 #[derive(Clone, Copy)]
@@ -97,6 +119,8 @@ pub enum Stmt<'t> {
     /// The cases, then the default.
     Switch(Node<'t>, &'t [(u64, Label)], Label),
     Return(Option<Node<'t>>),
+    /// Where a debugger may stop, and the [`Outline`]'s block that it is in.
+    Mark(Span, usize),
 }
 
 pub type Node<'t> = &'t Expr<'t>;

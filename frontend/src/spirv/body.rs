@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use davit_ir::annotations::{Annotations, Meaning, Note, Position};
+use davit_ir::debug::{self, Level, Scope, ScopeKind};
 use davit_ir::{self as ir, Block, Builder, Space, Value};
 use rspirv::spirv::{Op, Word};
 use rustc_hash::FxHashMap;
@@ -25,6 +26,10 @@ pub struct Body<'u, 'm> {
     pub annotations: Annotations,
     /// The latest `OpLine`: a file, a line and a column.
     pub line: Option<[Word; 3]>,
+    /// For a debugger: the function's scope, its slot for marks, and the block's latest statement.
+    scope: Option<ir::ScopeId>,
+    scratch: Option<ir::Slot>,
+    pub statement: Option<ir::SourcePosition>,
     /// Of the current instruction, in checked mode alone.
     pub position: Option<Position>,
     /// Whether the code is only to be evaluated, for an `OpSpecConstantOp`.
@@ -89,6 +94,9 @@ impl<'u, 'm> Body<'u, 'm> {
             past_last_dimension: FxHashMap::default(),
             annotations: Annotations::default(),
             line: None,
+            scope: None,
+            scratch: None,
+            statement: None,
             position: None,
             is_constant_expression: false,
         }
@@ -163,7 +171,7 @@ impl<'u, 'm> Body<'u, 'm> {
     pub fn instruction(&mut self, inst: Instruction) -> Checked<()> {
         self.locate(inst);
         match (inst.op, inst.operands) {
-            (Op::Line, &[file, line, column]) => self.line = Some([file, line, column]),
+            (Op::Line, &[file, line, column]) => self.enter_line([file, line, column]),
             (Op::NoLine, _) => self.line = None,
             (Op::ExtInst, [_, _, set, ..]) if self.unit.sets.get(set) == Some(&false) => {}
             (Op::Store | Op::CopyMemory | Op::CopyMemorySized, operands) => self.transfer(inst.op, operands)?,
@@ -174,6 +182,9 @@ impl<'u, 'm> Body<'u, 'm> {
             (op, operands) if enqueue::has_no_result(op) => _ = self.enqueuing_call(op, Type::VOID, operands)?,
             (op, &[ty, id, ref operands @ ..]) if let Ok(ty) = self.unit.ty(ty) => {
                 let value = self.compute(Computation { op, ty, id, operands })?;
+                self.statement
+                    .filter(|_| op == Op::FunctionCall)
+                    .inspect(|&at| self.mark(ir::SourcePosition { column: 0, ..at }));
                 self.bind(id, ty, value)?;
             }
             _ => return unsupported(),
@@ -213,7 +224,31 @@ impl<'u, 'm> Body<'u, 'm> {
         let Translator { strings, files, module, .. } = &mut *self.unit;
         let name = strings.get(&file)?;
         let file = *files.entry(file).or_insert_with(|| module.files.push(name.clone()));
-        Some(ir::SourcePosition { file, line, column })
+        let at = ir::SourcePosition { file, line, column: column.max(1), scope: None.into() };
+        if self.scope.is_none() && module.debug.level != Level::None {
+            let kind = ScopeKind::Function { name: self.function.name.as_str().into(), at, call: None };
+            self.scope = Some(module.debug.scopes.push(Scope { parent: None, kind }));
+        }
+        Some(ir::SourcePosition { scope: self.scope.into(), ..at })
+    }
+
+    /// To a debugger, a statement is a run of instructions on one line.
+    fn enter_line(&mut self, line: [Word; 3]) {
+        self.line = Some(line);
+        let is_new = |at: &ir::SourcePosition, last: Option<ir::SourcePosition>| {
+            at.is_known() && last.is_none_or(|last| (last.file, last.line) != (at.file, at.line))
+        };
+        if self.unit.module.debug.level == Level::Steps
+            && let Some(at) = self.source_position().filter(|at| is_new(at, self.statement))
+        {
+            let scope = self.unit.module.debug.scopes.push(Scope { parent: self.scope, kind: ScopeKind::Statement });
+            let at = *self.statement.insert(ir::SourcePosition { scope: scope.into(), ..at });
+            self.mark(at);
+        }
+    }
+
+    fn mark(&mut self, at: ir::SourcePosition) {
+        debug::mark(&mut ir::Cursor::new(&mut self.function, self.block), &mut self.scratch, at, None);
     }
 
     /// With no debug information, the line of an instruction is its offset in bytes.

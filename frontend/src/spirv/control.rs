@@ -89,7 +89,7 @@ impl<'u, 'm> Body<'u, 'm> {
 
     fn translate_block(&mut self, label: Id, result: Type, flow: &mut Flow<'_, 'm>) -> Checked<()> {
         let code = flow.code[&label];
-        (self.block, self.line) = (flow.starts[&label], None);
+        (self.block, self.line, self.statement) = (flow.starts[&label], None, None);
         // Debug information may follow a terminator.
         let last = code.iter().rposition(|inst| !matches!(inst.op, Op::Line | Op::NoLine | Op::ExtInst)).unwrap_or(0);
         for &inst in code[..last].iter().skip(1) {

@@ -65,6 +65,7 @@ pub fn translate(words: &[Word], language: Language, detail: Detail) -> Checked<
     let (annotates, steps_left) = (detail == Detail::Annotated, BASE_STEPS + STEPS_PER_WORD * words.len());
     let mut unit =
         Translator { annotates, steps_left, words, explains_failures: language.debug, ..Translator::default() };
+    unit.module.debug.level = detail.debug_level(language);
     let refusals = all.iter().filter_map(|inst| Some(inst.blame(support::check(inst.op, inst.operands).err()?)));
     let refusals: Vec<_> = refusals.take(limits::ERRORS).collect();
     require!(refusals.is_empty(), "{}", refusals.join("\nerror: "));

@@ -20,7 +20,7 @@ pub fn stage(module: &Module, wanted: &str) -> String {
     };
     let options = davit_compile::Options { target: davit_target::x86::level("x86-64-v3").unwrap(), vectorise: true };
     let (kernel, assumptions) = (&module.kernels[0], Assumptions { checks: Checks::USUAL, ..Assumptions::default() });
-    let compiler = Compiler::new(module, kernel, options, &assumptions, Observer(&show)).unwrap();
+    let compiler = Compiler::new(module, kernel, options, &assumptions, Observer::of_stages(&show)).unwrap();
     let range = NdRange { dimensions: 1, offset: [0; 3], global: [1 << 20, 1, 1], local: None };
     compiler.machine_code(compiler.survey().plan(&range, 1).0, &Layout::new(module, kernel)).unwrap();
     shown.take()

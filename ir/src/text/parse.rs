@@ -266,7 +266,7 @@ impl Body<'_, '_> {
     fn position(&mut self) -> Parsed<SourcePosition> {
         let file = FileId::from_bits(self.tokens.number()?);
         let mut next = || self.tokens.expect(":").and_then(|()| self.tokens.number());
-        Ok(SourcePosition { file, line: next()?, column: next()? })
+        Ok(SourcePosition { file, line: next()?, column: next()?, scope: None.into() })
     }
 
     /// An optional list in parentheses.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use davit_execute::NdRange;
+use davit_execute::{Footprint, NdRange};
 use davit_scheduler::Partition;
 
 use crate::batch::Batch;
@@ -151,6 +151,14 @@ impl Work for Playback {
             Action::Launch(run) => self.perform(run, |run| run.again(), &mut batch),
             Action::Parent(parent) => parent.run(0..1),
         })
+    }
+
+    fn footprints(&self, all: &mut Vec<Footprint>) {
+        self.actions.iter().for_each(|action| match action {
+            Action::Nothing | Action::Parent(_) => {}
+            Action::Transfer(transfer) => transfer.footprints(all),
+            Action::Launch(run) => run.footprints(all),
+        });
     }
 
     fn reach(&self, reach: &mut Reach) {

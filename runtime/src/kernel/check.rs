@@ -1,14 +1,9 @@
-//! The runtime's part in checked mode.
-
-use std::io::Write;
-use std::sync::Arc;
+//! What checked mode needs to know of a launch's arguments.
 
 use davit_ir::ImageAccess;
 use opencl_sys::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY};
 
 use super::Value;
-use crate::Context;
-use crate::environment::environment;
 use crate::memory::Owner;
 
 /// What a kernel may do to each argument. `objects` are the memory objects among them, in order.
@@ -20,11 +15,4 @@ pub(super) fn permissions(values: &[Option<Value>], objects: &[Owner]) -> Vec<Im
         _ => ImageAccess::ReadWrite,
     };
     values.iter().map(permission).collect()
-}
-
-pub(super) fn deliver(report: &str, context: &Arc<Context>) {
-    environment().tally.inspect(|tally| tally.note_report());
-    // A closed standard error is no reason to fail differently.
-    let _ = std::io::stderr().write_all(format!("davit: {report}\n").as_bytes());
-    context.notify(report);
 }

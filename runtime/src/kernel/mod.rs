@@ -6,7 +6,7 @@ mod check;
 mod estimate;
 mod indirect;
 mod info;
-mod perf_map;
+mod perf;
 mod planned;
 mod run;
 mod specialise;
@@ -59,11 +59,13 @@ impl Entry {
     fn note_code(&self, code: NewCode) {
         let name = &self.signature().name;
         if let Some(tally) = environment().tally {
-            self.row.get_or_init(|| tally.row(name)).note_code(code.width, code.took);
+            let row = self.row.get_or_init(|| tally.row(name));
+            row.note_code(code.width, code.took);
+            tally.note_remark(row, code.remark);
         }
         if environment().perf_map {
             // A profiler's needs are no reason to fail a launch.
-            let _ = perf_map::add(name, code.keep_for_ever());
+            let _ = perf::add(name, &code);
         }
     }
 

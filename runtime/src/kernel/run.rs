@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use davit_execute::{Argument, Binding, Launch, MAX_GROUP_SIZE, NdRange, Printer, Specialisation};
+use davit_execute::{
+    Argument, Binding, Footprint, Launch, MAX_GROUP_SIZE, NdRange, NewCode, Policy, Printer, Specialisation,
+};
 use davit_scheduler::Node;
 use davit_system::{cpu, os};
 use opencl_sys::*;
@@ -17,7 +19,7 @@ use crate::family::Member;
 use crate::memory::{Owner, Reach};
 use crate::object::lock;
 use crate::work::{self, Cost, Work};
-use crate::{Context, Device, Result, printf};
+use crate::{Context, Device, Result, checking, printf};
 
 /// A generous guess at the memory that making a kernel's code needs.
 const COMPILER_MEMORY: usize = 8 << 20;
@@ -92,9 +94,14 @@ impl Kernel {
         let prepare = || match &entry.checked {
             Some(checked) => {
                 let permissions = check::permissions(values, &objects);
-                let (shares, on_code) = (indirect.is_some() || !directory.is_empty(), |code| entry.note_code(code));
-                let (given, strings) = ((&arguments[..], &permissions[..]), printf::strings_in);
-                Ok(checked.prepare(&range, given, shares, strings, &on_code, &mut specialisation)?)
+                let policy = Policy {
+                    is_open: indirect.is_some() || directory.has_had_memory(),
+                    has_company: self.context().orders.may_overlap(),
+                    read_format: printf::strings_in,
+                    suppressions: checking::suppressions(),
+                };
+                let on_code = |code: NewCode| entry.note_code(code);
+                Ok(checked.prepare(&range, (&arguments, &permissions), policy, &on_code, &mut specialisation)?)
             }
             None => entry.prepare(&range, &arguments, device.units(), &mut specialisation),
         };
@@ -244,13 +251,15 @@ impl Work for Run {
                 None => launch.run(groups, &self.output),
             }
         };
-        if let (Err(davit_execute::Error::Faults(faults)), Some(context)) = (&outcome, &self.report_to) {
-            faults.reports.iter().for_each(|report| check::deliver(report, context));
-        }
-        match self.output.trap() {
-            Some(trap) => Err(error!(CL_OUT_OF_RESOURCES, "{trap}")),
-            None => Ok(outcome?),
-        }
+        let outcome = match (outcome, &self.report_to) {
+            (Err(davit_execute::Error::Faults(faults)), Some(context)) => checking::deliver(faults, context),
+            (outcome, _) => outcome.map_err(Into::into),
+        };
+        self.output.trap().map_or(outcome, |trap| Err(error!(CL_OUT_OF_RESOURCES, "{trap}")))
+    }
+
+    fn footprints(&self, all: &mut Vec<Footprint>) {
+        all.extend(self.planned.launch().ok().and_then(Launch::footprint).cloned());
     }
 
     fn finish(&self, busy: u64, elapsed: u64) {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use davit_execute::Specialisation;
+use davit_execute::{NewCode, Specialisation};
 use davit_system::cpu;
 
 use super::Entry;
@@ -21,7 +21,7 @@ struct Specialising {
 
 impl Entry {
     pub(super) fn specialise(&self, wanted: &Specialisation) {
-        let on_code = |code| self.note_code(code);
+        let on_code = |code: NewCode| self.note_code(code);
         cpu::with_default_floats(|| match &self.checked {
             Some(checked) => checked.specialise(wanted, &on_code),
             None => self.code.specialise(wanted, &on_code),

@@ -14,8 +14,8 @@ impl Entry {
     }
 
     pub(super) fn sub_group_size(&self) -> Result<u64> {
-        // Checked code runs one work-item at a time.
-        Ok(if self.checked.is_some() { 1 } else { cpu::with_default_floats(|| self.code.sub_group_size())? })
+        let size = || self.checked.as_ref().map_or_else(|| self.code.sub_group_size(), |it| it.sub_group_size());
+        Ok(cpu::with_default_floats(size)?)
     }
 
     /// The size by which sub-groups are counted. Checked mode takes the launches that the required size would allow.

@@ -3,7 +3,7 @@
 //! As in C, the address just past some memory is that memory's too.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use super::{Allocation, Backing, Memory, Owner};
 use crate::Result;
@@ -23,6 +23,7 @@ struct Lists {
     allocations: BTreeMap<usize, Arc<Allocation>>,
     /// Each with its size. Those in the host's memory may overlap.
     buffers: BTreeMap<BufferKey, (usize, Weak<Memory>)>,
+    has_had_memory: bool,
 }
 
 /// The logarithm of a buffer's size, its address and its handle. Among buffers of like size, those that hold an address
@@ -50,12 +51,18 @@ impl Lists {
 }
 
 impl Directory {
+    fn for_adding(&self) -> MutexGuard<'_, Lists> {
+        let mut lists = lock(&self.0);
+        lists.has_had_memory = true;
+        lists
+    }
+
     pub(super) fn add_allocation(&self, allocation: Allocation) {
-        lock(&self.0).allocations.insert(allocation.address(), allocation.into());
+        self.for_adding().allocations.insert(allocation.address(), allocation.into());
     }
 
     pub(super) fn add_buffer(&self, buffer: &Arc<Memory>) {
-        lock(&self.0).buffers.insert(key_of(buffer), (buffer.bytes, Arc::downgrade(buffer)));
+        self.for_adding().buffers.insert(key_of(buffer), (buffer.bytes, Arc::downgrade(buffer)));
     }
 
     pub(super) fn remove_allocation(&self, address: usize) -> Option<Arc<Allocation>> {
@@ -72,9 +79,8 @@ impl Directory {
         remove(&mut lock(&self.0))
     }
 
-    pub fn is_empty(&self) -> bool {
-        let lists = lock(&self.0);
-        lists.allocations.is_empty() && lists.buffers.is_empty()
+    pub fn has_had_memory(&self) -> bool {
+        lock(&self.0).has_had_memory
     }
 
     /// Gives the memory that a pointer stays within, unless that is the host's own. `borrowers` gains the buffers that

@@ -26,8 +26,8 @@ pub use image::ImageShape;
 use mappings::Mappings;
 pub(crate) use owner::Owner;
 use shared::Allocation;
-pub(crate) use storage::BufferPool;
 use storage::Storage;
+pub(crate) use storage::{BufferPool, note_write};
 use transfer::{Place, Transfer};
 pub use unified::UnifiedKind;
 pub(crate) use unified::{Reach, Users};
@@ -114,6 +114,9 @@ impl Memory {
         backing: Backing,
         form: Form,
     ) -> Arc<Self> {
+        if !matches!(form, Form::Buffer) {
+            note_write(backing.address(), bytes);
+        }
         Arc::new(Self {
             header: Header::default(),
             flags: if flags == 0 { CL_MEM_READ_WRITE } else { flags },
@@ -296,7 +299,7 @@ impl Backing {
         if flags & CL_MEM_USE_HOST_PTR != 0 {
             return Ok(Self::Host(host, context.directory.allocation_at(host)));
         }
-        Ok(Self::Own(context.pool.take(bytes, margin)?))
+        Ok(Self::Own(context.pool.take(bytes, margin)?.watched(flags & CL_MEM_COPY_HOST_PTR == 0)))
     }
 
     fn address(&self) -> usize {

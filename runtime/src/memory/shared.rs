@@ -56,8 +56,12 @@ impl Context {
         let is_possible = alignment.count_ones() <= 1 && alignment <= BUFFER_ALIGNMENT;
         ensure!(is_possible, CL_INVALID_VALUE, "alignment {alignment} is not a power of two up to {BUFFER_ALIGNMENT}");
         check_size(bytes)?;
-        let allocation =
-            Allocation { flags, storage: self.pool.take(bytes, MARGIN)?, unified, pool: self.pool.clone() };
+        let allocation = Allocation {
+            flags,
+            storage: self.pool.take(bytes, MARGIN)?.watched(false),
+            unified,
+            pool: self.pool.clone(),
+        };
         let address = allocation.address();
         self.directory.add_allocation(allocation);
         Ok(address)

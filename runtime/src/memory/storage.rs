@@ -1,14 +1,17 @@
 //! The memory behind a buffer or an image.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
+use davit_execute::{Registered, Shadow};
 use davit_system::cpu::ALIASING_BYTES;
 use davit_system::os::{self, HUGE_PAGE_BYTES, Mapping};
 use opencl_sys::CL_MEM_OBJECT_ALLOCATION_FAILURE;
 
 use crate::device::limits::BUFFER_ALIGNMENT;
+use crate::environment::environment;
 use crate::{Result, budget};
 
 /// Large buffers start at different multiples of this past a huge page, so that a kernel's streams fall in different
@@ -20,6 +23,8 @@ const STAGGER_STEPS: usize = 16;
 const HEADROOM: usize = 32 << 20;
 const POOL_BYTES: usize = 128 << 20;
 const POOL_COUNT: usize = 8;
+/// In checked mode, so much freed memory that pointers may still lead to is kept from being used again.
+const QUARANTINE_BYTES: usize = 64 << 20;
 
 static BYTES_IN_USE: AtomicUsize = AtomicUsize::new(0);
 
@@ -34,6 +39,8 @@ pub(super) struct Storage {
     pages: Option<Mapping>,
     /// Whether a large copy or fill has written to it.
     is_used: AtomicBool,
+    /// In checked mode.
+    shadow: Option<Registered>,
 }
 
 impl Storage {
@@ -43,7 +50,7 @@ impl Storage {
         let counted =
             BYTES_IN_USE.fetch_update(Relaxed, Relaxed, |used| Some(used + bytes).filter(|&sum| sum <= total));
         ensure!(counted.is_ok(), CL_MEM_OBJECT_ALLOCATION_FAILURE, "{bytes} more bytes exceed the device's {total}");
-        let mut storage = Self { start: 0, bytes, margin, pages: None, is_used: false.into() };
+        let mut storage = Self { start: 0, bytes, margin, pages: None, is_used: false.into(), shadow: None };
         if os::has_room_for(bytes + HEADROOM) {
             if bytes < HUGE_PAGE_BYTES { storage.allocate() } else { storage.map() }
         }
@@ -71,6 +78,14 @@ impl Storage {
         self.bytes + 2 * self.margin
     }
 
+    /// Lets checked mode know of it.
+    pub fn watched(mut self, starts_unwritten: bool) -> Self {
+        let range = self.address() as u64..(self.address() + self.bytes) as u64;
+        self.shadow =
+            environment().check.then(|| Registered::new(range, self.margin as u64, starts_unwritten)).flatten();
+        self
+    }
+
     pub fn is_fresh(&self) -> bool {
         !self.is_used.load(Relaxed)
     }
@@ -90,11 +105,21 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        BYTES_IN_USE.fetch_sub(self.bytes, Relaxed);
+        if self.shadow.take().is_none_or(|shadow| !shadow.0.is_freed()) {
+            BYTES_IN_USE.fetch_sub(self.bytes, Relaxed);
+        }
         if self.pages.is_none() && self.start != 0 {
             // SAFETY: `allocate` made it with this layout, and whatever used it held its owner.
             unsafe { System.dealloc(self.start as _, self.layout()) };
         }
+    }
+}
+
+/// Tells checked mode that something which it does not watch may write these bytes.
+#[inline]
+pub(crate) fn note_write(address: usize, bytes: usize) {
+    if environment().check {
+        Shadow::at(address as u64).inspect(|shadow| shadow.note_write(address as u64..(address + bytes) as u64));
     }
 }
 
@@ -105,11 +130,13 @@ impl Drop for Storage {
 pub(crate) struct BufferPool {
     kept: Mutex<Vec<Storage>>,
     is_enabled: bool,
+    /// With the sum of their spans.
+    quarantine: Mutex<(VecDeque<Storage>, usize)>,
 }
 
 impl BufferPool {
     pub fn new(is_enabled: bool) -> Self {
-        Self { kept: Mutex::default(), is_enabled }
+        Self { kept: Mutex::default(), is_enabled: is_enabled && !environment().check, quarantine: Mutex::default() }
     }
 
     pub(super) fn take(&self, bytes: usize, margin: usize) -> Result<Storage> {
@@ -124,6 +151,18 @@ impl BufferPool {
     }
 
     pub(super) fn give(&self, storage: Storage) {
+        if let Some(Registered(shadow)) = storage.shadow.as_ref().filter(|_| storage.margin > 0) {
+            shadow.free();
+            BYTES_IN_USE.fetch_sub(storage.bytes, Relaxed);
+            let _unforked = davit_scheduler::block_forks();
+            let (freed, bytes) = &mut *crate::object::lock(&self.quarantine);
+            *bytes += storage.span();
+            freed.push_back(storage);
+            while let Some(oldest) = freed.pop_front_if(|_| *bytes > QUARANTINE_BYTES) {
+                *bytes -= oldest.span();
+            }
+            return;
+        }
         let most = POOL_BYTES.min(budget::device_memory() as usize / 32);
         if self.is_enabled
             && (HUGE_PAGE_BYTES..=most).contains(&storage.bytes)

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use davit_execute::{Footprint, Shadow};
 use davit_system::os::HUGE_PAGE_BYTES;
 
 use super::{Owner, Reach, Storage};
 use crate::Result;
+use crate::environment::environment;
 use crate::work::{Cost, Work};
 
 /// A piece is this many bytes of the region, taken row after row. Every fill pattern divides it.
@@ -99,8 +101,26 @@ impl Transfer {
         self.region.iter().product()
     }
 
+    /// Only a buffer can lack values, and an image that is given those of one has them from then on.
+    #[cold]
+    fn note_row(&self, row: usize, columns: &Range<usize>) {
+        let start = |place: &Place| (place.row(row, self.region[1]) + columns.start) as u64;
+        let to = start(&self.to)..start(&self.to) + columns.len() as u64;
+        let is_buffer = |place: &Place| matches!(&place.owner, Some(Owner::Object(object)) if object.is_buffer());
+        match (Shadow::at(to.start), &self.from) {
+            (Some(shadow), Source::Place(from)) if is_buffer(from) && is_buffer(&self.to) => {
+                shadow.note_copy(to, start(from))
+            }
+            (Some(shadow), _) => shadow.note_write(to),
+            (None, _) => {}
+        }
+    }
+
     fn transfer_row(&self, row: usize, columns: Range<usize>) {
         let to = (self.to.row(row, self.region[1]) + columns.start) as *mut u8;
+        if environment().check {
+            self.note_row(row, &columns);
+        }
         match &self.from {
             Source::Place(from) => {
                 let from = (from.row(row, self.region[1]) + columns.start) as *const u8;
@@ -154,6 +174,27 @@ impl Work for Transfer {
             at += bytes;
         }
         Ok(())
+    }
+
+    /// The host's own memory is left out.
+    fn footprints(&self, all: &mut Vec<Footprint>) {
+        let from = if let Source::Place(from) = &self.from { Some(from) } else { None };
+        let name = match (from.map(|from| from.owner.is_some()), self.to.owner.is_some()) {
+            (None, _) => "a fill",
+            (Some(true), true) => "a copy",
+            (Some(true), false) => "a copy to the host",
+            (Some(false), _) => "a copy from the host",
+        };
+        let places = || {
+            [(Some(&self.to), true), (from, false)]
+                .into_iter()
+                .filter_map(|(place, writes)| Some((place.filter(|it| it.owner.is_some())?, writes)))
+        };
+        let ranges = (0..self.region[1] * self.region[2]).flat_map(|row| {
+            let starts = places().map(move |(place, writes)| (place.row(row, self.region[1]) as u64, writes));
+            starts.map(|(start, writes)| (start..start + self.region[0] as u64, writes))
+        });
+        all.extend((self.bytes() > 0).then(|| Footprint::of_transfer(name, ranges)));
     }
 
     fn reach(&self, reach: &mut Reach) {

@@ -12,7 +12,7 @@ use opencl_sys::*;
 
 use super::binary::{Binary, Unit};
 use super::cache::Cache;
-use crate::environment::environment;
+use crate::environment::{Environment, environment};
 use crate::kernel::{Entry, Executable};
 use crate::{Error, Result};
 
@@ -108,11 +108,12 @@ impl Build {
             self.log += &format!("error: {error}\n");
             error!(failure, "{error}")
         };
-        let module = link(modules).map_err(|error| refuse(&error))?;
+        let mut module = link(modules).map_err(|error| refuse(&error))?;
         davit_execute::check_limits(&module, environment().settings.options.target).map_err(|error| refuse(&error))?;
         if options.creates_library() {
             self.keep(CL_PROGRAM_BINARY_TYPE_LIBRARY, units);
         } else {
+            super::sources::place(&mut module);
             let program = Program::new(module.into());
             self.variable_bytes = program.variable_bytes();
             self.executable = Some(executable(&program, self.keep(CL_PROGRAM_BINARY_TYPE_EXECUTABLE, units)));
@@ -149,7 +150,12 @@ impl Input<'_> {
 }
 
 fn detail() -> Detail {
-    if environment().check { Detail::Annotated } else { Detail::Plain }
+    match environment() {
+        Environment { check: true, .. } => Detail::Annotated,
+        Environment { debug: true, .. } => Detail::Steps,
+        Environment { perf_map: true, .. } => Detail::Lines,
+        _ => Detail::Plain,
+    }
 }
 
 fn executable(program: &Program, binary: Arc<Binary>) -> Executable {

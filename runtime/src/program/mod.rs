@@ -3,6 +3,7 @@
 mod binary;
 mod build;
 mod cache;
+mod sources;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};

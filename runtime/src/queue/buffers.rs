@@ -215,6 +215,6 @@ impl Queue {
     ) -> Result<(usize, Option<Arc<Event>>)> {
         let address = self.range(buffer, offset, bytes)?.address;
         ensure!(bytes > 0, CL_INVALID_VALUE, "size is 0");
-        Ok((address, self.map(CL_COMMAND_MAP_BUFFER, buffer, address, access, order)?))
+        Ok((address, self.map(CL_COMMAND_MAP_BUFFER, buffer, (address, bytes), access, order)?))
     }
 }

@@ -121,7 +121,7 @@ impl Queue {
         order: Order,
     ) -> Result<ImageMapping> {
         let (image, Place { address, .. }) = self.region(at, region)?;
-        let event = self.map(CL_COMMAND_MAP_IMAGE, at.0, address, access, order)?;
+        let event = self.map(CL_COMMAND_MAP_IMAGE, at.0, (address, 0), access, order)?;
         Ok(ImageMapping { address, pitches: image.reported_pitches(), event })
     }
 }

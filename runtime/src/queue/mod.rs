@@ -15,8 +15,10 @@ use davit_scheduler::{Caller, Node, Ordering, Stream};
 use davit_system::os;
 use opencl_sys::*;
 
-use crate::memory::Reach;
+use crate::checking::{Standing, Watched};
+use crate::environment::environment;
 use crate::memory::transfer::Transfer;
+use crate::memory::{Reach, note_write};
 use crate::object::{self, lock};
 use crate::work::{Cost, Submission, Work, run_here, scheduler};
 use crate::{Context, Device, Error, Event, Header, Info, Kernel, Memory, NdRange, Result};
@@ -61,6 +63,8 @@ pub struct Queue {
     /// A command's own failure, which the next blocking call reports.
     fault: Mutex<Option<Error>>,
     has_fault: AtomicBool,
+    /// In checked mode: its commands that have finished, and the barriers among them.
+    pub(crate) finished: [Standing; 2],
     context: Arc<Context>,
 }
 object!(Queue, "command queue", CL_INVALID_COMMAND_QUEUE);
@@ -119,6 +123,9 @@ impl Queue {
     ) -> Result<Arc<Self>> {
         context.check_device(device)?;
         check_properties(properties)?;
+        if capacity.is_none() {
+            context.orders.note_queue(properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0);
+        }
         Ok(Arc::new(Self {
             header: Header::default(),
             device: device.clone(),
@@ -128,6 +135,7 @@ impl Queue {
             capacity,
             fault: Mutex::default(),
             has_fault: false.into(),
+            finished: Default::default(),
             context: context.clone(),
         }))
     }
@@ -163,6 +171,7 @@ impl Queue {
         );
         if properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
             self.finish()?;
+            self.context.orders.note_queue(!enable);
         }
         let all = &self.properties;
         Ok(if enable { all.fetch_or(properties, Relaxed) } else { all.fetch_and(!properties, Relaxed) })
@@ -183,6 +192,9 @@ impl Queue {
     pub fn finish(&self) -> Result<()> {
         self.check_host_queue()?;
         self.stream.finish();
+        if environment().check {
+            self.context.orders.seen.include(&self.finished[0]);
+        }
         self.take_fault()
     }
 
@@ -194,7 +206,39 @@ impl Queue {
         let is_barrier = self.is_in_order() || command == CL_COMMAND_BARRIER;
         let is_sweep = matches!(command, CL_COMMAND_BARRIER | CL_COMMAND_MARKER) && order.after.is_empty();
         let ordering = Ordering { follows_all: self.is_in_order() || is_sweep, is_barrier };
+        if environment().check {
+            return self.submit_watched(command, work.map(|work| Box::new(work) as _), ordering, order);
+        }
+        self.start(command, work, (ordering, order), None)
+    }
 
+    #[cold]
+    fn submit_watched(
+        self: &Arc<Self>,
+        command: u32,
+        work: Option<Box<dyn Work>>,
+        ordering: Ordering,
+        order: Order,
+    ) -> Enqueued {
+        let (standing, seen) = (Arc::<Standing>::default(), &self.context.orders.seen);
+        standing.include(seen);
+        let after = order.after.iter().filter_map(|event| event.standing.clone()).collect();
+        let watched = Watched { work, queue: self.clone(), ordering, after, standing: standing.clone() };
+        let enqueued = self.start(command, Some(watched), (ordering, order), Some(standing.clone()));
+        if order.is_blocking {
+            seen.include(&standing);
+        }
+        enqueued
+    }
+
+    #[inline]
+    fn start(
+        self: &Arc<Self>,
+        command: u32,
+        work: Option<impl Work>,
+        (ordering, order): (Ordering, Order),
+        standing: Option<Arc<Standing>>,
+    ) -> Enqueued {
         let blocker = work.as_ref().and_then(Work::blocker).filter(|blocker| blocker.status() != CL_COMPLETE).cloned();
         let is_ready = blocker.is_none() && order.after.iter().all(|event| event.node.status() == CL_COMPLETE);
         let is_kernel = matches!(command, CL_COMMAND_NDRANGE_KERNEL | CL_COMMAND_TASK | CL_COMMAND_COMMAND_BUFFER_KHR);
@@ -218,7 +262,7 @@ impl Queue {
             node.as_deref().map_or(Ok(()), |node| self.wait(node))?;
             self.take_fault()?;
         }
-        Ok(node.filter(|_| order.wants_event).map(|node| Event::of_command(self, command, node)))
+        Ok(node.filter(|_| order.wants_event).map(|node| Event::of_command(self, command, node, standing)))
     }
 
     fn wait(&self, node: &Node) -> Result<()> {
@@ -259,13 +303,15 @@ impl Queue {
         self: &Arc<Self>,
         command: u32,
         memory: &Arc<Memory>,
-        address: usize,
+        (address, bytes): (usize, usize),
         access: u64,
         order: Order,
     ) -> Enqueued {
         check_map_flags(access)?;
         memory.check_host_access(access)?;
-        self.submit(command, holding(from_ref(memory)), order).inspect(|_| memory.add_mapping(address))
+        let may_write = move || note_write(address, if access == CL_MAP_READ { 0 } else { bytes });
+        let work = Native::new(may_write, Cost::Bounded(0), from_ref(memory));
+        self.submit(command, Some(work), order).inspect(|_| memory.add_mapping(address))
     }
 
     pub fn unmap(self: &Arc<Self>, memory: &Arc<Memory>, address: usize, order: Order) -> Enqueued {

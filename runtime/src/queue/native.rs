@@ -7,6 +7,7 @@ use opencl_sys::*;
 use smallvec::SmallVec;
 
 use super::{Enqueued, Order, Queue};
+use crate::memory::note_write;
 use crate::object::lock;
 use crate::work::{Cost, Work, scheduler};
 use crate::{Memory, Result};
@@ -49,6 +50,7 @@ impl Queue {
     ) -> Enqueued {
         let addresses =
             buffers.iter().map(|buffer| Ok(self.range(buffer, 0, 0)?.address)).collect::<Result<Vec<_>>>()?;
+        buffers.iter().for_each(|buffer| note_write(buffer.address(), buffer.bytes()));
         let native =
             Native::new(move || scheduler().call_and_wait(move || function(&addresses)), Cost::Unknown, buffers);
         self.submit(CL_COMMAND_NATIVE_KERNEL, Some(native), order)

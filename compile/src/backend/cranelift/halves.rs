@@ -5,7 +5,7 @@
 use cranelift_codegen::CompiledCode;
 use davit_ir::Scalar::I16;
 
-use crate::backend::legal::{Code, Op, Reg};
+use crate::backend::legal::{Code, Op};
 
 /// `fcvtl` and `fcvtn` for doubles, less their registers.
 const CONVERSIONS: [u32; 2] = [0x0e61_7800, 0x0e61_6800];
@@ -15,7 +15,7 @@ const DOUBLE_BIT: u32 = 1 << 22;
 /// The place of each such instruction, and whether it stands for a conversion of halves.
 fn conversions<'a>(code: &'a Code, compiled: &'a CompiledCode) -> impl Iterator<Item = (usize, bool)> {
     compiled.buffer.get_srclocs_sorted().iter().flat_map(|range| {
-        let node = (!range.loc.is_default()).then(|| &code.nodes[Reg::from_u32(range.loc.bits())]);
+        let node = code.nodes.values().as_slice().get(range.loc.bits() as usize);
         let of_halves = node.and_then(|node| match node.op {
             Op::Convert(from) => Some(from.scalar == I16 || node.ty.scalar == I16),
             _ => None,

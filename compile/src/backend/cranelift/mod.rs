@@ -8,11 +8,11 @@ use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{CodegenError, CompiledCode, Context, FinalizedRelocTarget, RegClass, ir as clif};
 use davit_abi::{FrameStep, Routine};
-use davit_ir::FunctionId;
+use davit_ir::{FunctionId, SourcePosition};
 use davit_target::x86::Feature;
 use davit_target::{Architecture, Target};
 
-use super::legal::Code;
+use super::legal::{Code, Label, Reg};
 use super::link::Object;
 use crate::Error;
 
@@ -102,7 +102,23 @@ pub fn compile(code: &Code, target: Target) -> Result<Object, Error> {
         bytes,
         calls: calls.collect::<Result<_, _>>()?,
         frame_bytes: u64::from(frame.frame_to_fp_offset) + LINK_BYTES,
+        lines: lines(code, compiled),
+        slot_depths: frame
+            .stackslots
+            .values()
+            .map(|it| frame.frame_to_fp_offset + LINK_BYTES as u32 - it.offset)
+            .collect(),
     })
+}
+
+/// Cranelift's locations number the nodes, and then the exits.
+fn lines(code: &Code, compiled: &CompiledCode) -> Vec<(u32, SourcePosition)> {
+    let ranges = compiled.buffer.get_srclocs_sorted().iter().take_while(|_| !code.positions.is_empty());
+    let position = |number: u32| match number.checked_sub(code.nodes.len() as u32) {
+        None => code.positions[Reg::from_u32(number)],
+        Some(label) => code.exit_positions[Label::from_u32(label)],
+    };
+    ranges.filter(|range| !range.loc.is_default()).map(|range| (range.start, position(range.loc.bits()))).collect()
 }
 
 fn prologue(compiled: &CompiledCode, architecture: Architecture) -> Vec<(u32, FrameStep)> {

@@ -172,6 +172,7 @@ impl Translator<'_> {
                 self.at.set_srcloc(clif::SourceLoc::new(reg.as_u32()));
                 self.values[reg] = if self.is_x86() { self.node(&node) } else { self.aarch64_node(&node) }?;
             }
+            self.at.set_srcloc(clif::SourceLoc::new(code.nodes.len() as u32 + label.as_u32()));
             self.exit(&run.exit);
         }
         Ok(())

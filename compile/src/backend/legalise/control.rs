@@ -65,7 +65,11 @@ impl Legaliser<'_> {
             destination.is_entered = true;
             self.out.code.order.extend(destination.ramps.drain(..).rev());
             self.out.enter(destination.label);
-            function[block].insts.iter().try_for_each(|&value| self.instruction(value))?;
+            for &value in &function[block].insts {
+                self.out.position = function.position(value);
+                self.instruction(value)?;
+            }
+            self.out.position = Default::default();
             self.terminator(&function[block].terminator, &mut destinations);
         }
         Ok(())

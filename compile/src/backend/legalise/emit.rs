@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
-use davit_ir::{Function, Scalar, Slot, Type, eval};
+use davit_ir::{Function, Scalar, Slot, SourcePosition, Type, eval};
 use davit_target::Target;
 use rustc_hash::FxHashMap;
 
@@ -17,6 +17,7 @@ pub struct Emitter {
     pub target: Target,
     /// Nodes go at the end of this run.
     pub label: Label,
+    pub position: SourcePosition,
     homes: SecondaryMap<Reg, Label>,
     known: FxHashMap<(Node, Label), Reg>,
     tables: FxHashMap<Vec<u8>, Reg>,
@@ -86,11 +87,14 @@ impl Emitter {
             slots: function.slots.clone(),
             tables: PrimaryMap::new(),
             uses: SecondaryMap::new(),
+            positions: SecondaryMap::new(),
+            exit_positions: SecondaryMap::new(),
         };
         Self {
             code,
             target,
             label: Label::default(),
+            position: SourcePosition::default(),
             homes: SecondaryMap::new(),
             known: FxHashMap::with_capacity_and_hasher(function.values.len(), Default::default()),
             tables: FxHashMap::default(),
@@ -143,6 +147,9 @@ impl Emitter {
         if !op.is_constant() {
             self.code.runs[self.label].nodes.push(reg);
             self.homes[reg] = self.label;
+            if self.position.scope.is_some() {
+                self.code.positions[reg] = self.position;
+            }
         }
         self.code.nodes.push(node)
     }

@@ -133,7 +133,7 @@ struct Program {
 
 impl Program {
     fn new(functions: &[Function], target: Target) -> Self {
-        let code = super::compile(functions.to_vec(), target, Observer::NONE)
+        let code = super::compile(functions.to_vec(), None, target, Observer::NONE)
             .unwrap_or_else(|error| panic!("{error} for {target:?} in\n{}", functions[0]));
         Self { code: Executable::new(&code.bytes, &code.routines).unwrap(), stack_bytes: code.stack_bytes as usize }
     }
@@ -150,7 +150,12 @@ impl Program {
 
 fn listing(functions: &[Function], target: Target) -> String {
     let text = RefCell::new(format!("{:?}\n{}", target.identity(), functions[0]));
-    let _ = super::compile(functions.to_vec(), target, Observer(&|_, stage| *text.borrow_mut() += &stage()));
+    let _ = super::compile(
+        functions.to_vec(),
+        None,
+        target,
+        Observer::of_stages(&|_, stage| *text.borrow_mut() += &stage()),
+    );
     text.into_inner()
 }
 

@@ -1,7 +1,7 @@
 //! Encodes each block, and lays the blocks out with the shortest jumps, aligned loops and cold code last.
 
 use davit_abi::Routine;
-use davit_ir::FunctionId;
+use davit_ir::{FunctionId, SourcePosition};
 use regalloc2::{self as ra, Allocation, Edit, InstOrEdit, Output};
 
 use super::checker;
@@ -37,6 +37,7 @@ struct Reference {
 struct Piece {
     bytes: Vec<u8>,
     references: Vec<Reference>,
+    lines: Vec<(usize, SourcePosition)>,
     jumps: Vec<(Option<Condition>, usize)>,
     cold: bool,
 }
@@ -116,6 +117,7 @@ fn pieces(machine: &Machine, allocation: &Output, frame: &Frame, mut head: Vec<u
         for item in allocation.block_insts_and_edits(machine, ra::Block::new(index)) {
             match item {
                 InstOrEdit::Inst(inst) => {
+                    piece.lines.extend(machine.sources.get(inst.index()).map(|&source| (piece.bytes.len(), source)));
                     piece.inst(machine.insts[inst.index()].0, allocation.inst_allocs(inst), frame)
                 }
                 InstOrEdit::Edit(&Edit::Move { from, to }) => match (from.as_reg(), to.as_reg()) {
@@ -278,5 +280,9 @@ pub fn assemble(code: &Code, machine: &Machine, allocation: &Output, is_entry: b
             .enumerate()
             .for_each(|(entry, to)| patch(&mut bytes, table + 4 * entry, table, starts[to.index()]));
     }
-    Object { bytes, text_bytes, calls, frame_bytes: (entry_stack + frame.stack_bytes() + exit_stack) as u64, routines }
+    let lines = order.iter().flat_map(|&it| pieces[it].lines.iter().map(move |line| (it, line)));
+    let lines = lines.map(|(piece, &(at, source))| ((starts[piece] + at) as u32, source)).collect();
+    let slot_depths = code.slots.keys().map(|slot| (frame.incoming - frame.slots[slot]) as u32).collect();
+    let frame_bytes = (entry_stack + frame.stack_bytes() + exit_stack) as u64;
+    Object { bytes, text_bytes, calls, frame_bytes, routines, lines, slot_depths }
 }

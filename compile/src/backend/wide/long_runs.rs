@@ -71,6 +71,13 @@ pub fn assign(machine: &mut Machine) -> Vec<Run> {
             is_crowded
         };
         if is_crowded {
+            if !machine.sources.is_empty() {
+                out.sources.resize(out.insts.len(), Default::default());
+                originals
+                    .iter()
+                    .zip(body.iter())
+                    .for_each(|(&new, old)| out.sources[new] = machine.sources[old.index()]);
+            }
             assigned.push(Run { block: index, insts: start..out.insts.len(), originals });
         } else {
             out.insts.truncate(start);
@@ -78,10 +85,11 @@ pub fn assign(machine: &mut Machine) -> Vec<Run> {
         }
         for inst in insts.iter().skip(if is_crowded { body.len() } else { 0 }) {
             push(&mut out, machine.insts[inst.index()].0, machine.inst_operands(inst));
+            out.sources.extend(machine.sources.get(inst.index()));
         }
         machine.blocks[index].insts = InstRange::new(ra::Inst::new(start), ra::Inst::new(out.insts.len()));
     }
-    (machine.insts, machine.operands) = (out.insts, out.operands);
+    (machine.insts, machine.operands, machine.sources) = (out.insts, out.operands, out.sources);
     assigned
 }
 

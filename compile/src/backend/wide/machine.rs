@@ -1,6 +1,6 @@
 //! Machine instructions on virtual registers, as the register allocator sees them.
 
-use davit_ir::{FunctionId, Slot};
+use davit_ir::{FunctionId, Slot, SourcePosition};
 use regalloc2::{self as ra, InstRange, Operand, PRegSet, RegClass, VReg};
 use smallvec::SmallVec;
 
@@ -101,6 +101,8 @@ pub struct Machine {
     /// Each instruction, and where its operands end.
     pub insts: Vec<(Inst, u32)>,
     pub operands: Vec<Operand>,
+    /// One for each instruction, or none at all.
+    pub sources: Vec<SourcePosition>,
     pub vregs: usize,
     pub vector_bytes: usize,
     pub vector_registers: u8,

@@ -4,7 +4,7 @@
 //! something needs them, so that they can become part of that instruction and hold no register before it.
 
 use cranelift_entity::SecondaryMap;
-use davit_ir::{Atomic, Binary, Scalar, Type};
+use davit_ir::{Atomic, Binary, Scalar, SourcePosition, Type};
 use davit_target::{Masks, Target};
 use regalloc2::{self as ra, InstRange, Operand, OperandConstraint, OperandKind, PReg, RegClass, VReg};
 use rustc_hash::FxHashMap;
@@ -71,6 +71,9 @@ pub struct Selector<'c> {
     /// With mask registers, how much of a constant's register to fill.
     widest: usize,
     copies: Copies,
+    source: SourcePosition,
+    /// That of a load which the next instruction does. It is what a crash there is about.
+    loaded_at: Option<SourcePosition>,
 }
 
 pub fn class(ty: Type) -> RegClass {
@@ -104,6 +107,8 @@ pub fn select(code: &Code, target: Target) -> Machine {
         loop_start: 0,
         widest: BLOCK_BYTES,
         copies: Copies::default(),
+        source: SourcePosition::default(),
+        loaded_at: None,
     };
     let loop_ends = selector.survey();
     selector.copies = chains::find(code, &selector.positions, &loop_ends);
@@ -167,6 +172,7 @@ impl<'c> Selector<'c> {
     fn run(&mut self, label: Label) {
         let run = &self.code.runs[label];
         self.first_inst = self.machine.insts.len();
+        self.source = SourcePosition::default();
         let mut params = Vec::new();
         for (index, &param) in run.params.iter().enumerate() {
             let ty = self.node(param).ty;
@@ -184,6 +190,7 @@ impl<'c> Selector<'c> {
             }
         }
         run.nodes.iter().for_each(|&reg| self.visit(reg));
+        self.source = self.code.exit_positions[label];
         for &reg in run.nodes.iter().rev() {
             if self.states[reg].escapes && self.states[reg].waiting > 0 {
                 self.force(reg);
@@ -209,6 +216,7 @@ impl<'c> Selector<'c> {
 
     fn visit(&mut self, reg: Reg) {
         let node = self.node(reg);
+        self.source = self.code.positions[reg];
         if node.op.has_effect() {
             if let Op::Store(memory) = node.op
                 && self.update_in_place(node, memory)
@@ -240,11 +248,14 @@ impl<'c> Selector<'c> {
         // Those that may absorb a load go first.
         let mut loads = std::mem::take(&mut self.loads);
         loads.sort_by_key(|&reg| matches!(self.node(reg).op, Op::Load(_)));
+        let source = self.source;
         for reg in loads {
             if self.states[reg].waiting > 0 {
+                self.source = self.code.positions[reg];
                 self.force(reg);
             }
         }
+        self.source = source;
     }
 
     /// Selects a store of a loaded integer plus a constant, as a counter needs, as one instruction.
@@ -276,7 +287,12 @@ impl<'c> Selector<'c> {
         let node = self.node(reg);
         self.states[reg].waiting = 0;
         let vreg = match node.op {
-            Op::Load(memory) => self.select_load(node, memory),
+            Op::Load(memory) => {
+                let user = std::mem::replace(&mut self.source, self.code.positions[reg]);
+                let vreg = self.select_load(node, memory);
+                self.source = user;
+                vreg
+            }
             Op::MaskedLoad(memory) => self.masked_load(node, memory),
             Op::Gather(indexed) => self.gather(node, indexed),
             _ => match class(node.ty) {
@@ -296,6 +312,9 @@ impl<'c> Selector<'c> {
 
     /// Notes that the caller's instruction does the work of this node.
     pub fn absorb(&mut self, reg: Reg) {
+        if !self.code.positions.is_empty() && matches!(self.node(reg).op, Op::Load(_)) {
+            self.loaded_at = Some(self.code.positions[reg]);
+        }
         self.states[reg].waiting = 0;
     }
 
@@ -469,6 +488,10 @@ impl<'c> Selector<'c> {
     }
 
     fn push(&mut self, inst: Inst) {
+        if !self.code.positions.is_empty() {
+            let reads = |_: &mut _| matches!(inst, Inst::Plain(_, [.., Field::Memory(_)], _));
+            self.machine.sources.push(self.loaded_at.take_if(reads).unwrap_or(self.source));
+        }
         self.machine.insts.push((inst, self.machine.operands.len() as u32));
     }
 

@@ -9,10 +9,12 @@ use crate::analysis::values::size;
 use crate::group::Setting;
 use crate::group::regions::Regions;
 use crate::group::vectorisable::Vectorisable;
+use crate::observer::Remark;
 use crate::plan::Plan;
 use crate::slp;
 use crate::vector::cost;
 use crate::vector::locality::Locality;
+use crate::vector::remarks::{self, Vectors};
 use crate::vector::shapes::Shapes;
 
 /// Up to this cost, the code gains less from interleaved vectors than it loses to the lanes that they leave idle.
@@ -62,6 +64,17 @@ impl<'a> Body<'a> {
             setting.vectorises_alone.then(|| slp::run(&mut function, setting.memory, setting.target));
             Some(function)
         };
+        let stays_scalar = |why: &str| {
+            setting.observer.remarks(&|| {
+                let at = remarks::first_position(&section.function, &section.function.reverse_postorder());
+                vec![Remark::new(
+                    at,
+                    1.0,
+                    format!("from here to the next barrier, work-items run one at a time: {why}"),
+                )]
+            });
+            Ok(Self { scalar: scalar(), vector: None })
+        };
         let fixed = Fixed::new(section, plan);
         if plan.width == 1 || has(Guard::is_single) || matches!(section.items, Items::Seldom) {
             return Ok(Self { scalar: scalar(), vector: None });
@@ -78,7 +91,7 @@ impl<'a> Body<'a> {
             }
             Err(reason) => {
                 setting.observer.why(&|| format!("a region is not vectorised: {reason}"));
-                return Ok(Self { scalar: scalar(), vector: None });
+                return stays_scalar(reason);
             }
         };
         let may_end_short =
@@ -101,7 +114,7 @@ impl<'a> Body<'a> {
             let misses = setting.target.costs.miss * Locality::new(&source, setting.target.cache).misses_alone();
             let lanes = cost::together(&source, plan.narrow_width, setting.target) / (alone + misses);
             if lanes > f32::from(plan.narrow_width) {
-                return Ok(Self { scalar: scalar(), vector: None });
+                return stays_scalar("vectors would be slower");
             }
             if (is_clipped || is_periodic) && size(&code.function) <= MAX_COPIED_SIZE {
                 few = ((if is_light { MASKED_SLOWDOWN * lanes } else { lanes }) as u16).clamp(1, plan.narrow_width);
@@ -112,6 +125,8 @@ impl<'a> Body<'a> {
         } else {
             (plan.has_remainder || is_clipped) && few + 1 < width
         };
+        let vectors = Vectors { noun: "work-items", width, target: setting.target };
+        setting.observer.remarks(&|| remarks::of(&code.source(&fast), vectors));
         let has_guess = code.function.insts().any(|inst| fast.is_guessed(inst));
         speculation.advance(&mut code.function, &code.structure, |inst| fast.is_guessed(inst));
         let fallback = (has_guess || has_remainder).then(|| {

@@ -22,6 +22,7 @@ use self::dependence::{Check, Dependences};
 use self::round::Round;
 use self::trips::Trips;
 use super::access::Spread;
+use super::remarks::{self, Vectors};
 use super::shapes::{Shape, Shapes};
 use super::structure::Structure;
 use super::widen::Source;
@@ -29,7 +30,7 @@ use super::{MAX_LANES, cost, guards, pressure};
 use crate::analysis::alias::{Aliases, MemoryFacts};
 use crate::analysis::loops::Loop;
 use crate::analysis::values::size;
-use crate::observer::Observer;
+use crate::observer::{Observer, Remark};
 use crate::opt::ssa::Variables;
 
 /// A loop with more levels of loops inside it is not tried, which keeps the pass linear.
@@ -41,6 +42,11 @@ const MIN_TRIPS: u64 = 4;
 const SHORT_BODY: usize = 200;
 /// Vector code must take no more than this part of the time, since it has to be set up and leaves rounds over.
 const WORTHWHILE: f32 = 0.8;
+
+const SERIAL: Refusal = "each round waits for the last one's result. If that is a floating-point sum whose order does not \
+                         matter, build with -cl-unsafe-math-optimizations";
+const OVERLAP: Refusal = "a round may use memory that a near one writes. Write to another array";
+const SLOWER: Refusal = "that would be no faster. It pays when each round uses the elements after the last one's";
 
 #[derive(Clone, Copy)]
 pub struct Setting<'a> {
@@ -65,14 +71,22 @@ struct Candidate {
     saving: f32,
 }
 
-/// The loops to vectorise, of which none is inside another.
-pub struct Choice(Vec<(Loop, Candidate)>);
+/// Why a loop is not vectorised, in words for its author.
+type Refusal = &'static str;
+
+pub struct Choice {
+    /// None is inside another.
+    chosen: Vec<(Loop, Candidate)>,
+    refused: Vec<(Loop, Refusal)>,
+}
 
 /// Addresses must be in their standard form. Returns whether any loop was vectorised.
 pub fn run(function: &mut Function, setting: Setting, observer: Observer) -> bool {
     let mut copy = function.clone();
     let Ok(structure) = Structure::impose(&mut copy) else { return false };
-    let Choice(chosen) = Choice::new(&copy, &structure, setting);
+    let choice = Choice::new(&copy, &structure, setting);
+    observer.remarks(&|| choice.remarks(&copy, &structure, setting.target));
+    let chosen = choice.chosen;
     if chosen.is_empty() {
         return false;
     }
@@ -88,16 +102,17 @@ pub fn run(function: &mut Function, setting: Setting, observer: Observer) -> boo
 
 impl Choice {
     pub fn new(function: &Function, structure: &Structure, setting: Setting) -> Self {
-        let (loops, mut chosen) = (&structure.loops, Vec::new());
+        let (loops, mut chosen, mut refused) = (&structure.loops, Vec::new(), Vec::new());
         if loops.all.is_empty() {
-            return Self(chosen);
+            return Self { chosen, refused };
         }
         let context = Context::new(function, structure, setting.memory);
         let (mut heights, mut within) = (SecondaryMap::<Loop, u32>::new(), SecondaryMap::<Loop, f32>::new());
         for (id, data) in &loops.all {
             let is_hot = heights[id] <= MAX_HEIGHT && !function[data.header].cold;
-            let candidate = is_hot.then(|| Candidate::new(function, &context, id, setting)).flatten();
-            if let Some(candidate) = candidate.filter(|it| it.saving > within[id]) {
+            let candidate = is_hot.then(|| Candidate::new(function, &context, id, setting));
+            refused.extend(candidate.as_ref().and_then(|it| Some((id, *it.as_ref().err()?))));
+            if let Some(candidate) = candidate.and_then(Result::ok).filter(|it| it.saving > within[id]) {
                 chosen.retain(|&(other, _)| !loops.contains(id, loops.all[other].header));
                 within[id] = candidate.saving;
                 chosen.push((id, candidate));
@@ -107,23 +122,52 @@ impl Choice {
                 within[parent] += within[id];
             }
         }
-        Self(chosen)
+        Self { chosen, refused }
+    }
+
+    fn remarks(&self, function: &Function, structure: &Structure, target: Target) -> Vec<Remark> {
+        let (loops, mut all) = (&structure.loops, Vec::new());
+        let place = |id| remarks::loop_position(function, structure, id);
+        let frequency = |id: Loop| cost::frequency(function, structure, loops.all[id].header);
+        for (id, Candidate { round, shapes, widths, .. }) in self.chosen.iter().map(|(id, it)| (*id, it)) {
+            all.push(Remark::new(place(id), 0.0, format!("the loop runs {} rounds at a time", widths[0])));
+            let source = Source { function: &round.function, structure: &round.structure, shapes };
+            let inside = remarks::of(&source, Vectors { noun: "rounds", width: widths[0], target });
+            all.extend(inside.into_iter().map(|it| Remark { weight: it.weight * frequency(id), ..it }));
+        }
+        let mut is_settled = SecondaryMap::new();
+        for &(id, _) in &self.chosen {
+            loops.around(loops.all[id].header).for_each(|outer| is_settled[outer] = true);
+            loops.all[id].blocks.iter().filter_map(|&block| loops.of(block)).for_each(|inner| is_settled[inner] = true);
+        }
+        let refused = self.refused.iter().filter(|it| !is_settled[it.0]);
+        all.extend(
+            refused
+                .map(|&(id, why)| Remark::new(place(id), frequency(id), format!("the loop is not vectorised: {why}"))),
+        );
+        all
     }
 
     /// How much less than [`cost::alone`] the function then takes.
     pub fn saving(&self) -> f32 {
-        self.0.iter().map(|(_, candidate)| candidate.saving).sum()
+        self.chosen.iter().map(|(_, candidate)| candidate.saving).sum()
     }
 }
 
 impl Candidate {
-    fn new(outer: &Function, context: &Context, id: Loop, setting: Setting) -> Option<Self> {
+    fn new(outer: &Function, context: &Context, id: Loop, setting: Setting) -> Result<Self, Refusal> {
         let (loops, target) = (&context.structure.loops, setting.target);
         let mut insts = loops.all[id].blocks.iter().flat_map(|&block| &outer[block].insts);
         let is_small = insts.clone().nth(MAX_BODY).is_none() && outer[loops.all[id].header].params.len() <= MAX_CARRIED;
         let is_short = context.structure.trips[id].is_some_and(|trips| trips < MIN_TRIPS);
-        (is_small && !is_short && insts.all(|&inst| may_run_in_lanes(outer[inst].op, setting.memory))).then_some(())?;
-        let mut body = Body::outline(outer, context, id)?;
+        is_small.then_some(()).ok_or("it is too large. Split it")?;
+        (!is_short).then_some(()).ok_or("it has too few rounds")?;
+        let is_plain = insts.all(|&inst| may_run_in_lanes(outer[inst].op, setting.memory));
+        is_plain
+            .then_some(())
+            .ok_or("it has a barrier, an atomic operation, a volatile access or a call. Move that out")?;
+        let mut body = Body::outline(outer, context, id)
+            .ok_or("it can end in the middle of a round. Avoid `break` and `return`")?;
         let params = outer[loops.all[id].header].params.iter().zip(body.carried());
         let settled: Vec<Value> =
             params.filter(|it| sums::is_settled(outer, &context.incoming, *it.0)).map(|it| *it.1).collect();
@@ -138,10 +182,15 @@ impl Candidate {
         let packed = body.packed(memory, target);
         let share = packed.as_ref().map_or(1.0, |packed| (packed.cost(target) / body.cost(target)).min(1.0));
         let scalar = share * cost::of_loop(outer, context.structure, &context.homes, id, target);
-        let forms = [plain].into_iter().chain(packed.and_then(|body| Self::of_body(body, most, setting)));
-        let (best, cost) = forms.min_by(|a, b| a.1.total_cmp(&b.1))?;
+        let forms = [plain].into_iter().chain(packed.and_then(|body| Self::of_body(body, most, setting).ok()));
+        let (best, cost) = forms.min_by(|a, b| a.1.total_cmp(&b.1)).ok_or(SLOWER)?;
         let is_worthwhile = frequency * cost + misses < WORTHWHILE * (scalar + misses);
-        is_worthwhile.then_some(Self { saving: scalar - frequency * cost, ..best })
+        let is_serial = best.recurrences.kinds.iter().any(|it| matches!(it, Carried::Leading | Carried::Trailing));
+        is_worthwhile.then_some(Self { saving: scalar - frequency * cost, ..best }).ok_or(if is_serial {
+            SERIAL
+        } else {
+            SLOWER
+        })
     }
 
     /// How many of a round's accesses have a stride so long that the cache cannot hold those of a few vectors.
@@ -155,12 +204,14 @@ impl Candidate {
     }
 
     /// Also gives the cost of each round. No more than `most` run together.
-    fn of_body(mut body: Body, most: u64, setting: Setting) -> Option<(Self, f32)> {
+    fn of_body(mut body: Body, most: u64, setting: Setting) -> Result<(Self, f32), Refusal> {
         let Setting { memory, target, .. } = setting;
-        let recurrences = Recurrences::classify(&body, setting.may_reassociate)?;
+        let recurrences = Recurrences::classify(&body, setting.may_reassociate).ok_or(SERIAL)?;
         let (kinds, lanes) = (&recurrences.kinds, lanes(&body.function, target));
-        let trips = Trips::new(&body.function, body.test, &|value| growth(&body.function, kinds, value))?;
-        let mut round = Round::new(&mut body, &recurrences, memory, lanes)?;
+        let trips = Trips::new(&body.function, body.test, &|value| growth(&body.function, kinds, value));
+        let trips =
+            trips.ok_or("its rounds cannot be counted before it starts. Compare a counter with a fixed bound")?;
+        let mut round = Round::new(&mut body, &recurrences, memory, lanes).ok_or(SERIAL)?;
 
         let Round { function, structure, trailing, .. } = &mut round;
         let speculation = round::speculation(function, structure, lanes);
@@ -171,19 +222,20 @@ impl Candidate {
         let both = [&shapes, proven.as_ref().unwrap_or(&shapes)];
         let is_computable = |value: Value| is_of_inductions(function, kinds, value);
         let dependences =
-            Dependences::analyse(function, structure, both, &Aliases::new(function, memory), &is_computable)?;
+            Dependences::analyse(function, structure, both, &Aliases::new(function, memory), &is_computable)
+                .ok_or(OVERLAP)?;
 
         let periods = guessed.iter().filter_map(|&inst| guards::period(function, inst));
         let most = periods.fold(most.min(dependences.max_width.into()), u64::min);
         let source = Source { function, structure, shapes: &shapes };
-        let widths = widths(&source, kinds, lanes, most, target)?;
+        let widths = widths(&source, kinds, lanes, most, target).ok_or(OVERLAP)?;
 
         let serial = serial_cost(&body, &recurrences, &trailing.inputs, target);
         let spills = pressure::slowdown(pressure::average(&source, widths[0], target), target);
         let cost = spills * cost::together(&source, widths[0], target) / f32::from(widths[0]) + serial.work;
         let (has_guess, checks) = (!guessed.is_empty(), dependences.checks);
         let this = Self { body, recurrences, round, shapes, has_guess, trips, checks, widths, saving: 0.0 };
-        Some((this, cost.max(serial.latency)))
+        Ok((this, cost.max(serial.latency)))
     }
 }
 

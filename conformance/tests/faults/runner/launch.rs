@@ -106,6 +106,7 @@ pub fn run(options: &Options) -> Result<()> {
                 "empty" => kernel.set_arg_local_buffer(index, 0),
                 "inside_shared" => kernel.set_arg_svm_pointer(index, shared.wrapping_byte_add(2 * INTS)),
                 "system" => kernel.set_arg_svm_pointer(index, (&raw const system).cast()),
+                "fresh" => kernel.set_arg(index, &keep(Buffer::create(&context, 0, INTS, ptr::null_mut())?)),
                 "null" => kernel.set_arg(index, &ptr::null::<c_void>()),
                 "image" => kernel.set_arg(index, &image.get()),
                 "whole" => kernel.set_arg(index, &whole.get()),

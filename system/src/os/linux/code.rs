@@ -1,7 +1,9 @@
 //! Memory that holds machine code.
 
 use std::ffi::c_int;
+use std::fs::File;
 use std::io;
+use std::os::fd::AsRawFd;
 
 use davit_abi::Routine;
 
@@ -48,3 +50,10 @@ fn executable_from_the_start(code: &[u8]) -> io::Result<Mapping> {
 /// A stack's pages may be touched in any order here.
 #[inline]
 pub fn commit_stack(_: usize) {}
+
+/// `perf` finds a file of code by seeing it mapped as executable.
+pub fn show_to_perf(file: &File) -> io::Result<()> {
+    // SAFETY: it makes a new mapping, which nothing touches and which lasts as long as the process.
+    let start = unsafe { libc::mmap(std::ptr::null_mut(), 1, EXECUTABLE, libc::MAP_PRIVATE, file.as_raw_fd(), 0) };
+    Mapping::adopt(start, 1).map(std::mem::forget)
+}

@@ -109,9 +109,18 @@ pub fn page_bytes() -> usize {
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
-/// Whether anything is mapped at the page that starts at `address`.
-pub fn is_mapped(address: usize) -> bool {
-    let mut residence = 0;
-    // SAFETY: the call writes one byte for the one page, and fails if that is not mapped.
-    unsafe { libc::mincore(address as _, 1, &mut residence) == 0 }
+/// Whether the page that starts at `address` can be read, or also written, with no signal.
+pub fn may_touch(address: usize, writes: bool) -> bool {
+    let own = 0_u32;
+    let unchanged = libc::FUTEX_OP(libc::FUTEX_OP_OR, 0, libc::FUTEX_OP_CMP_EQ, 1);
+    let (operation, first, second) = if writes {
+        (libc::FUTEX_WAKE_OP, (&raw const own).addr(), address)
+    } else {
+        (libc::FUTEX_CMP_REQUEUE, address, (&raw const own).addr())
+    };
+    // SAFETY: the system reads the page's first word, or atomically sets none of its bits. Futexes may always wake early.
+    let status = unsafe {
+        libc::syscall(libc::SYS_futex, first, operation | libc::FUTEX_PRIVATE_FLAG, 0, 0_usize, second, unchanged)
+    };
+    status >= 0 || io::Error::last_os_error().raw_os_error() == Some(libc::EAGAIN)
 }

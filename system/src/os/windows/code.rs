@@ -76,3 +76,8 @@ pub fn commit_stack(bytes: usize) {
         );
     }
 }
+
+/// There is no `perf` here.
+pub fn show_to_perf(_: &std::fs::File) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}

@@ -102,10 +102,12 @@ pub fn page_bytes() -> usize {
     4096
 }
 
-/// Whether there is memory at the page that starts at `address`.
-pub fn is_mapped(address: usize) -> bool {
+/// Whether the page that starts at `address` can be read, or also written, with no exception.
+pub fn may_touch(address: usize, writes: bool) -> bool {
+    let writable = PAGE_READWRITE | PAGE_WRITECOPY | PAGE_EXECUTE_READWRITE | PAGE_EXECUTE_WRITECOPY;
+    let enough = writable | if writes { 0 } else { PAGE_READONLY | PAGE_EXECUTE_READ };
     let mut region = MEMORY_BASIC_INFORMATION::default();
     // SAFETY: it writes no more than `region`.
     unsafe { VirtualQuery(address as _, &mut region, size_of_val(&region)) };
-    region.State == MEM_COMMIT && region.Protect & (PAGE_NOACCESS | PAGE_GUARD) == 0
+    region.State == MEM_COMMIT && region.Protect & PAGE_GUARD == 0 && region.Protect & enough != 0
 }
