@@ -40,6 +40,8 @@ impl Span {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
     User,
+    /// The user, as a program binary keeps it: preprocessed, among directives of Davit's own.
+    Stored,
     /// The built-in library or a predefined macro, whose warnings the user can do nothing about.
     Davit,
 }
@@ -51,6 +53,7 @@ pub struct File {
     /// The `#include` that read it.
     pub included_at: Span,
     pub start: Span,
+    origin: Origin,
     line_starts: OnceCell<Vec<u32>>,
     marks: Vec<LineMark>,
 }
@@ -111,7 +114,15 @@ impl SourceMap {
     pub fn add_file(&mut self, name: Rc<str>, text: Rc<[u8]>, origin: Origin, included_at: Span) -> Span {
         let start = Span((self.file_spans + 1) | if origin == Origin::Davit { Span::DAVIT } else { 0 });
         self.file_spans += text.len() as u32 + 1;
-        self.files.push(File { name, text, included_at, start, line_starts: OnceCell::new(), marks: Vec::new() });
+        self.files.push(File {
+            name,
+            text,
+            included_at,
+            start,
+            origin,
+            line_starts: OnceCell::new(),
+            marks: Vec::new(),
+        });
         start
     }
 
@@ -159,8 +170,9 @@ impl SourceMap {
     /// The text that goes by each name, with every line at its number, as far as a limit on their size allows.
     pub fn listings(&self) -> FxHashMap<&str, Vec<u8>> {
         let (mut lines, mut room) = (FxHashMap::<&str, Vec<&[u8]>>::default(), MAX_LISTED_LINES);
-        for file in self.files.iter().filter(|file| !file.start.is_davits()) {
-            for start in line_starts(&file.text) {
+        for file in self.files.iter().filter(|file| file.origin != Origin::Davit) {
+            let is_listed = |&start: &u32| file.origin == Origin::User || file.text.get(start as usize) != Some(&b'#');
+            for start in line_starts(&file.text).into_iter().filter(is_listed) {
                 let Position { name, line, line_range, .. } = file.position(start);
                 let (listed, text) = (lines.entry(name).or_default(), file.text[line_range].trim_ascii_end());
                 let Some(left) = room.checked_sub((line as usize).saturating_sub(listed.len())) else { continue };

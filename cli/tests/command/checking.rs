@@ -28,7 +28,10 @@ fn each_report_is_a_line_of_json() {
     assert!(!String::from_utf8_lossy(&output.stderr).contains("uninitialised"));
     let [unwritten, overrun] = &reports[..] else { panic!("{reports:?}") };
     assert_eq!([&unwritten["kind"], &unwritten["suppressed"]], [&json!("uninitialised"), &json!(true)]);
-    assert_eq!([&overrun["kind"], &overrun["kernel"], &overrun["message"]], ["bounds", "fft_8", "out-of-bounds write of 4 bytes"]);
+    assert_eq!(
+        [&overrun["kind"], &overrun["kernel"], &overrun["message"]],
+        ["bounds", "fft_8", "out-of-bounds write of 4 bytes"]
+    );
     assert_eq!([&overrun["place"]["line"], &overrun["place"]["column"]], [2, 1]);
     assert!(overrun["text"].as_str().unwrap().contains("/* \"quoted\" \\ */") && overrun["suppressed"] == false);
 }

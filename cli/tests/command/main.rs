@@ -63,7 +63,10 @@ impl Installation {
     /// The words that launch a kernel once.
     fn launch(&self, kernel: &str) -> Vec<String> {
         let program = self.path("launch").to_str().unwrap().into();
-        std::env::var("CONFORMANCE_RUNNER").into_iter().chain([program, kernel.into(), "1".into(), "exit".into()]).collect()
+        std::env::var("CONFORMANCE_RUNNER")
+            .into_iter()
+            .chain([program, kernel.into(), "1".into(), "exit".into()])
+            .collect()
     }
 
     fn run(&self, command: &[&str]) -> Output {

@@ -15,10 +15,23 @@ fn check(name: &str, right: &[&str], wrong: &[(&str, &[&str])]) {
 
 #[test]
 fn commands_race_unless_something_orders_them() {
-    let right = ["event", "finish", "wait", "poll", "blocking read", "barrier", "marker", "callback", "late gate", "other half"];
-    let kernels = &["data race between commands", "<source>:2:10: ", "read by the kernel 'k'", "<source>:3:1: ", "write by"][..];
+    let right = [
+        "event",
+        "finish",
+        "wait",
+        "poll",
+        "blocking read",
+        "barrier",
+        "marker",
+        "callback",
+        "late gate",
+        "other half",
+    ];
+    let kernels =
+        &["data race between commands", "<source>:2:10: ", "read by the kernel 'k'", "<source>:3:1: ", "write by"][..];
     let wrong = ["nothing", "out of order", "marker alone", "one gate"].map(|way| (way, kernels));
-    let exact = [("one element", &["at offset 1020 "][..]), ("fill", &["write by a fill", "<source>:2:10: ", "at offset 8 "])];
+    let exact =
+        [("one element", &["at offset 1020 "][..]), ("fill", &["write by a fill", "<source>:2:10: ", "at offset 8 "])];
     check("one_command_writes_what_another_reads", &right, &[&wrong[..], &exact].concat());
 }
 

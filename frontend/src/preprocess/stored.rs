@@ -123,7 +123,7 @@ pub fn options(stored: &str) -> Option<Options> {
 pub fn read(session: &mut Session, stored: &str) -> Vec<Token> {
     let text: Rc<[u8]> = stored.as_bytes().into();
     let mut name = Rc::from(PROGRAM_NAME);
-    let start = session.sources.add_file(Rc::clone(&name), text.clone(), Origin::User, Span::NONE);
+    let start = session.sources.add_file(Rc::clone(&name), text.clone(), Origin::Stored, Span::NONE);
     let mut lexer = Lexer::new(Spliced::unchanged(text), start);
     let mut tokens = Vec::new();
     let (mut line_number, mut quoted) = (0, 0);

@@ -60,7 +60,8 @@ fn gdb(installation: &Installation, (flag, backend): (&str, &str), program: [&st
         command
     };
     let start = if runner.is_some() { "target remote socket" } else { "starti" };
-    installation.write("script", format!("set breakpoint pending on\nset width 0\n{start}\n{}", script.replace("; ", "\n")));
+    installation
+        .write("script", format!("set breakpoint pending on\nset width 0\n{start}\n{}", script.replace("; ", "\n")));
     let options = ["-nx", "-batch", "-iex", "set auto-load off", "-x", "script"];
     let Some(runner) = runner else {
         return succeed(under_davit(&["gdb"]).args(options).args(["--args", "./debuggee"]).args(program));
@@ -71,7 +72,8 @@ fn gdb(installation: &Installation, (flag, backend): (&str, &str), program: [&st
         thread::sleep(Duration::from_millis(10));
     }
     let mut debugger = Command::new("gdb-multiarch");
-    let seen = succeed(debugger.current_dir(&installation.0).args(["-iex", "set sysroot /"]).args(options).arg("debuggee"));
+    let seen =
+        succeed(debugger.current_dir(&installation.0).args(["-iex", "set sysroot /"]).args(options).arg("debuggee"));
     let _ = fs::remove_file(installation.path("socket"));
     seen + &String::from_utf8_lossy(&emulator.wait_with_output().unwrap().stdout)
 }
@@ -82,7 +84,9 @@ fn assert_shows(installation: &Installation, flag: &str, program: [&str; 3], scr
     for backend in &["", "cranelift"][..if cfg!(target_arch = "x86_64") { 2 } else { 1 }] {
         let seen = gdb(installation, (flag, backend), program, script);
         let find = |rest: &str, text: &&str| rest.find(text).map(|at| at + text.len());
-        texts.iter().fold(0, |at, text| at + find(&seen[at..], text).unwrap_or_else(|| panic!("{backend} lacks {text}:\n{seen}")));
+        texts.iter().fold(0, |at, text| {
+            at + find(&seen[at..], text).unwrap_or_else(|| panic!("{backend} lacks {text}:\n{seen}"))
+        });
     }
 }
 
@@ -91,7 +95,13 @@ fn with_no_option_a_backtrace_names_the_kernel_and_reaches_main() {
     let installation = installation();
     // The second time, its code comes from the cache.
     for _ in 0..2 {
-        assert_shows(&installation, "--", ["k.cl", "-I .", "128"], "continue; bt; kill", &["SIGSEGV", "#0", " in k ()", " in main ()"]);
+        assert_shows(
+            &installation,
+            "--",
+            ["k.cl", "-I .", "128"],
+            "continue; bt; kill",
+            &["SIGSEGV", "#0", " in k ()", " in main ()"],
+        );
     }
 }
 
@@ -160,7 +170,8 @@ fn stepping_enters_and_leaves_an_included_function() {
 
 #[test]
 fn run_debug_needs_no_change_to_the_program_and_variables_can_be_set() {
-    let script = "break k; continue; info args; break source.cl:19 if i == 3; delete 1; continue; set var total = 100; continue";
+    let script =
+        "break k; continue; info args; break source.cl:19 if i == 3; delete 1; continue; set var total = 100; continue";
     assert_shows(&installation(), "--debug", ["k.cl", "-I .", "16"], script, &["source.cl:9", "n = 3", "result 102"]);
 }
 

@@ -15,7 +15,10 @@ fn shows(printed: &str, shown: &str) -> bool {
 
 /// A block whose first line is a comment with a file's name is that file. One of `console` has commands and their output.
 #[test]
-#[cfg_attr(not(target_arch = "x86_64"), ignore = "the page shows x86-64, and the tests' Python is the emulator's host's")]
+#[cfg_attr(
+    not(target_arch = "x86_64"),
+    ignore = "the page shows x86-64, and the tests' Python is the emulator's host's"
+)]
 fn the_page_on_debugging_shows_what_happens() {
     let installation = Installation::new(Some("bin"));
     let python = Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/venv/bin");
@@ -25,10 +28,21 @@ fn the_page_on_debugging_shows_what_happens() {
         match (language, text.lines().next().and_then(|line| line.split_once(' '))) {
             ("c" | "python", Some(("//" | "#", name))) => installation.write(name, text),
             ("console", _) => {
-                for (command, shown) in format!("\n{text}").replace("\\\n", "").split("\n$ ").skip(1).map(|it| it.split_once('\n').unwrap_or((it, ""))) {
+                for (command, shown) in format!("\n{text}")
+                    .replace("\\\n", "")
+                    .split("\n$ ")
+                    .skip(1)
+                    .map(|it| it.split_once('\n').unwrap_or((it, "")))
+                {
                     let mut shell = Command::new("sh");
-                    shell.args(["-c", &format!("exec 2>&1; {command}")]).current_dir(&installation.0).env("PATH", &path);
-                    shell.env("TMPDIR", installation.path("tmp")).env("HOME", installation.path("tmp")).env("SHELL", "/bin/sh");
+                    shell
+                        .args(["-c", &format!("exec 2>&1; {command}")])
+                        .current_dir(&installation.0)
+                        .env("PATH", &path);
+                    shell
+                        .env("TMPDIR", installation.path("tmp"))
+                        .env("HOME", installation.path("tmp"))
+                        .env("SHELL", "/bin/sh");
                     let printed = String::from_utf8(shell.output().unwrap().stdout).unwrap();
                     assert!(shows(&printed, shown), "{command} printed:\n{printed}");
                     commands += 1;
