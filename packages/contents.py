@@ -83,7 +83,9 @@ def gather(platform: Platform, command: Path, library: Path) -> Contents:
     glibc = max(((int(a), int(b)) for a, b in re.findall(r"GLIBC_(\d+)\.(\d+)", versions)), default=None)
     texts = {**own_licences(), "LICENSE-THIRD-PARTY": third_party_licences(platform)}
     crate = own_crate()
-    return Contents(platform, crate["version"], crate["license"], command.read_bytes(), library.read_bytes(), glibc, texts)
+    return Contents(
+        platform, crate["version"], crate["license"], command.read_bytes(), library.read_bytes(), glibc, texts
+    )
 
 
 def own_licences() -> dict[str, bytes]:

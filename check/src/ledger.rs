@@ -170,7 +170,7 @@ impl Ledger {
     }
 
     /// Empties it, and gives the races that no atomics can have ordered. `visit` sees each run, with its page's address.
-    pub fn close(&self, mut visit: Option<&mut dyn FnMut(u64, &Run)>) -> Vec<([Party; 2], u64)> {
+    pub fn close(&self, mut visit: Option<impl FnMut(u64, &Run)>) -> Vec<([Party; 2], u64)> {
         let synchronises = |party: &Party| {
             let (word, bit) = self.synchroniser(party.group);
             word.load(Relaxed) & bit != 0

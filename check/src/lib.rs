@@ -5,6 +5,7 @@
 //! touched beside what other commands did.
 
 mod checked;
+mod excerpt;
 mod fault;
 mod host_memory;
 mod instrument;

@@ -21,6 +21,16 @@ pub enum Action {
     Atomic,
 }
 
+impl Action {
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Atomic => "atomic update",
+        }
+    }
+}
+
 /// The earlier of two accesses that race, and an address that both touch.
 pub struct Conflict {
     pub actor: Actor,

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use davit_ir::annotations::Position;
 use rustc_hash::FxHashSet;
 
+use crate::excerpt::entry;
 use crate::fault::{Faults, Report};
 use crate::races::Action;
-use crate::watch::report::{entry, noun};
 use crate::{Checked, Shadow, Suppressions};
 
 /// A command is set beside so many that finished before it.
@@ -159,7 +159,7 @@ impl Timeline {
 
 fn report(pair: [&Footprint; 2], touches: [&Touch; 2], suppressions: &Suppressions) -> Report {
     let (kind, places) = ("command-race", [0, 1].map(|side| pair[side].position(touches[side])));
-    let [own, other] = [0, 1].map(|side| format!("{} by {}", noun(touches[side].action), pair[side].name));
+    let [own, other] = [0, 1].map(|side| format!("{} by {}", touches[side].action.noun(), pair[side].name));
     let address = touches[0].addresses.start.max(touches[1].addresses.start);
     let at = match Shadow::at(address).map(|shadow| shadow.range.clone()) {
         Some(Range { start, end }) => format!("at offset {} of memory that has {} bytes", address - start, end - start),

@@ -5,17 +5,15 @@ use std::sync::PoisonError;
 use std::sync::atomic::Ordering::Relaxed;
 
 use davit_abi::hooks::{Actor, COLLECTIVE, GROUP_COPY};
-use davit_ir::annotations::Position;
 use davit_ir::{ParamKind, Space};
 use rustc_hash::FxHashSet;
 
 use super::{Extent, Watch, extents};
+use crate::excerpt::entry;
 use crate::fault::{Access, Coordinates, Fault, Kind, Problem, Report};
 use crate::instrument::Home;
 use crate::races::Action;
 
-/// Bytes of a long line shown on each side of the caret.
-const EXCERPT_REACH: usize = 100;
 /// An address this near to 0 is taken to come from a null pointer.
 const NULL_REACH: u64 = 1 << 24;
 
@@ -81,7 +79,7 @@ impl<'a> Draft<'a> {
 
     fn access(&mut self, access: Access, problem: Problem) {
         let Access { action, space, object, offset, bytes, found } = access;
-        let what = format!("{} of {}", noun(action), count(bytes, "byte"));
+        let what = format!("{} of {}", action.noun(), count(bytes, "byte"));
         let (name, size) = match found {
             Some(size) => ("an allocation that a pointer in memory leads to".into(), size),
             None => (self.object(object), object_bytes(self.watch, object)),
@@ -98,7 +96,7 @@ impl<'a> Draft<'a> {
             Problem::Forbidden => format!("{what} to a read-only buffer"),
             Problem::Unwritten => format!("{what} of uninitialised {} memory", space_name(space)),
             Problem::Race { .. } => format!("data race on {} memory: {what}", space_name(space)),
-            Problem::GroupRace { .. } => format!("data race between work-groups: {}", noun(action)),
+            Problem::GroupRace { .. } => format!("data race between work-groups: {}", action.noun()),
         });
         self.detail(&match object {
             0 if is_null => format!("at offset {offset} from null"),
@@ -113,11 +111,11 @@ impl<'a> Draft<'a> {
         });
         if let Problem::GroupRace { rival, action, group } = problem {
             let who = format!("{} in group {}", self.work_item_in(group, rival), self.id(group));
-            self.entry(rival, "note", &format!("it races with this {} by {who}", noun(action)));
+            self.entry(rival, "note", &format!("it races with this {} by {who}", action.noun()));
             self.detail("no barrier can order two groups: use atomics, or another launch");
         }
         if let Problem::Race { rival, action, lacks_fence } = problem {
-            self.entry(rival, "note", &format!("it races with this {} by {}", noun(action), self.work_item(rival)));
+            self.entry(rival, "note", &format!("it races with this {} by {}", action.noun(), self.work_item(rival)));
             let fence = format!("CLK_{}_MEM_FENCE", space_name(space).replace("constant", "global").to_uppercase());
             self.detail(&if [rival, self.fault.actor].iter().any(|actor| actor.item() == Actor::GROUP) {
                 format!("a copy needs a barrier with {fence} before it, and wait_group_events after it")
@@ -228,28 +226,6 @@ impl<'a> Draft<'a> {
 
     fn entry(&mut self, actor: Actor, label: &str, message: &str) {
         self.text += &entry(self.watch.kernel.places[actor.place()].as_ref(), label, message);
-    }
-}
-
-/// A message, with the source's line if there is one.
-pub fn entry(place: Option<&Position>, label: &str, message: &str) -> String {
-    let Some(Position { file, line, column, text }) = place else { return format!("{label}: {message}\n") };
-    let heading = format!("{}:{line}:{column}: {label}: {message}", file.replace(char::is_control, "?"));
-    let caret = text.floor_char_boundary(*column as usize - 1);
-    let start = text.floor_char_boundary(caret.saturating_sub(EXCERPT_REACH));
-    let end = text.floor_char_boundary(caret + EXCERPT_REACH);
-    let dots = |is_cut| if is_cut { "..." } else { "" };
-    let lead = format!("{}{}", dots(start > 0), &text[start..caret]);
-    // Copying the tabs puts the caret in the right place at any tab width.
-    let indent = lead.replace(|c| c != '\t', " ");
-    format!("{heading}\n{lead}{}{}\n{indent}^\n", &text[caret..end], dots(end < text.len()))
-}
-
-pub fn noun(action: Action) -> &'static str {
-    match action {
-        Action::Read => "read",
-        Action::Write => "write",
-        Action::Atomic => "atomic update",
     }
 }
 
