@@ -40,7 +40,7 @@ const COSTS: Costs = Costs {
     divide: 24.0,
     vector_divide: 60.0,
     vector_divide_by_constant: 10.0,
-    long_divide_lane: 32.0,
+    long_divide_lane: 26.0,
     multiply_by_constant: 2.0,
     multiply_high: 7.0,
     long_multiply: 10.0,

@@ -6,6 +6,7 @@
 //! [`case::Case`] reads them all.
 
 mod case;
+mod described;
 mod passes;
 
 use std::path::{Path, PathBuf};

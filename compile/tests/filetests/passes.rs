@@ -9,6 +9,7 @@ use davit_compile::group::{self, bind, cuts, interchange, reentry, regions, spin
 use davit_compile::layout::Layout;
 use davit_compile::opt::{self, Editor, ssa::Variables};
 use davit_compile::vector::guards::Speculation;
+use davit_compile::vector::remarks::{self, Vectors};
 use davit_compile::vector::shapes::{Seeds, Shape, Shapes};
 use davit_compile::vector::widen::{Site, Source, widen};
 use davit_compile::vector::{along, coalesce, linearise::linearise, narrow, structure::Structure};
@@ -16,6 +17,7 @@ use davit_compile::{Observer, Strategy, slp};
 use davit_ir::{Block, Builder, Function, Op, Terminator, Type, Value};
 
 use crate::case::{Case, verified};
+use crate::described;
 
 pub fn run(pass: &str, case: &Case) -> String {
     let (layer, pass) = pass.split_once('/').unwrap_or((pass, ""));
@@ -65,6 +67,8 @@ fn run_opt(pass: &str, case: &Case) -> String {
         "provenance" => case.rewrite(|it| opt::provenance::run(it, true, false)),
         "read_only" => case.rewrite(|it| opt::read_only::run(it, knowledge)),
         "round_trips" => case.rewrite(simplified(opt::round_trips::run)),
+        "scopes" => described::calls(case),
+        "steps" => described::steps(case),
         "scalarise" => case.rewrite(simplified(opt::scalarise::run)),
         "simplify_cfg" => case.rewrite(opt::simplify_cfg::run),
         "sink" => case.rewrite(|it| opt::sink::run(it, opt::sink::Reach::Anywhere)),
@@ -187,6 +191,12 @@ fn run_vector(pass: &str, case: &Case) -> String {
                 notes.join(", ")
             };
             code.annotated(|_| None, show)
+        }
+        "remarks" => {
+            let vectors = Vectors { noun: "work-items", width: case.plan().width, target: case.target() };
+            let remarks = remarks::of(&Source { function, structure, shapes }, vectors);
+            let lines = remarks.iter().map(|it| format!("line {}: {}\n", it.position.line, it.text));
+            format!("// @{}\n{}", function.name, lines.collect::<String>())
         }
         "coalesce" => case.rewrite(|it| {
             *it = function.clone();

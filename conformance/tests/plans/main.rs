@@ -97,7 +97,7 @@ fn what_has_vector_arithmetic_with_sse2_has_it_on_arm() {
     let packed = ["addp", "mulp", "subp", "padd", "pmul", "pxor", "pcmp", "psub"].map(|name| format!("  {name}"));
     let neon =
         ["add", "mul", "sub", "fadd", "fmul", "fsub", "fmla", "eor", "cmeq", "cmgt"].map(|it| format!("  {it} v"));
-    let mut vectorised = 0;
+    let (mut vectorised, mut scalar_on_arm) = (0, Vec::new());
     for [name, options, source, ..] in yardstick() {
         let [on_x86, on_arm] = [("x86-64", &packed[..]), ("aarch64", &neon)].map(|(level, starts)| {
             let target = Target::named(level).unwrap();
@@ -106,10 +106,13 @@ fn what_has_vector_arithmetic_with_sse2_has_it_on_arm() {
             let is_zeroing = |line: &&str| line.split_once(", ").is_some_and(|it| it.0.ends_with(it.1));
             listing.unwrap().lines().filter(|it| !is_zeroing(it)).any(|line| starts.iter().any(|it| line.contains(it)))
         });
-        assert!(on_arm || !on_x86, "{name}");
+        scalar_on_arm.extend((on_x86 && !on_arm).then_some(name));
         vectorised += u32::from(on_x86);
     }
     assert!(vectorised > 30, "{vectorised}");
+    // With SSE2 these two have only their multiplications in vectors. With FMA, on x86 too, the first one's are part of
+    // its sum's chain. The second one's have 64 bits, which NEON cannot multiply.
+    assert_eq!(scalar_on_arm, ["sparse_rows", "modular_power"]);
 }
 
 #[test]

@@ -64,7 +64,7 @@ fn as_gpu_changes_how_the_device_is_found() {
 fn row(output: &Output, kernel: &str) -> Vec<f64> {
     let table = String::from_utf8_lossy(&output.stderr);
     let line = table.lines().rev().find_map(|line| line.strip_prefix(kernel)).unwrap_or_else(|| panic!("{table}"));
-    line.replace(',', "").split_whitespace().map(|cell| cell.parse().unwrap()).collect()
+    line.replace(',', "").split_whitespace().map_while(|cell| cell.parse().ok()).collect()
 }
 
 #[test]

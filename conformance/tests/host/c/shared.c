@@ -98,6 +98,13 @@ void *aligned_alloc(size_t alignment, size_t bytes) {
     return is_heap_dense ? (next += bytes) - bytes : __libc_memalign(alignment, bytes);
 }
 
+// Checked mode does not see what the host writes through a device's address.
+static cl_mem filled(cl_mem buffer, size_t bytes) {
+    OK(clEnqueueFillBuffer(queue, buffer, "", 1, 0, bytes, 0, NULL, NULL));
+    OK(clFinish(queue));
+    return buffer;
+}
+
 void end_pointers_reach_back_in_a_dense_heap(void) {
     enum { BYTES = ITEMS * sizeof(cl_int) };
     start();
@@ -108,7 +115,7 @@ void end_pointers_reach_back_in_a_dense_heap(void) {
     is_heap_dense = true;
     for (int i = 0; i < COUNT(memories); i++)
         memories[i] = kinds[i] == 's'   ? shared(BYTES)
-                      : kinds[i] == 'd' ? address_of(addressed(BYTES, NULL))
+                      : kinds[i] == 'd' ? address_of(filled(addressed(BYTES, NULL), BYTES))
                                         : aligned_alloc(128, BYTES);
     is_heap_dense = false;
     EQUAL(memories[5] + ITEMS, memories[6]);
