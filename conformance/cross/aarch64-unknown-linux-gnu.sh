@@ -13,6 +13,8 @@ fi
 runner=qemu-aarch64
 # qemu's own choice has pointer authentication, which it emulates very slowly.
 export PATH=$tools:$PATH QEMU_CPU=neoverse-n1 CONFORMANCE_RUNNER=$runner CONFORMANCE_CC=$cross_cc
+# qemu keeps a table for every address that has ever been mapped, so it must use them again.
+export QEMU_RESERVED_VA=256G
 suffix=
 # Its maths has one level.
 maths_filter=(--skip without_ --skip avx512)

@@ -109,6 +109,13 @@ fn serve_parent(body: impl FnOnce()) {
         mark();
         body();
         mark();
+        // An orderly exit can hang Wine 8, if it stops a worker that is mapping memory.
+        #[cfg(windows)]
+        // SAFETY: the handle is this process's own, and all that it printed has been flushed.
+        unsafe {
+            use windows_sys::Win32::System::Threading::{GetCurrentProcess, TerminateProcess};
+            TerminateProcess(GetCurrentProcess(), 0);
+        }
         process::exit(0);
     }
 }

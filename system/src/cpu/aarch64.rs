@@ -89,9 +89,9 @@ pub unsafe fn with_float_mode<T>(_flushes_denormals: bool, work: impl FnOnce() -
     result
 }
 
-/// The C library rounds what it prints by the one floating-point mode.
-pub(crate) fn with_default_rounding<T>(work: impl FnOnce() -> T) -> T {
-    super::with_default_floats(work)
+/// The C library has no mode of its own here.
+pub(super) fn with_default_library_mode<T>(work: impl FnOnce() -> T) -> T {
+    work()
 }
 
 /// Makes every core's instruction cache agree with code that has just been written.

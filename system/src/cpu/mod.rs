@@ -4,11 +4,11 @@
 #[cfg_attr(target_arch = "x86_64", path = "x86.rs")]
 mod this;
 
+pub(crate) use this::publish_code;
 pub use this::{ALIASING_BYTES, FLUSHES_DENORMALS, host_target, name, see_new_code, vendor_id, with_float_mode};
-pub(crate) use this::{publish_code, with_default_rounding};
 
 /// Runs `work` with rounding to nearest, denormals and no traps, then gives the caller its own mode back.
 pub fn with_default_floats<T>(work: impl FnOnce() -> T) -> T {
     // SAFETY: denormals are kept.
-    unsafe { with_float_mode(false, work) }
+    this::with_default_library_mode(|| unsafe { with_float_mode(false, work) })
 }

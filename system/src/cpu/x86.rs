@@ -130,8 +130,8 @@ pub(crate) fn publish_code(_: &[u8]) {}
 #[inline]
 pub fn see_new_code() {}
 
-/// Runs `work` with the x87 unit in its default mode, since the C library rounds what it prints as that unit does.
-pub(crate) fn with_default_rounding<T>(work: impl FnOnce() -> T) -> T {
+/// Runs `work` with the x87 unit in its default mode, since C libraries round by it: glibc's `printf`, and MinGW's `rint`.
+pub(super) fn with_default_library_mode<T>(work: impl FnOnce() -> T) -> T {
     const DEFAULT: u16 = 0x037f;
 
     struct Restore(u16);
@@ -148,8 +148,8 @@ pub(crate) fn with_default_rounding<T>(work: impl FnOnce() -> T) -> T {
 
 fn swap_x87_mode(mode: u16) -> u16 {
     let mut old = 0_u16;
-    // SAFETY: it writes `old`, reads `mode` and leaves the x87 stack alone. On x86-64 Rust computes nothing with that
-    // unit, so it assumes nothing of its mode.
+    // SAFETY: it writes `old`, reads `mode` and leaves the x87 stack alone. On x86-64 Rust's own code computes nothing
+    // with that unit, so it assumes nothing of its mode.
     unsafe { asm!("fnstcw [{}]", "fldcw [{}]", in(reg) &raw mut old, in(reg) &raw const mode, options(nostack)) };
     old
 }

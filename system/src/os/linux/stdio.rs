@@ -46,7 +46,7 @@ pub fn with_standard_formats<T>(work: impl FnOnce() -> T) -> T {
         let ours = libc::newlocale(libc::LC_ALL_MASK, c"C".as_ptr(), ptr::null_mut());
         Locales { ours, hosts: libc::uselocale(ours) }
     };
-    cpu::with_default_rounding(work)
+    cpu::with_default_floats(work)
 }
 
 /// # Safety

@@ -29,7 +29,7 @@ pub fn flush_stdout() {
 
 /// Inside `work`, [`format_value`] rounds to nearest, whatever the host has chosen.
 pub fn with_standard_formats<T>(work: impl FnOnce() -> T) -> T {
-    cpu::with_default_rounding(work)
+    cpu::with_default_floats(work)
 }
 
 /// # Safety
