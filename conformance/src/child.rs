@@ -5,6 +5,7 @@
 use std::ffi::OsStr;
 use std::io::{self, Write, stdout};
 use std::process::{self, Command, Output};
+use std::time::Duration;
 use std::{env, thread};
 
 /// Set in a child.
@@ -109,12 +110,9 @@ fn serve_parent(body: impl FnOnce()) {
         mark();
         body();
         mark();
-        // An orderly exit can hang Wine 8, if it stops a worker that is mapping memory.
-        #[cfg(windows)]
-        // SAFETY: the handle is this process's own, and all that it printed has been flushed.
-        unsafe {
-            use windows_sys::Win32::System::Threading::{GetCurrentProcess, TerminateProcess};
-            TerminateProcess(GetCurrentProcess(), 0);
+        if cfg!(windows) {
+            // Wine 8 hangs if the exit stops a thread that is unmapping memory, so the workers get time to tidy up.
+            thread::sleep(Duration::from_millis(150));
         }
         process::exit(0);
     }

@@ -47,7 +47,8 @@ void ignores_and_keeps_the_floating_point_mode(void) {
     EQUAL(out[0][0] & 0xff, 0);
     GET_MODE(mode, status);
     EQUAL(mode, HOSTILE_MODE);
-    EQUAL(status, HOSTILE_STATUS);
+    // Windows lets any function set the exceptions' flags.
+    EQUAL(IS_WINDOWS ? status & ~0x3f : status, HOSTILE_STATUS);
 }
 
 void prints_in_every_rounding_mode(void) {
