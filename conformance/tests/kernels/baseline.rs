@@ -56,7 +56,7 @@ macro_rules! check_floats {
             ("ceil(x)", |x, _, _| x.ceil()),
             ("trunc(x)", |x, _, _| x.trunc()),
             ("rint(x)", |x, _, _| x.round_ties_even()),
-            ("round(x)", |x, _, _| x.round()),
+            ("round(x)", |x, _, _| libm::Libm::<$float>::round(x)),
             ("fma(x, y, z)", libm::Libm::<$float>::fma),
             ("x < y ? y : z", |x, y, z| if x < y { y } else { z }),
         ];

@@ -12,7 +12,11 @@ const VALID: &[(&str, &str)] = &[
     (r#""%zu %zx %td", (size_t)1 << 40, sizeof(int4), (ptrdiff_t)-5000000000L"#, "1099511627776 10 -5000000000"),
     (r#""%f %F", INFINITY, -INFINITY"#, "inf -INF"),
     (r#""%c%3c|%s|%-4s|%.2s|%s", 'a', 66, "one", "x", "three", "%d""#, "a  B|one|x   |th|%d"),
-    (r#""%s|%p", (global char *)0, (global char *)16"#, "(null)|0x10"),
+    // A pointer is printed as the platform's C library does it.
+    (
+        r#""%s|%p", (global char *)0, (global char *)16"#,
+        if cfg!(windows) { "(null)|0000000000000010" } else { "(null)|0x10" },
+    ),
     (r#""%2.2v4hlf", (float4)(1, 2, 3, 4)"#, "1.00,2.00,3.00,4.00"),
     (r#""%g %v2hg", 0.5h, (half2)(1.5h, -HALF_MAX)"#, "0.5 1.5,-65504"),
     (r#""%#v2hhx %v3ld", (uchar2)(0xfa, 0xfb), (long3)(-1, 2, 3)"#, "0xfa,0xfb -1,2,3"),
