@@ -25,7 +25,12 @@ fi
 wineserver --persistent=20 || true
 wine reg add 'HKLM\SOFTWARE\Khronos\OpenCL\Vendors' /v "Z:${built//\//\\}\\deps\\davit.dll" /t REG_DWORD /d 0 /f >/dev/null 2>&1
 
-runner=wine
+runner=$tools/run
+if [[ ! -x $runner ]]; then
+    cc -O2 -shared -fPIC conformance/cross/orphaned_locks.c -o "$tools/orphaned_locks.so"
+    printf '#!/bin/sh\nLD_PRELOAD="%s" exec wine "$@"\n' "$tools/orphaned_locks.so" >"$runner"
+    chmod +x "$runner"
+fi
 # Wine 8 can close the wrong file when two threads start programs at once.
 export CONFORMANCE_CC=$tools/cc RUST_TEST_THREADS=1
 suffix=.exe

@@ -5,7 +5,6 @@
 use std::ffi::OsStr;
 use std::io::{self, Write, stdout};
 use std::process::{self, Command, Output};
-use std::time::Duration;
 use std::{env, thread};
 
 /// Set in a child.
@@ -110,10 +109,6 @@ fn serve_parent(body: impl FnOnce()) {
         mark();
         body();
         mark();
-        if cfg!(windows) {
-            // Wine 8 hangs if the exit stops a thread that is unmapping memory, so the workers get time to tidy up.
-            thread::sleep(Duration::from_millis(150));
-        }
         process::exit(0);
     }
 }
