@@ -14,8 +14,8 @@ use crate::fault::{Access, Coordinates, Fault, Kind, Problem, Report};
 use crate::instrument::Home;
 use crate::races::Action;
 
-/// An address this near to 0 is taken to come from a null pointer.
-const NULL_REACH: u64 = 1 << 24;
+/// An address this near to 0 comes from a null pointer. A heap may start just beyond.
+const NULL_REACH: u64 = 1 << 16;
 
 /// A report for each fault at a place that has had none.
 pub fn new_reports(watch: &Watch, faults: &[Fault]) -> Vec<Report> {
