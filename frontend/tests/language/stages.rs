@@ -1,7 +1,6 @@
 //! Follows a program through the compiler, to see what reaches the back ends.
 
 use std::cell::RefCell;
-use std::process::Command;
 
 use davit_abi::NdRange;
 use davit_compile::layout::Layout;
@@ -49,12 +48,8 @@ pub fn spirv_kernel(body: &str) -> Module {
         OpReturn
         OpFunctionEnd"#
     );
-    let source = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&source, text).unwrap();
-    let assembled =
-        Command::new("spirv-as").args(["--target-env", "spv1.2", "-o", "-"]).arg(source.path()).output().unwrap();
-    assert!(assembled.status.success(), "{}", String::from_utf8_lossy(&assembled.stderr));
+    let assembled = davit_conformance::spirv::assemble(&text, "1.2");
     let options = Options::parse("", OptionSet::Build).unwrap();
-    let Output { log, unit } = Il::parse(&assembled.stdout).unwrap().compile(&options, Detail::Plain);
+    let Output { log, unit } = Il::parse(&assembled).unwrap().compile(&options, Detail::Plain);
     unit.unwrap_or_else(|| panic!("{log}")).module
 }
