@@ -1,6 +1,7 @@
 //! The built-in functions other than maths, against oracles written from the specification.
 
 mod amd;
+mod blocks;
 mod clang;
 mod convert;
 mod float;
