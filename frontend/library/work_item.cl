@@ -23,7 +23,7 @@ size_t get_local_linear_id(void) {
 void $F(uint flags) = __ir_barrier;
 
 //@
-void work_group_barrier(uint flags, uint scope) = __ir_barrier;
+void work_group_barrier(uint flags, uint scope) = __ir_scoped_barrier;
 
 // One thread runs a whole group, so local memory needs no fence.
 //@ F=mem_fence,read_mem_fence,write_mem_fence

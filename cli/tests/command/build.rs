@@ -79,6 +79,28 @@ fn every_kernel_is_printed() {
     }
 }
 
+#[test]
+fn a_barrier_orders_memory_on_arm_if_its_scope_is_wider_than_the_group() {
+    let installation = Installation::new(None);
+    for (arguments, has_fence) in [
+        ("CLK_GLOBAL_MEM_FENCE, memory_scope_device", true),
+        ("CLK_GLOBAL_MEM_FENCE, memory_scope_work_group", false),
+        ("CLK_LOCAL_MEM_FENCE, memory_scope_device", false),
+    ] {
+        let source = format!(
+            "kernel void k(global int *data, global atomic_int *flag) {{
+                data[get_global_id(0)] = 1;
+                work_group_barrier({arguments});
+                atomic_store_explicit(flag, 1, memory_order_relaxed, memory_scope_device);
+            }}"
+        );
+        installation.write("k.cl", &source);
+        let words = ["build", "k.cl", "--target", "aarch64", "-cl-std=CL3.0"];
+        let listing = succeed(&mut installation.davit(&words));
+        assert_eq!(listing.contains("dmb ish"), has_fence, "{arguments}:\n{listing}");
+    }
+}
+
 /// Rounding has an instruction from SSE4.1 on, and a fused multiply-add from x86-64-v3 on.
 const FOR_EACH_LEVEL: &str =
     "kernel void k(global float *a, global float *b) { size_t i = get_global_id(0); a[i] = floor(a[i]) * b[i] + 1; }";

@@ -4,8 +4,8 @@ use std::mem::offset_of;
 
 use davit_ir::abi::{Image, PRINT_SERVICE, Service};
 use davit_ir::{
-    Access, Atomic, Binary, Builder, Cast, Compare, Op, Ordering, Query, Scalar, Space, SubGroup, Type, Unary, Value,
-    Values,
+    Access, Atomic, Binary, Builder, Cast, Compare, MemoryScope, Op, Ordering, Query, Scalar, Space, SubGroup, Type,
+    Unary, Value, Values,
 };
 
 use super::{Base, Element, Ty};
@@ -27,6 +27,8 @@ enum Kind {
     Load(u8),
     Store,
     Fence,
+    /// With a fence after it, if other groups are to see the accesses in order.
+    ScopedBarrier,
     /// An instruction without operands or result, or none at all.
     Effect(Option<Op>),
     WorkItem(Query),
@@ -118,6 +120,7 @@ const INTRINSICS: &[(&str, Kind)] = &[
     ("atomic_xchg", Kind::Atomic([Atomic::Exchange; 2])),
     ("atomic_cmpxchg", Kind::Atomic([Atomic::CompareExchange; 2])),
     ("barrier", Kind::Effect(Some(Op::Barrier))),
+    ("scoped_barrier", Kind::ScopedBarrier),
     ("fence", Kind::Fence),
     ("nothing", Kind::Effect(None)),
     ("global_id", Kind::WorkItem(Query::GlobalId)),
@@ -192,7 +195,7 @@ impl Intrinsic {
             (Kind::Store, [pointer @ Ty::Pointer { .. }, x]) => {
                 (pointer.shape()?.0 == x.shape()?.0).then_some(Ty::VOID)
             }
-            (Kind::Effect(_) | Kind::Fence, _) => Some(Ty::VOID),
+            (Kind::Effect(_) | Kind::Fence | Kind::ScopedBarrier, _) => Some(Ty::VOID),
             (Kind::WorkItem(Query::Dimensions), []) => Some(UINT),
             (Kind::SubGroup(SubGroup::Shuffle), &[x, UINT]) => Some(x),
             (Kind::SubGroup(SubGroup::Ballot), [INT])
@@ -241,6 +244,13 @@ impl Intrinsic {
             }
             Kind::Fence => {
                 builder.emit(Op::Fence(ordering), Type::VOID, &[]);
+                return None;
+            }
+            Kind::ScopedBarrier => {
+                builder.emit(Op::Barrier, Type::VOID, &[]);
+                if matches!(ordering.scope, MemoryScope::Device | MemoryScope::System) {
+                    builder.emit(Op::Fence(ordering), Type::VOID, &[]);
+                }
                 return None;
             }
             Kind::Effect(op) => {

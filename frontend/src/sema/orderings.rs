@@ -7,6 +7,7 @@ use davit_ir::MemoryScope::{self, Device, SubGroup, System, WorkGroup, WorkItem}
 use davit_ir::Ordering;
 
 use super::Checker;
+use super::special::LOCAL_FENCE;
 use super::tree::Node;
 
 /// By the numbers of `memory_order` and `__ATOMIC_*`. The second is C11's `consume`.
@@ -38,7 +39,13 @@ impl<'t> Checker<'t> {
             "mem_fence" => Ordering::new(AcqRel, WorkGroup),
             "read_mem_fence" => Ordering::new(Acquire, WorkGroup),
             "write_mem_fence" => Ordering::new(Release, WorkGroup),
-            "sub_group_barrier" => Ordering::new(AcqRel, self.scope(args.get(1)?, OPENCL_SCOPES)),
+            // No other group sees local memory.
+            "work_group_barrier" if self.as_integer(args.first()?) == Some(LOCAL_FENCE.into()) => {
+                Ordering::new(AcqRel, WorkGroup)
+            }
+            "work_group_barrier" | "sub_group_barrier" => {
+                Ordering::new(AcqRel, self.scope(args.get(1)?, OPENCL_SCOPES))
+            }
             "atomic_init" => return None,
             _ if name.starts_with("__atomically_") => Ordering::default(),
             _ => {

@@ -13,7 +13,7 @@ use crate::sema::{Checked, Checker};
 const RELAXED: u64 = 0;
 const SEQUENTIAL: u64 = 5;
 /// `CLK_LOCAL_MEM_FENCE`, and that with `CLK_GLOBAL_MEM_FENCE`.
-const LOCAL_FENCE: u64 = 1;
+pub const LOCAL_FENCE: u64 = 1;
 const FULL_FENCE: u64 = 3;
 
 #[derive(Clone, Copy)]

@@ -17,6 +17,7 @@ mod vectors;
 use davit_ir::{Binary, Compare, Space};
 
 pub use self::alloca::Heap;
+pub use self::atomics::LOCAL_FENCE;
 use super::spaces::Question;
 use super::tree::{Kind, Node, Place};
 use super::types::{Element, Qualified, Qualifiers, Type};
