@@ -152,3 +152,52 @@ fn a_double_that_passes_through_an_int_is_that_int() {
         }
     });
 }
+
+#[test]
+fn butterflies_of_every_span_meet_only_their_partners() {
+    at_every_level(|| {
+        let program = Program::build(
+            "kernel void k(global uint *all, int n, int first) {
+                global uint *a = all + get_global_id(0) * 512;
+                for (int span = first; 2 * span <= n; span *= 2)
+                    for (int start = 0; start + 2 * span <= n; start += 2 * span)
+                        for (int i = start; i < start + span; i++) {
+                            uint x = a[i], y = a[i + span];
+                            a[i] = x + 3 * y;
+                            a[i + span] = x - y;
+                        }
+            }",
+        );
+        for (n, first) in [(512, 1), (500, 3), (300, 5), (7, 1)] {
+            let (mut actual, mut expected) = (numbers(1024), numbers(1024));
+            program.run("k", 2, args![&mut actual, n as i32, first as i32]);
+            let spans = std::iter::successors(Some(first), |span| Some(2 * span)).take_while(|span| 2 * span <= n);
+            for span in spans {
+                for block in expected.chunks_mut(512).flat_map(|row| row[..n].chunks_exact_mut(2 * span)) {
+                    let (low, high) = block.split_at_mut(span);
+                    for (x, y) in low.iter_mut().zip(high) {
+                        (*x, *y) = (x.wrapping_add(y.wrapping_mul(3)), x.wrapping_sub(*y));
+                    }
+                }
+            }
+            assert_eq!(actual, expected, "{n} elements, from a span of {first}");
+        }
+    });
+}
+
+#[test]
+fn an_int_counts_up_to_a_size() {
+    at_every_level(|| {
+        let program = Program::build(
+            "kernel void k(global long *out, int each) {
+                for (int i = get_global_id(0) * each; i < (get_global_id(0) + 1) * each; i++) out[i] = 5 - (long)i;
+            }",
+        );
+        for each in LENGTHS {
+            let mut out = [77i64; 301];
+            program.run("k", 3, args![&mut out, each]);
+            let expected: Vec<i64> = (0..301).map(|i| if i < 3 * i64::from(each) { 5 - i } else { 77 }).collect();
+            assert_eq!(out[..], expected, "{each} each");
+        }
+    });
+}

@@ -9,6 +9,7 @@
 use davit_ir::{Binary, Builder, Compare, Function, Op, Scalar, Type, Value};
 
 use super::body::Slice;
+use super::distance;
 use crate::analysis::alias::{Aliases, Place, strip_offset};
 use crate::opt::Editor;
 use crate::vector::access::Spread;
@@ -20,6 +21,8 @@ const MAX_ACCESSES: usize = 256;
 const MAX_CHECKS: usize = 24;
 /// With larger strides and offsets, the checks' own arithmetic could wrap.
 const MAX_BYTES: u64 = 1 << 24;
+/// A stream that moves at all fails its check after so many rounds, so more need not be counted.
+const MAX_ROUNDS: u64 = 1 << 36;
 
 /// The bytes `start..end` from `base`, which moves by `stride` in each round.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -135,21 +138,32 @@ impl Stream {
 }
 
 impl Check {
-    /// Emits whether `rounds` rounds, at most 2³², may run `width` at a time.
-    pub fn emit(self, editor: &mut Editor, slice: &mut Slice, rounds: Value, width: u16) -> Value {
+    /// Emits how far the second stream's base is from the first's.
+    pub fn distance(self, editor: &mut Editor, slice: &mut Slice) -> Value {
+        let [from, to] = [self.0.base, self.1.base].map(|base| slice.emit(editor, base));
+        distance::emit(editor, from, to)
+    }
+
+    /// Whether the streams keep their distance, so that the check depends on the width and not on the rounds.
+    pub fn is_parallel(self) -> bool {
+        self.0.stride == self.1.stride
+    }
+
+    /// Emits whether `rounds` rounds may run `width` at a time.
+    pub fn emit(self, editor: &mut Editor, distance: Value, rounds: Value, width: u16) -> Value {
         let Self(first, second) = self;
-        let [mut x, y] = [first.base, second.base].map(|base| {
-            let pointer = slice.emit(editor, base);
-            let address = editor.bitcast(Type::I64, pointer);
-            editor.resize(Scalar::I32, false, address)
-        });
-        let mut rounds = [rounds; 2];
-        if first.stride == second.stride {
-            // They keep their distance, so one round of the second stands for all, against the first's next rounds.
-            x = editor.binary_const(Binary::Add, x, first.stride as u64);
-            rounds = [width - 1, 1].map(|count| editor.constant(Type::I64, count.into()));
+        if self.is_parallel() {
+            // One round of the second stands for all, against the first's next rounds.
+            let moves = [first.stride, first.stride * i64::from(width - 1)];
+            let nearest = first.start + moves[0].min(moves[1]) - second.end + 1;
+            let beyond = first.end + moves[0].max(moves[1]) - second.start;
+            let past = editor.binary_const(Binary::Sub, distance, nearest as u64);
+            let forbidden = editor.constant(Type::I32, (beyond - nearest) as u64);
+            return editor.compare(Compare::ULe, forbidden, past);
         }
-        let ((x, x_bytes), (y, y_bytes)) = (first.extent(editor, x, rounds[0]), second.extent(editor, y, rounds[1]));
+        let (rounds, zero) = (editor.binary_const(Binary::UMin, rounds, MAX_ROUNDS), editor.constant(Type::I32, 0));
+        let ((x, x_bytes), (y, y_bytes)) =
+            (first.extent(editor, zero, rounds), second.extent(editor, distance, rounds));
         let [after, before] = [(x, x_bytes, y), (y, y_bytes, x)].map(|(from, bytes, to)| {
             let gap = editor.binary(Binary::Sub, to, from);
             let gap = editor.resize(Scalar::I64, false, gap);

@@ -5,15 +5,13 @@ use davit_ir::{Binary, Block, Builder, Compare, Edge, Function, Query, Terminato
 use super::Candidate;
 use super::body::{Result, Slice};
 use super::carried::{Carried, advanced, identity};
+use super::dependence::Check;
 use crate::analysis::loops::{Loop, jump_args};
 use crate::opt::Editor;
 use crate::opt::copier::Copier;
 use crate::opt::ssa::Variables;
 use crate::vector::structure::Structure;
 use crate::vector::widen::{Site, Source, widen_for};
-
-/// The checks' arithmetic is exact for this many rounds.
-const MAX_CHECKED_ROUNDS: u64 = 1 << 32;
 
 /// The loop's parameters, and how many rounds are sure to follow.
 struct State {
@@ -25,9 +23,11 @@ pub fn run(function: &mut Function, variables: &mut Variables, structure: &Struc
     let (loops, body) = (&structure.loops, &plan.body);
     let (header, first) = (loops.all[id].header, jump_args(function, loops.preheader(id)));
     let mut emitter = Emitter { editor: Editor::new(function, loops.preheader(id)), variables, plan };
-    let mut state = emitter.enter(Edge::new(header, &first));
+    let (mut state, distances) = emitter.enter(Edge::new(header, &first));
     for &width in &plan.widths {
-        state = emitter.stage(state, width);
+        let is_apart =
+            emitter.is_apart(&distances, state.left, width, |it| it.is_parallel() && width > plan.narrowest());
+        state = emitter.stage(state, width, is_apart);
     }
     let (editor, scalar) = (&mut emitter.editor, Edge::new(header, &state.carried));
     if body.results.contains(&Result::Other) {
@@ -67,28 +67,37 @@ impl Emitter<'_, '_> {
         self.kinds().filter_map(|(at, kind)| if let Carried::Reduction(op) = kind { Some((at, op)) } else { None })
     }
 
-    /// Goes on if there are enough rounds and the checks pass, and takes `scalar` if not.
-    fn enter(&mut self, scalar: Edge) -> State {
+    /// Goes on if the narrowest vectors have enough rounds and pass the checks, and takes `scalar` if not. Also gives each
+    /// check's distance.
+    fn enter(&mut self, scalar: Edge) -> (State, Values) {
         let (plan, args, editor) = (self.plan, self.args(&scalar.args), &mut self.editor);
-        let mut left = plan.trips.emit(editor, &mut Slice::new(&plan.body.function, &args));
-        if !plan.checks.is_empty() {
-            left = editor.binary_const(Binary::UMin, left, MAX_CHECKED_ROUNDS);
-        }
+        let left = plan.trips.emit(editor, &mut Slice::new(&plan.body.function, &args));
         let kept = u64::from(plan.body.results.contains(&Result::Other));
-        let least = editor.constant(Type::I64, u64::from(plan.widths[plan.widths.len() - 1]) + kept);
+        let least = editor.constant(Type::I64, u64::from(plan.narrowest()) + kept);
         let is_enough = editor.compare(Compare::ULe, least, left);
         editor.require(is_enough, scalar.clone());
         let mut slice = Slice::new(&plan.round.function, &args);
-        let is_apart = plan.checks.iter().fold(editor.constant(Type::BOOL, 1), |all, check| {
-            let is_apart = check.emit(editor, &mut slice, left, plan.widths[0]);
-            editor.binary(Binary::And, all, is_apart)
-        });
-        editor.require(is_apart, scalar.clone());
-        State { carried: scalar.args, left: editor.binary_const(Binary::Sub, left, kept) }
+        let distances: Values = plan.checks.iter().map(|check| check.distance(editor, &mut slice)).collect();
+        let is_apart = self.is_apart(&distances, left, plan.narrowest(), |_| true);
+        self.editor.require(is_apart, scalar.clone());
+        (State { carried: scalar.args, left: self.editor.binary_const(Binary::Sub, left, kept) }, distances)
+    }
+
+    fn is_apart(&mut self, distances: &[Value], rounds: Value, width: u16, is_due: impl Fn(Check) -> bool) -> Value {
+        let due = self.plan.checks.iter().zip(distances).filter(|it| is_due(*it.0));
+        due.fold(self.editor.constant(Type::BOOL, 1), |all, (check, &distance)| {
+            let is_apart = check.emit(&mut self.editor, distance, rounds, width);
+            self.editor.binary(Binary::And, all, is_apart)
+        })
     }
 
     /// Runs rounds `width` at a time while there are that many. After a wrong guess, one round runs alone.
-    fn stage(&mut self, state: State, width: u16) -> State {
+    fn stage(&mut self, state: State, width: u16, is_apart: Value) -> State {
+        let known = |value: Value| self.editor.function.as_constant(value);
+        let total = known(state.left).filter(|_| known(is_apart) == Some(1) && !self.plan.has_guess);
+        if total.is_some_and(|total| total < width.into()) {
+            return state;
+        }
         let (count, mut values) = (state.carried.len(), state.carried);
         for (at, op) in self.reductions() {
             let ty = self.editor.ty(values[at]);
@@ -96,7 +105,7 @@ impl Emitter<'_, '_> {
         }
         values.push(state.left);
         let [(retry, tried), (top, current), (after, mut last)] = [(); 3].map(|()| self.block_for(&values));
-        self.editor.jump(retry, &values);
+        self.editor.branch(is_apart, Edge::new(retry, &values), Edge::new(after, &values));
         self.editor.descend_to(retry);
         self.go_on(&tried, width, [top, after]);
         self.editor.descend_to(top);
@@ -120,7 +129,12 @@ impl Emitter<'_, '_> {
             }
             last[at] = self.editor.binary(op, last[at], lanes);
         }
-        State { carried: last[..count].into(), left: last[last.len() - 1] }
+        let Some(total) = total else { return State { carried: last[..count].into(), left: last[last.len() - 1] } };
+        // With a known count, the later loops that it leaves nothing for fold away.
+        let left = total % u64::from(width);
+        let ends = self.advanced(&values[..count], (total - left) as i64);
+        self.kinds().filter(|it| matches!(it.1, Carried::Induction(_))).for_each(|(at, _)| last[at] = ends[at]);
+        State { carried: last[..count].into(), left: self.editor.constant(Type::I64, left) }
     }
 
     fn block_for(&mut self, values: &[Value]) -> (Block, Values) {

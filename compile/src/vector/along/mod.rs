@@ -5,6 +5,7 @@
 mod body;
 mod carried;
 mod dependence;
+mod distance;
 mod emit;
 pub mod jam;
 mod round;
@@ -191,6 +192,10 @@ impl Candidate {
         } else {
             SLOWER
         })
+    }
+
+    fn narrowest(&self) -> u16 {
+        self.widths[self.widths.len() - 1]
     }
 
     /// How many of a round's accesses have a stride so long that the cache cannot hold those of a few vectors.
