@@ -282,17 +282,21 @@ impl<'a> Compiler<'a> {
             opt::optimise_group(function, &knowledge);
         }
         bind::run(&mut functions, self.kernel.params.iter().map(|param| param.kind), layout);
-        for function in functions.values_mut() {
+        let mut functions: Vec<_> = functions.into_iter().map(|(_, function)| function).collect();
+        opt::idle_atomics::run(&mut functions);
+        for function in &mut functions {
             if self.options.target.backend == Backend::Wide {
                 opt::round_trips::run(function);
             }
             opt::simplify(function);
+            if opt::split_exits::run(function) {
+                opt::dce::run(function);
+            }
             *function = opt::copier::compacted(function);
             opt::long_lived::run(function);
             self.observer.function("group", function)?;
             self.observer.stage("positions", &|| format!("{function:#}"));
         }
-        let mut functions: Vec<_> = functions.into_iter().map(|(_, function)| function).collect();
         functions[0].name.clone_from(&self.kernel.name);
         let anchor = self.variables.as_ref().map(|_| opt::steps::add_anchor(&mut functions[0], &self.unit.scopes));
         let mut code = backend::compile(functions, anchor, target, self.observer)?;

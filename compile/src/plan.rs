@@ -10,6 +10,8 @@ const MAX_CHOSEN_GROUP: u64 = 256;
 const MIN_COLUMN_WIDTH: u64 = 16;
 /// The first dimension is what programs are usually written for, so another must be this much cheaper.
 const OTHER_AXIS: f32 = 1.25;
+/// Where no chunk is whole, all run in the copy that has masks and guesses nothing, which takes this much longer.
+const ALL_SHORT: f32 = 1.5;
 /// How far wrong an estimate may be, beside another.
 const DOUBT: f32 = 2.5;
 const MAX_RIVALS: usize = 2;
@@ -140,7 +142,8 @@ impl Survey {
     fn cost_along(&self, way: Strategy, axis: u8, range: &NdRange, threads: u64) -> Option<f32> {
         let row = self.longest_row(axis.into(), range, threads);
         let lanes = row.saturating_add(row.wrapping_neg() % u64::from(way.narrow_width));
-        (row > 1).then(|| way.cost * lanes as f32 / row as f32 * if axis == 0 { 1.0 } else { OTHER_AXIS })
+        let cost = way.cost * if range.global[usize::from(axis)] < way.narrow_width.into() { ALL_SHORT } else { 1.0 };
+        (row > 1).then(|| cost * lanes as f32 / row as f32 * if axis == 0 { 1.0 } else { OTHER_AXIS })
     }
 
     /// The way that should be fastest.

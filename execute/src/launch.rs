@@ -203,20 +203,22 @@ impl Launch {
             print,
             printer,
         };
-        let mut rest = groups.start;
-        for at in self.order {
-            (group.id[at], rest) = (rest % self.count[at], rest / self.count[at]);
-        }
         // SAFETY: the mapping starts with a function that the back end made with this signature.
         let entry = unsafe { std::mem::transmute::<*mut u8, Entry>(self.code.machine.start()) };
         let mut monitor = self.watch.as_deref().map(|watch| Box::new(Monitor::new(watch)));
         let mut run_groups = |local: *mut u8| {
             group.private = [shared, end + 1].map(|offset| local.wrapping_add(offset).cast_const());
+            let place = |group: &mut Group, at: usize, id: u64| {
+                let first = id * self.size[at];
+                group.id[at] = id;
+                (group.first_id[at], group.size[at]) = (offset[at] + first, self.size[at].min(global[at] - first));
+            };
+            let mut rest = groups.start;
+            for at in self.order {
+                place(&mut group, at, rest % self.count[at]);
+                rest /= self.count[at];
+            }
             for _ in groups.clone() {
-                for at in 0..3 {
-                    let first = group.id[at] * self.size[at];
-                    (group.first_id[at], group.size[at]) = (offset[at] + first, self.size[at].min(global[at] - first));
-                }
                 // SAFETY: the workspace is as large as the code needs, and the caller answers for the arguments.
                 let run = || unsafe { entry(&group, local, local.add(shared), local.add(frames)) };
                 match &mut monitor {
@@ -225,11 +227,12 @@ impl Launch {
                     None => run(),
                 }
                 for at in self.order {
-                    group.id[at] += 1;
-                    if group.id[at] < self.count[at] {
+                    let next = group.id[at] + 1;
+                    if next < self.count[at] {
+                        place(&mut group, at, next);
                         break;
                     }
-                    group.id[at] = 0;
+                    place(&mut group, at, 0);
                 }
             }
         };

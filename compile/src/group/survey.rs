@@ -245,7 +245,9 @@ fn measure(
 ) -> (Strategy, f32) {
     let function = &kernel.function;
     let widest = function.insts().map(|inst| function.ty(inst).bytes()).max().filter(|_| keeps_vectors).unwrap_or(4);
-    let lanes = (setting.target.vector_bytes / widest.next_power_of_two().max(4)).max(2) as u16;
+    // A row that fills half a vector runs better in one of half the size than under a mask.
+    let row = setting.group_size.map_or(u64::MAX, |size| size[usize::from(axis)].next_power_of_two());
+    let lanes = u64::from(setting.target.vector_bytes / widest.next_power_of_two().max(4)).min(row).max(2) as u16;
     kernel.coalesce(axis, lanes);
     let function = &kernel.function;
     let shapes = kernel.shapes(axis, Some(&kernel.speculation(lanes, true)));

@@ -1,5 +1,6 @@
 //! The optimiser. It knows nothing of work-groups, and each pass takes near-linear time.
 
+pub mod cast_params;
 pub mod convergence;
 pub mod copier;
 pub mod dce;
@@ -7,6 +8,7 @@ pub mod divide;
 mod editor;
 pub mod expand_copies;
 pub mod gvn;
+pub mod idle_atomics;
 pub mod if_convert;
 pub mod inline;
 pub mod licm;
@@ -26,6 +28,7 @@ pub mod simplify_cfg;
 pub mod sink;
 pub mod spaces;
 pub mod spill;
+pub mod split_exits;
 pub mod sroa;
 pub mod ssa;
 pub mod steps;
@@ -131,6 +134,8 @@ pub fn optimise_loops(function: &mut Function, knowledge: &Knowledge) {
     }
     unroll::rotate(function);
     simplify(function);
+    cast_params::run(function);
+    dce::run(function);
     licm::run(function, knowledge);
     load_forwarding::run(function, knowledge);
     simplify(function);

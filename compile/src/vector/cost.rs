@@ -2,12 +2,13 @@
 
 use cranelift_entity::SecondaryMap;
 use davit_ir::{Binary, Block, Cast, Function, Op, Scalar, Type, Unary, Value};
-use davit_target::{Costs, Target};
+use davit_target::{Costs, Operation, Target};
 use rustc_hash::FxHashMap;
 
 use super::access::{Spread, suits_rows};
 use super::linearise::linearise;
 use super::per_lane::update::Updates;
+use super::scans;
 use super::shapes::Shape;
 use super::structure::Structure;
 use super::widen::Source;
@@ -22,6 +23,10 @@ const TRIPS: u64 = 24;
 const MAX_TRIPS: u64 = 96;
 /// How much longer a loop runs when it waits for its slowest lane.
 const DIVERGENCE: f32 = 1.4;
+/// The same, for a scan. Each round may be its last, and the longest of eight such runs is nearly three times the mean.
+const SCAN_DIVERGENCE: f32 = 2.8;
+/// How much longer it takes to count bits by adding up their groups, than by a conversion to a float.
+const ADDING_BITS: f32 = 2.0;
 /// Only this many of the loops around a block count.
 const MAX_DEPTH: usize = 4;
 /// How often a cold block runs, beside its neighbours.
@@ -146,16 +151,18 @@ pub fn partial(source: &Source, width: u16, target: Target) -> f32 {
 fn of_lanes(model: Model) -> f32 {
     let Model { source: source @ &Source { function, structure, shapes }, target, .. } = model;
     let steps = linearise(function, structure, shapes);
-    let updates = Updates::new(source);
+    let (updates, scans) = (Updates::new(source), scans::find(source));
     let of_block = |&block: &Block| {
         let is_masked = model.is_partial || !steps[block].is_converged;
         let insts = function[block].insts.iter().filter(|&&inst| !updates.defers(inst));
         let insts: f32 = insts.map(|&inst| model.inst(inst, is_masked)).sum();
         let blends = function[block].params.iter().filter(|_| shapes.joins.contains(block));
         let blends: f32 = blends.map(|&param| model.registers(function.ty(param))).sum();
-        let waits = structure.loops.around(block).filter(|&id| shapes.joins.is_divergent(structure, id)).count();
+        let divergent = structure.loops.around(block).filter(|&id| shapes.joins.is_divergent(structure, id));
+        let waiting: f32 =
+            divergent.take(2).map(|id| if scans.contains(id) { SCAN_DIVERGENCE } else { DIVERGENCE }).product();
         let control = if shapes.is_divergent(function, block) { target.costs.divergent_branch } else { 1.0 };
-        frequency(function, structure, block) * DIVERGENCE.powi(waits.min(2) as i32) * (insts + blends + control)
+        frequency(function, structure, block) * waiting * (insts + blends + control)
     };
     structure.order.iter().map(of_block).sum()
 }
@@ -239,7 +246,10 @@ impl Model<'_> {
                 costs.long_conversion_lane * lanes
             }
             Op::Binary(Binary::SMulHi | Binary::UMulHi) => costs.multiply_high * registers,
-            Op::Unary(Unary::Clz | Unary::Ctz | Unary::Popcount) => costs.count_bits * registers,
+            Op::Unary(Unary::Clz) if !is_64_bit => costs.count_bits * registers,
+            Op::Unary(Unary::Clz | Unary::Ctz | Unary::Popcount) => {
+                costs.count_bits * registers * if self.target.has(Operation::Popcount) { 1.0 } else { ADDING_BITS }
+            }
             Op::Binary(Binary::Rotl) => costs.rotate * registers,
             Op::Extract(_) => self.transposition(operand) * self.registers(inst.ty),
             Op::Concat => self.transposition(inst.ty) * registers,

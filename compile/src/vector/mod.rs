@@ -19,6 +19,7 @@ pub mod order;
 mod per_lane;
 pub mod pressure;
 pub mod remarks;
+mod scans;
 pub mod shapes;
 pub mod structure;
 pub mod widen;

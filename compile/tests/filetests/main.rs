@@ -28,6 +28,7 @@ const PARTS: &[(&str, &str)] = &[
     ("vector/locality", "group/survey"),
     ("vector/order", "group/survey"),
     ("vector/pressure", "group/survey"),
+    ("vector/scans", "group/survey"),
     ("group/cells", "group/regions"),
     ("group/liveness", "group/regions"),
     ("group/liveness/slice", "group/assemble"),

@@ -47,12 +47,14 @@ fn run_opt(pass: &str, case: &Case) -> String {
             opt::promote_and_unroll(it, knowledge);
             opt::optimise_loops(it, knowledge);
         }),
+        "cast_params" => case.rewrite(simplified(opt::cast_params::run)),
         "convergence" => case.rewrite(|it| opt::convergence::mark(it, |_| false)),
         "copier" => case.rewrite(|it| *it = opt::copier::compacted(it)),
         "dce" => case.rewrite(opt::dce::run),
         "divide" => case.rewrite(|function| _ = opt::divide::run(function)),
         "expand_copies" => case.rewrite(opt::expand_copies::run),
         "gvn" => case.rewrite(opt::gvn::run),
+        "idle_atomics" => case.rewrite(|it| opt::idle_atomics::run(std::slice::from_mut(it))),
         "if_convert" => case.rewrite(opt::if_convert::run),
         "inline" => {
             let unit = opt::inline::run(&case.module, case.kernel(), case.target()).unwrap();
@@ -73,6 +75,7 @@ fn run_opt(pass: &str, case: &Case) -> String {
         "simplify_cfg" => case.rewrite(opt::simplify_cfg::run),
         "sink" => case.rewrite(|it| opt::sink::run(it, opt::sink::Reach::Anywhere)),
         "spaces" => case.rewrite(|it| opt::spaces::run(it, origins)),
+        "split_exits" => case.rewrite(|it| opt::split_exits::run(it).then(|| opt::dce::run(it))),
         "sroa" => case.rewrite(simplified(opt::sroa::run)),
         "strength_reduce" => case.rewrite(simplified(opt::strength_reduce::run)),
         "unroll" => case.rewrite(simplified(|it| opt::unroll::unroll(it, &mut 1000))),

@@ -13,8 +13,8 @@ use crate::Error;
 use crate::analysis::loops::Loops;
 use crate::backend::legal::{Exit, Label, Reg, Regs};
 
-/// Fewer cases than this are tested in turn.
-const MIN_TABLE_CASES: usize = 5;
+/// Fewer cases than this are tested in turn. Processors learn longer patterns of such branches than of indirect jumps.
+const MIN_TABLE_CASES: usize = 8;
 /// The most entries in a jump table for each case.
 const MAX_TABLE_SPREAD: u64 = 4;
 

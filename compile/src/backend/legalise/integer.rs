@@ -412,11 +412,21 @@ impl Emitter {
 
     fn popcount(&mut self, ty: Type, x: Reg) -> Reg {
         let words = view(ty, I32);
-        let in_bytes = [(1, 0x5555_5555), (2, 0x3333_3333), (4, 0x0f0f_0f0f)].into_iter().fold(x, |x, (step, mask)| {
-            let shifted = self.binary(LShr, words, x, step);
-            let [low, high] = [x, shifted].map(|reg| self.binary(And, words, reg, mask));
+        let halves = |this: &mut Self, x: Reg, step: u64, mask: u64| {
+            let shifted = this.binary(LShr, words, x, step);
+            [x, shifted].map(|reg| this.binary(And, words, reg, mask))
+        };
+        let in_bytes = if self.target.has(Operation::ByteShuffle) {
+            let counts = self.table(&Vec::from_iter((0..ty.bytes()).map(|at| (at % 16).count_ones() as u8)));
+            let nibbles = halves(self, x, 4, 0x0f0f_0f0f);
+            let [low, high] = nibbles.map(|picks| self.push(Op::PickBytes, view(ty, I8), &[counts, picks]));
             self.binary(Add, words, low, high)
-        });
+        } else {
+            [(1, 0x5555_5555), (2, 0x3333_3333), (4, 0x0f0f_0f0f)].into_iter().fold(x, |x, (step, mask)| {
+                let [low, high] = halves(self, x, step, mask);
+                self.binary(Add, words, low, high)
+            })
+        };
         let sums = (3..ty.scalar.bits().ilog2()).fold(in_bytes, |x, step| {
             let shifted = self.binary(LShr, ty, x, 1 << step);
             self.binary(Add, ty, x, shifted)

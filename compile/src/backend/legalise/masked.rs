@@ -2,7 +2,7 @@
 //! faster on Zen 3, and some processors take several times as long over it. With mask registers,
 //! `indexed.rs` and `strided.rs` have better ways.
 
-use davit_ir::Binary::{AShr, Add, And, Sub};
+use davit_ir::Binary::{AShr, Add, And, Sub, UMax};
 use davit_ir::Scalar::{I32, I64};
 use davit_ir::{Access, Compare, Scalar, Type, Unary};
 use davit_target::Operation;
@@ -174,6 +174,12 @@ impl Emitter {
             let first = self.splat(part, first);
             return (self.select(Type::I64, is_any, records.base, scratch), self.select(part, mask, indices, first));
         }
+        if part.scalar == I32 && self.target.has(Operation::UnsignedMinimum) && !self.has_mask_registers() {
+            let (bits, scratch) = (self.sign_bits(part, lanes, mask), self.scratch(0));
+            let is_any = self.compare(Compare::Ne, Type::I32, bits, 0);
+            let greatest = self.greatest_active(part, lanes.min(part.lanes), indices, mask);
+            return (self.select(Type::I64, is_any, records.base, scratch), self.select(part, mask, indices, greatest));
+        }
         let (bits, scratch) = (self.sign_bits(part, lanes, mask), self.spill(&[(part, &[indices])]));
         let first = self.unary(Unary::Ctz, Type::I32, bits);
         let first = self.binary(And, Type::I64, first, u64::from(part.lanes - 1));
@@ -181,6 +187,18 @@ impl Emitter {
         let index = self.select(part.lane(), is_any, index, 0);
         let index = self.splat(part, index);
         (self.select(Type::I64, is_any, records.base, scratch), self.select(part, mask, indices, index))
+    }
+
+    /// In each lane, the greatest active index as unsigned, or 0. A search waits for it in every round, and the first
+    /// active one takes twice as long to find.
+    fn greatest_active(&mut self, part: Type, lanes: u16, indices: Reg, mask: Reg) -> Reg {
+        let mask = self.trim(&Mask { ty: part.with_lanes(lanes.max(2)), regs: smallvec![mask] })[0];
+        let active = self.binary(And, part, indices, mask);
+        let distances = [4, 8, 16].into_iter().filter(|&distance| u16::from(distance) < 4 * lanes);
+        distances.fold(active, |most, distance| {
+            let others = self.assemble(&Vec::from_iter((0..part.bytes() as u8).map(|at| Some((most, at ^ distance)))));
+            self.binary(UMax, part, most, others)
+        })
     }
 
     /// A mask has the lanes of the indices.

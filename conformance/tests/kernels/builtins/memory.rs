@@ -43,6 +43,22 @@ fn atomics_lose_no_update_and_follow_their_types_sign() {
 }
 
 #[test]
+fn only_the_work_item_that_changes_a_flag_or_an_extremum_sees_its_old_value() {
+    at_every_level(|| {
+        let source = "kernel void k(global uint *set, global long *cleared, global int *most, global int *firsts) {
+            int i = get_global_id(0), bit = i * 7 % 64;
+            if (!(atomic_or(set + bit / 32, 1u << bit) >> bit & 1)) atomic_inc(firsts);
+            if (atom_and(cleared, ~(1L << bit)) >> bit & 1) atomic_inc(firsts + 1);
+            if (atomic_max(most + bit, bit - 9) < bit - 9) atomic_inc(firsts + 2);
+        }";
+        let (mut set, mut cleared, mut most, mut firsts) = ([0_u32; 2], [-1_i64], [-5; 64], [0; 3]);
+        run(source, 50_000, args![&mut set, &mut cleared, &mut most, &mut firsts]);
+        assert_eq!((set, cleared, firsts), ([u32::MAX; 2], [0], [64, 64, 59]));
+        assert_eq!(most, std::array::from_fn(|bit| (bit as i32 - 9).max(-5)));
+    });
+}
+
+#[test]
 fn c11_atomics_work_within_a_group() {
     let source = "#define RELAXED memory_order_relaxed, memory_scope_work_group
     kernel void k(global int *out) {
