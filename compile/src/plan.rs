@@ -11,7 +11,7 @@ const MIN_COLUMN_WIDTH: u64 = 16;
 /// The first dimension is what programs are usually written for, so another must be this much cheaper.
 const OTHER_AXIS: f32 = 1.25;
 /// Where no chunk is whole, all run in the copy that has masks and guesses nothing, which takes this much longer.
-const ALL_SHORT: f32 = 1.5;
+const ALL_SHORT: f32 = 2.0;
 /// How far wrong an estimate may be, beside another.
 const DOUBT: f32 = 2.5;
 const MAX_RIVALS: usize = 2;

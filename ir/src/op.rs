@@ -80,7 +80,7 @@ pub enum Op {
     /// `pointer`, which may point anywhere: a hint that what is there will soon be read.
     Prefetch,
 
-    /// `pointer, mask`: a `Load` that touches active lanes only. The others are undefined.
+    /// `pointer, mask`: a `Load` that can fault only in active lanes. The others are undefined.
     MaskedLoad(Access),
     /// `pointer, value, mask`: a `Store` that touches active lanes only.
     MaskedStore(Access),

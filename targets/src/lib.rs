@@ -125,6 +125,8 @@ pub enum Operation {
     FastGather,
     /// A scatter that beats a store for each lane, even where all are active.
     FastScatter,
+    /// A load cannot fault if a byte of its page may be read. Arm can tag every 16 bytes.
+    LoadWithinPage,
 }
 
 impl Member for Operation {

@@ -128,7 +128,8 @@ pub fn target(present: Set<Feature>, family: Family, cap: Option<Isa>, force_cra
 
 fn operations(features: Set<Feature>, family: Family, is_wide: bool) -> Set<Operation> {
     use Operation as Op;
-    let table: [(bool, &[Op]); 12] = [
+    let table: [(bool, &[Op]); 13] = [
+        (true, &[Op::LoadWithinPage]),
         (features.contains(Ssse3), &[Op::ByteShuffle]),
         (
             features.contains(Sse41),

@@ -6,6 +6,7 @@ pub mod bits;
 pub mod calls;
 pub mod cfg;
 pub mod extents;
+pub mod linear;
 pub mod loops;
 pub mod patterns;
 pub mod ranges;

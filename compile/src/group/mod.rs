@@ -25,7 +25,7 @@ use crate::Error;
 use crate::analysis::alias::MemoryFacts;
 use crate::analysis::extents::Extents;
 use crate::observer::Observer;
-use crate::opt::{dce, simplify_cfg};
+use crate::opt::{commoning, dce, join_bytes, simplify_cfg};
 use crate::plan::Plan;
 use crate::vector::along;
 
@@ -86,6 +86,7 @@ pub fn form(mut function: Function, plan: Plan, setting: Setting) -> Result<(Fun
     {
         isolate_barriers(&mut function);
     }
+    commoning::run(&mut function, setting.memory);
     let regions = regions::split(function, hidden, plan, &mut needs, setting)?;
     needs.frame_bytes = needs.frame_bytes.next_multiple_of(needs.frame_align);
     check_size(&regions.all[0].function, needs)?;
@@ -116,6 +117,7 @@ pub fn lay_out(function: &mut Function, width: u16, setting: Setting) -> (Hidden
     let hidden = Hidden::at(function, position);
     let needs = addresses::run(function, hidden, width, setting.extents);
     dce::run(function);
+    join_bytes::run(function);
     (hidden, Needs { has_frame_per_chunk: has_barrier, ..needs })
 }
 

@@ -1,6 +1,7 @@
 //! The optimiser. It knows nothing of work-groups, and each pass takes near-linear time.
 
 pub mod cast_params;
+pub mod commoning;
 pub mod convergence;
 pub mod copier;
 pub mod dce;
@@ -11,6 +12,7 @@ pub mod gvn;
 pub mod idle_atomics;
 pub mod if_convert;
 pub mod inline;
+pub mod join_bytes;
 pub mod licm;
 pub mod load_forwarding;
 pub mod long_lived;

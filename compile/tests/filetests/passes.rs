@@ -48,6 +48,7 @@ fn run_opt(pass: &str, case: &Case) -> String {
             opt::optimise_loops(it, knowledge);
         }),
         "cast_params" => case.rewrite(simplified(opt::cast_params::run)),
+        "commoning" => case.rewrite(simplified(|it| opt::commoning::run(it, knowledge.memory))),
         "convergence" => case.rewrite(|it| opt::convergence::mark(it, |_| false)),
         "copier" => case.rewrite(|it| *it = opt::copier::compacted(it)),
         "dce" => case.rewrite(opt::dce::run),
@@ -60,6 +61,7 @@ fn run_opt(pass: &str, case: &Case) -> String {
             let unit = opt::inline::run(&case.module, case.kernel(), case.target()).unwrap();
             unit.functions.values().map(verified).collect()
         }
+        "join_bytes" => case.rewrite(opt::join_bytes::run),
         "licm" => case.rewrite(simplified(|it| opt::licm::run(it, knowledge))),
         "load_forwarding" => case.rewrite(|it| opt::load_forwarding::run(it, knowledge)),
         "long_lived" => long_lived(case),

@@ -201,3 +201,82 @@ fn an_int_counts_up_to_a_size() {
         }
     });
 }
+
+#[test]
+fn the_first_of_equal_records_stands() {
+    at_every_level(|| {
+        let program = Program::build(
+            "kernel void k(global uint *out, global const float *x, int n) {
+                float best = -INFINITY, least = NAN;
+                int place = -1;
+                for (int i = 0; i < n; i++) {
+                    if (x[i] > best) best = x[i], place = i;
+                    least = fmin(least, x[i]);
+                }
+                out[0] = as_uint(best), out[1] = place, out[2] = as_uint(least);
+            }",
+        );
+        let scattered: Vec<f32> = numbers(700).into_iter().map(|it| (it >> 24) as f32 - 300.0).collect();
+        let mut with_zeros = scattered.clone();
+        (with_zeros[0], with_zeros[201], with_zeros[202], with_zeros[203]) = (f32::NAN, -0.0, 0.0, f32::NAN);
+        let rising = (1..=700).map(|it| it as f32).collect();
+        for (x, n) in [scattered, with_zeros, rising].iter().flat_map(|x| [127, 128, 129, 300, 700].map(|n| (x, n))) {
+            let mut out = [0u32; 3];
+            program.run("k", 1, args![&mut out, x, n as i32]);
+            let beats = |best: (f32, u32), new: (f32, u32)| if new.0 > best.0 { new } else { best };
+            let (best, place) = x[..n].iter().copied().zip(0..).fold((f32::NEG_INFINITY, u32::MAX), beats);
+            let least = x[..n].iter().copied().fold(f32::NAN, f32::min);
+            assert_eq!(out, [best.to_bits(), place, least.to_bits()], "{n} rounds");
+        }
+    });
+}
+
+#[test]
+fn a_filter_reads_its_last_outputs_and_whatever_overwrote_them() {
+    at_every_level(|| {
+        let program = Program::build(
+            "kernel void plain(global uint *y, int n, int other) {
+                for (int i = 2; i < n; i++) y[i] += 3 * y[i - 1] ^ y[i - 2];
+            }
+            kernel void disturbed(global uint *y, int n, int other) {
+                for (int i = 2; i < n; i++) y[i] += 3 * y[i - 1] ^ y[i - 2], y[other]++;
+            }",
+        );
+        for (name, n) in ["plain", "disturbed"].into_iter().flat_map(|name| LENGTHS.map(|n| (name, n))) {
+            let (mut actual, mut y) = (numbers(100), numbers(100));
+            program.run(name, 1, args![&mut actual, n, 7]);
+            for i in 2..n as usize {
+                y[i] = y[i].wrapping_add(y[i - 1].wrapping_mul(3) ^ y[i - 2]);
+                y[7] = y[7].wrapping_add((name == "disturbed").into());
+            }
+            assert_eq!(actual, y, "{name}, {n} rounds");
+        }
+    });
+}
+
+#[test]
+fn words_are_made_of_bytes_in_either_order() {
+    at_every_level(|| {
+        let program = Program::build(
+            "kernel void k(global ulong4 *out, global const uchar *bytes) {
+                global const uchar *p = bytes + 3 * get_global_id(0);
+                ulong little = 0, big = 0;
+                for (int i = 0; i < 8; i++) little |= (ulong)p[i] << 8 * i, big = (big << 8) + p[i];
+                uint word = (uint)p[0] << 24 | p[1] << 16 | p[2] << 8 | p[3];
+                uint mixed = (uint)p[2] << 24 | p[3] << 16 | p[1] << 8 | p[0];
+                out[get_global_id(0)] = (ulong4)(little, big, word, mixed);
+            }",
+        );
+        let bytes: Vec<u8> = numbers(3 * 40 + 8).into_iter().map(|it| (it >> 24) as u8).collect();
+        let mut out = [[0u64; 4]; 41];
+        program.run("k", 41, args![&mut out, &bytes]);
+        for (actual, p) in out.into_iter().zip(bytes.windows(8).step_by(3)) {
+            let (all, word) =
+                (p.try_into().unwrap(), |order: [usize; 4]| u32::from_be_bytes(order.map(|at| p[at])).into());
+            assert_eq!(
+                actual,
+                [u64::from_le_bytes(all), u64::from_be_bytes(all), word([0, 1, 2, 3]), word([2, 3, 1, 0])]
+            );
+        }
+    });
+}

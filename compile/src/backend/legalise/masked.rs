@@ -2,7 +2,7 @@
 //! faster on Zen 3, and some processors take several times as long over it. With mask registers,
 //! `indexed.rs` and `strided.rs` have better ways.
 
-use davit_ir::Binary::{AShr, Add, And, Sub, UMax};
+use davit_ir::Binary::{AShr, Add, And, Or, Sub, UMax};
 use davit_ir::Scalar::{I32, I64};
 use davit_ir::{Access, Compare, Scalar, Type, Unary};
 use davit_target::Operation;
@@ -12,6 +12,9 @@ use super::emit::{Emitter, carrier};
 use super::lanes::Data;
 use super::memory::{Address, PLAIN};
 use crate::backend::legal::{Op, Reg, Regs};
+
+/// The least that a page can be.
+const PAGE: u64 = 4096;
 
 /// A mask, with its type as integers.
 pub struct Mask {
@@ -87,20 +90,47 @@ impl Emitter {
             let load = |(index, &mask)| self.access(Op::MaskedLoad, part, size, at.plus(index * size), &[mask]);
             return Data::Regs(masks.iter().enumerate().map(load).collect());
         }
-        let (is_all, join) = (self.all(mask.ty, &mask.regs), self.add_sibling());
-        let source = self.add_param(join, Type::I64);
-        self.either(
-            is_all,
-            join,
-            |_| smallvec![pointer],
-            |this| {
+        let exactly = |this: &mut Self| {
+            let (is_all, join) = (this.all(mask.ty, &mask.regs), this.add_sibling());
+            let source = this.add_param(join, Type::I64);
+            let copy = |this: &mut Self| {
                 let scratch = this.scratch(ty.bytes() as usize);
                 this.copy_active_lanes(ty.scalar, mask, (scratch, PLAIN), (pointer, access));
                 smallvec![scratch]
-            },
-        );
+            };
+            this.either(is_all, join, |_| smallvec![pointer], copy);
+            source
+        };
+        let source = if self.target.has(Operation::LoadWithinPage) && !access.volatile && mask.ty.lanes <= 64 {
+            let (may_read_all, join) = (self.may_read_all(ty, pointer, mask), self.add_sibling());
+            let source = self.add_param(join, Type::I64);
+            self.either(may_read_all, join, |_| smallvec![pointer], |this| smallvec![exactly(this)]);
+            source
+        } else {
+            exactly(self)
+        };
         let at = self.address(source, access);
         self.load(ty, at)
+    }
+
+    /// Whether a lane is active, and the others are in its page.
+    fn may_read_all(&mut self, ty: Type, pointer: Reg, mask: &Mask) -> Reg {
+        let is_any = if self.has_masked_moves(I32) {
+            // Memory checkers run AVX2 code. The end of a buffer leaves one short run of lanes, which is read exactly.
+            let bits = self.mask_bits(mask.ty, &mask.regs)[0];
+            let less = self.binary(Sub, Type::I64, bits, 1);
+            let filled = self.binary(Or, Type::I64, bits, less);
+            let after_run = self.binary(Add, Type::I64, filled, 1);
+            let others = self.binary(And, Type::I64, bits, after_run);
+            let has_holes = self.compare(Compare::Ne, Type::I64, others, 0);
+            let is_all = self.compare(Compare::Eq, Type::I64, bits, u64::MAX >> (64 - mask.ty.lanes));
+            self.binary(Or, Type::BOOL, has_holes, is_all)
+        } else {
+            self.any(mask.ty, &mask.regs)
+        };
+        let offset = self.binary(And, Type::I64, pointer, PAGE - 1);
+        let fits = self.compare(Compare::ULe, Type::I64, offset, PAGE - u64::from(ty.bytes()));
+        self.binary(And, Type::BOOL, is_any, fits)
     }
 
     pub fn masked_store(&mut self, ty: Type, pointer: Reg, access: Access, value: &[Reg], mask: &Mask) {

@@ -9,8 +9,8 @@
 use davit_ir::{Binary, Builder, Compare, Function, Op, Scalar, Type, Value};
 
 use super::body::Slice;
-use super::distance;
 use crate::analysis::alias::{Aliases, Place, strip_offset};
+use crate::analysis::linear::Sum;
 use crate::opt::Editor;
 use crate::vector::access::Spread;
 use crate::vector::shapes::Shapes;
@@ -138,10 +138,18 @@ impl Stream {
 }
 
 impl Check {
-    /// Emits how far the second stream's base is from the first's.
+    /// Emits how far the second stream's base is from the first's. What they share is left out, so the distance from
+    /// `a[start + i]` to `a[start + span + i]` can leave the loop over `start`.
     pub fn distance(self, editor: &mut Editor, slice: &mut Slice) -> Value {
         let [from, to] = [self.0.base, self.1.base].map(|base| slice.emit(editor, base));
-        distance::emit(editor, from, to)
+        let sum = Sum::of(editor.function, &[(to, 1), (from, -1)]);
+        let total = sum.terms().fold(editor.constant(Type::I32, 0), |total, (term, factor)| {
+            let number = editor.bitcast(editor.ty(term).as_int(), term);
+            let word = editor.resize(Scalar::I32, false, number);
+            let product = editor.binary_const(Binary::Mul, word, factor.unsigned_abs().into());
+            editor.binary(if factor < 0 { Binary::Sub } else { Binary::Add }, total, product)
+        });
+        editor.binary_const(Binary::Add, total, sum.constant.into())
     }
 
     /// Whether the streams keep their distance, so that the check depends on the width and not on the rounds.

@@ -2,10 +2,10 @@
 
 use davit_ir::{Binary, Block, Builder, Compare, Edge, Function, Query, Terminator, Type, Value, Values};
 
-use super::Candidate;
-use super::body::{Result, Slice};
+use super::body::{Body, Result, Slice};
 use super::carried::{Carried, advanced, identity};
 use super::dependence::Check;
+use super::{Candidate, MIN_RECORD_ROUNDS, records};
 use crate::analysis::loops::{Loop, jump_args};
 use crate::opt::Editor;
 use crate::opt::copier::Copier;
@@ -24,10 +24,15 @@ pub fn run(function: &mut Function, variables: &mut Variables, structure: &Struc
     let (header, first) = (loops.all[id].header, jump_args(function, loops.preheader(id)));
     let mut emitter = Emitter { editor: Editor::new(function, loops.preheader(id)), variables, plan };
     let (mut state, distances) = emitter.enter(Edge::new(header, &first));
-    for &width in &plan.widths {
-        let is_apart =
-            emitter.is_apart(&distances, state.left, width, |it| it.is_parallel() && width > plan.narrowest());
-        state = emitter.stage(state, width, is_apart);
+    for (width, is_seeking) in plan.stages() {
+        let is_due = |check: Check| check.is_parallel() && width > plan.narrowest();
+        let mut may_run = emitter.is_apart(&distances, state.left, width, is_due);
+        if is_seeking {
+            let least = emitter.editor.constant(Type::I64, MIN_RECORD_ROUNDS);
+            let is_long = emitter.editor.compare(Compare::ULe, least, state.left);
+            may_run = emitter.editor.binary(Binary::And, may_run, is_long);
+        }
+        state = emitter.stage(state, width, is_seeking, may_run);
     }
     let (editor, scalar) = (&mut emitter.editor, Edge::new(header, &state.carried));
     if body.results.contains(&Result::Other) {
@@ -73,7 +78,10 @@ impl Emitter<'_, '_> {
         let (plan, args, editor) = (self.plan, self.args(&scalar.args), &mut self.editor);
         let left = plan.trips.emit(editor, &mut Slice::new(&plan.body.function, &args));
         let kept = u64::from(plan.body.results.contains(&Result::Other));
-        let least = editor.constant(Type::I64, u64::from(plan.narrowest()) + kept);
+        let least = editor.constant(
+            Type::I64,
+            kept + if plan.widths.is_empty() { MIN_RECORD_ROUNDS } else { plan.narrowest().into() },
+        );
         let is_enough = editor.compare(Compare::ULe, least, left);
         editor.require(is_enough, scalar.clone());
         let mut slice = Slice::new(&plan.round.function, &args);
@@ -92,9 +100,9 @@ impl Emitter<'_, '_> {
     }
 
     /// Runs rounds `width` at a time while there are that many. After a wrong guess, one round runs alone.
-    fn stage(&mut self, state: State, width: u16, is_apart: Value) -> State {
+    fn stage(&mut self, state: State, width: u16, is_seeking: bool, may_run: Value) -> State {
         let known = |value: Value| self.editor.function.as_constant(value);
-        let total = known(state.left).filter(|_| known(is_apart) == Some(1) && !self.plan.has_guess);
+        let total = known(state.left).filter(|_| known(may_run) == Some(1) && !self.plan.has_guess);
         if total.is_some_and(|total| total < width.into()) {
             return state;
         }
@@ -105,13 +113,13 @@ impl Emitter<'_, '_> {
         }
         values.push(state.left);
         let [(retry, tried), (top, current), (after, mut last)] = [(); 3].map(|()| self.block_for(&values));
-        self.editor.branch(is_apart, Edge::new(retry, &values), Edge::new(after, &values));
+        self.editor.branch(may_run, Edge::new(retry, &values), Edge::new(after, &values));
         self.editor.descend_to(retry);
         self.go_on(&tried, width, [top, after]);
         self.editor.descend_to(top);
         let alone = self.editor.add_block();
         self.editor.function[alone].cold = true;
-        let next = self.together(&current, width, alone);
+        let next = self.together(&current, width, is_seeking, alone);
         self.go_on(&next, width, [top, after]);
         self.editor.move_to(alone);
         if self.plan.has_guess {
@@ -159,8 +167,8 @@ impl Emitter<'_, '_> {
     }
 
     /// Emits one vector of rounds, and gives the next values of `current`.
-    fn together(&mut self, current: &[Value], width: u16, on_wrong_guess: Block) -> Values {
-        let (Candidate { body, round, shapes, .. }, count) = (self.plan, self.plan.body.nexts.len());
+    fn together(&mut self, current: &[Value], width: u16, is_seeking: bool, on_wrong_guess: Block) -> Values {
+        let (Candidate { round, shapes, .. }, count) = (self.plan, self.plan.body.nexts.len());
         let (mut args, mut next) = (self.args(&current[..count]), Values::from_slice(current));
         self.lead(&mut next, &mut args, width);
         for ((at, _), &sum) in self.reductions().zip(&current[count..]) {
@@ -173,20 +181,50 @@ impl Emitter<'_, '_> {
         let results = widen_for(&mut self.editor, self.variables, &source, &site, &round.results);
         let (sums, inputs) = results.split_at(current.len() - count - 1);
         next[count..][..sums.len()].copy_from_slice(sums);
-        let trailing: Vec<usize> = self.kinds().filter(|it| it.1 == Carried::Trailing).map(|it| it.0).collect();
-        for lane in (0..width).filter(|_| !trailing.is_empty()) {
-            let mut copier = Copier::from(&body.function);
-            copier.bind(body.function.params(), &self.args(&next[..count]));
-            for (&input, &lanes) in round.trailing.inputs.iter().zip(inputs) {
-                let components = body.function.ty(input).lanes;
-                copier.values.insert(input, self.editor.slice(lanes, lane * components, components));
-            }
-            round.trailing.emit(&mut self.editor, &mut copier, &self.plan.recurrences.trailing);
-            trailing.iter().for_each(|&at| next[at] = copier.value(self.editor.function, body.nexts[at]));
+        if is_seeking {
+            self.trail_if_changed(&mut next[..count], inputs, width);
+        } else {
+            self.trail(&mut next[..count], inputs, width);
         }
         let mut next = self.advanced(&next, width.into());
         next[current.len() - 1] = self.editor.binary_const(Binary::Sub, current[current.len() - 1], width.into());
         next
+    }
+
+    fn copier<'b>(&self, body: &'b Body, carried: &[Value]) -> Copier<'b> {
+        let mut copier = Copier::from(&body.function);
+        copier.bind(body.function.params(), &self.args(carried));
+        copier
+    }
+
+    /// Takes the trailing recurrences through the rounds whose lanes are in `inputs`.
+    fn trail(&mut self, carried: &mut [Value], inputs: &[Value], width: u16) {
+        let Candidate { body, round, recurrences, .. } = self.plan;
+        let trailing: Vec<usize> = self.kinds().filter(|it| it.1 == Carried::Trailing).map(|it| it.0).collect();
+        for lane in (0..width).filter(|_| !trailing.is_empty()) {
+            let mut copier = self.copier(body, carried);
+            for (&input, &lanes) in round.trailing.inputs.iter().zip(inputs) {
+                let components = body.function.ty(input).lanes;
+                copier.values.insert(input, self.editor.slice(lanes, lane * components, components));
+            }
+            round.trailing.emit(&mut self.editor, &mut copier, &recurrences.trailing);
+            trailing.iter().for_each(|&at| carried[at] = copier.value(self.editor.function, body.nexts[at]));
+        }
+    }
+
+    fn trail_if_changed(&mut self, carried: &mut [Value], inputs: &[Value], width: u16) {
+        let Candidate { body, round, recurrences, .. } = self.plan;
+        let copier = self.copier(body, carried);
+        let is_changed =
+            records::emit_test(&mut self.editor, (body, recurrences, &round.trailing), &copier, inputs, width);
+        let (done, results) = self.block_for(carried);
+        self.editor.require(is_changed, Edge::new(done, carried));
+        let replay = self.editor.block();
+        self.editor.function[replay].cold = true;
+        self.trail(carried, inputs, width);
+        self.editor.jump(done, carried);
+        self.editor.move_to(done);
+        self.kinds().filter(|it| it.1 == Carried::Trailing).for_each(|(at, _)| carried[at] = results[at]);
     }
 
     /// Takes the leading recurrences through `width` rounds, and puts each one's lanes in `args`.
@@ -207,8 +245,7 @@ impl Emitter<'_, '_> {
     /// Emits one scalar round, and gives the next values of `current`.
     fn alone(&mut self, current: &[Value]) -> Values {
         let (body, mut next) = (&self.plan.body, Values::from_slice(current));
-        let mut copier = Copier::from(&body.function);
-        copier.bind(body.function.params(), &self.args(&current[..body.nexts.len()]));
+        let mut copier = self.copier(body, &current[..body.nexts.len()]);
         let copies = copier.blocks(&mut self.editor, &body.function.reverse_postorder(), |_, _| {});
         // Constants may show that a round never ends.
         let Some(&(_, end)) = copies.iter().find(|copy| copy.0 == body.end) else {

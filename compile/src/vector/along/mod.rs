@@ -5,9 +5,9 @@
 mod body;
 mod carried;
 mod dependence;
-mod distance;
 mod emit;
 pub mod jam;
+mod records;
 mod round;
 mod sums;
 mod trips;
@@ -44,6 +44,11 @@ const SHORT_BODY: usize = 200;
 /// Vector code must take no more than this part of the time, since it has to be set up and leaves rounds over.
 const WORTHWHILE: f32 = 0.8;
 
+/// In fewer rounds than this, too many vectors would set a [record](records).
+const MIN_RECORD_ROUNDS: u64 = 128;
+/// The part of them that does in a longer loop.
+const SETTING_RECORDS: f32 = 0.15;
+
 const SERIAL: Refusal = "each round waits for the last one's result. If that is a floating-point sum whose order does not \
                          matter, build with -cl-unsafe-math-optimizations";
 const OVERLAP: Refusal = "a round may use memory that a near one writes. Write to another array";
@@ -68,6 +73,8 @@ struct Candidate {
     checks: Vec<Check>,
     /// A vector loop for each, widest first.
     widths: SmallVec<[u16; 2]>,
+    /// The width of a loop before those, which looks for [`records`], and what each round costs in it.
+    seeking: Option<(u16, f32)>,
     /// Of the time that the scalar loop is estimated to take.
     saving: f32,
 }
@@ -91,7 +98,7 @@ pub fn run(function: &mut Function, setting: Setting, observer: Observer) -> boo
     if chosen.is_empty() {
         return false;
     }
-    let widths = || chosen.iter().map(|it| it.1.widths[0].to_string()).collect::<Vec<_>>().join(", ");
+    let widths = || chosen.iter().map(|it| it.1.widest().to_string()).collect::<Vec<_>>().join(", ");
     observer.why(&|| format!("loops are vectorised, with this many rounds at a time: {}", widths()));
     let mut variables = Variables::default();
     chosen.iter().for_each(|(id, candidate)| emit::run(&mut copy, &mut variables, &structure, *id, candidate));
@@ -130,10 +137,11 @@ impl Choice {
         let (loops, mut all) = (&structure.loops, Vec::new());
         let place = |id| remarks::loop_position(function, structure, id);
         let frequency = |id: Loop| cost::frequency(function, structure, loops.all[id].header);
-        for (id, Candidate { round, shapes, widths, .. }) in self.chosen.iter().map(|(id, it)| (*id, it)) {
-            all.push(Remark::new(place(id), 0.0, format!("the loop runs {} rounds at a time", widths[0])));
+        for &(id, ref candidate @ Candidate { ref round, ref shapes, .. }) in &self.chosen {
+            let width = candidate.widest();
+            all.push(Remark::new(place(id), 0.0, format!("the loop runs {width} rounds at a time")));
             let source = Source { function: &round.function, structure: &round.structure, shapes };
-            let inside = remarks::of(&source, Vectors { noun: "rounds", width: widths[0], target });
+            let inside = remarks::of(&source, Vectors { noun: "rounds", width, target });
             all.extend(inside.into_iter().map(|it| Remark { weight: it.weight * frequency(id), ..it }));
         }
         let mut is_settled = SecondaryMap::new();
@@ -185,17 +193,28 @@ impl Candidate {
         let scalar = share * cost::of_loop(outer, context.structure, &context.homes, id, target);
         let forms = [plain].into_iter().chain(packed.and_then(|body| Self::of_body(body, most, setting).ok()));
         let (best, cost) = forms.min_by(|a, b| a.1.total_cmp(&b.1)).ok_or(SLOWER)?;
-        let is_worthwhile = frequency * cost + misses < WORTHWHILE * (scalar + misses);
+        let beats = |cost: f32, other: f32| frequency * cost + misses < WORTHWHILE * (other + misses);
+        let seeking = best.seeking.filter(|it| beats(it.1, scalar.min(frequency * cost)));
         let is_serial = best.recurrences.kinds.iter().any(|it| matches!(it, Carried::Leading | Carried::Trailing));
-        is_worthwhile.then_some(Self { saving: scalar - frequency * cost, ..best }).ok_or(if is_serial {
-            SERIAL
-        } else {
-            SLOWER
-        })
+        match seeking {
+            _ if beats(cost, scalar) => Ok(Self { saving: scalar - frequency * cost, seeking, ..best }),
+            // The loop may well be short, so no other choice should count on this.
+            Some(_) => Ok(Self { saving: f32::MIN_POSITIVE, seeking, widths: SmallVec::new(), ..best }),
+            None => Err(if is_serial { SERIAL } else { SLOWER }),
+        }
+    }
+
+    /// Each vector loop's width, and whether it looks for records.
+    fn stages(&self) -> impl Iterator<Item = (u16, bool)> {
+        self.seeking.iter().map(|it| (it.0, true)).chain(self.widths.iter().map(|&width| (width, false)))
+    }
+
+    fn widest(&self) -> u16 {
+        self.stages().map(|it| it.0).fold(0, u16::max)
     }
 
     fn narrowest(&self) -> u16 {
-        self.widths[self.widths.len() - 1]
+        self.stages().map(|it| it.0).fold(MAX_LANES, u16::min)
     }
 
     /// How many of a round's accesses have a stride so long that the cache cannot hold those of a few vectors.
@@ -210,7 +229,7 @@ impl Candidate {
 
     /// Also gives the cost of each round. No more than `most` run together.
     fn of_body(mut body: Body, most: u64, setting: Setting) -> Result<(Self, f32), Refusal> {
-        let Setting { memory, target, .. } = setting;
+        let (Setting { memory, target, .. }, is_long) = (setting, most >= MIN_RECORD_ROUNDS);
         let recurrences = Recurrences::classify(&body, setting.may_reassociate).ok_or(SERIAL)?;
         let (kinds, lanes) = (&recurrences.kinds, lanes(&body.function, target));
         let trips = Trips::new(&body.function, body.test, &|value| growth(&body.function, kinds, value));
@@ -238,8 +257,15 @@ impl Candidate {
         let serial = serial_cost(&body, &recurrences, &trailing.inputs, target);
         let spills = pressure::slowdown(pressure::average(&source, widths[0], target), target);
         let cost = spills * cost::together(&source, widths[0], target) / f32::from(widths[0]) + serial.work;
+        let is_leading = kinds.contains(&Carried::Leading);
+        let seeking = (is_long && !is_leading && records::are_all(&body, &recurrences, trailing)).then(|| {
+            let is_doubled = size(function) <= SHORT_BODY && 2 * u64::from(widths[0]) <= most.min(MAX_LANES.into());
+            let test = (recurrences.trailing.len() as f32 + target.costs.divergent_branch) / f32::from(widths[0]);
+            let replay = SETTING_RECORDS * serial.work.max(serial.latency);
+            (widths[0] << u16::from(is_doubled), cost - serial.work + test + replay)
+        });
         let (has_guess, checks) = (!guessed.is_empty(), dependences.checks);
-        let this = Self { body, recurrences, round, shapes, has_guess, trips, checks, widths, saving: 0.0 };
+        let this = Self { body, recurrences, round, shapes, has_guess, trips, checks, widths, seeking, saving: 0.0 };
         Ok((this, cost.max(serial.latency)))
     }
 }

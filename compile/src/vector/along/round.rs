@@ -31,7 +31,7 @@ pub struct Trailing {
     /// The body's values that it takes from a lane.
     pub inputs: Values,
     /// For a parameter of a block, what each edge passes, and for all but the first, whether that edge was taken.
-    choices: FxHashMap<Value, (Value, Vec<(Value, Value)>)>,
+    pub choices: FxHashMap<Value, (Value, Vec<(Value, Value)>)>,
 }
 
 /// The shapes of a body's values across its rounds.

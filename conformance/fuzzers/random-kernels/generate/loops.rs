@@ -7,7 +7,7 @@ use crate::case::{Buffer, Case, Launch, Value};
 use crate::marked::removable;
 
 /// The most rounds of a loop. A row has room for three elements for each, and a margin at both ends.
-const LENGTH: i32 = 80;
+const LENGTH: i32 = 160;
 const MARGIN: i32 = 40;
 const ROW: i32 = 3 * LENGTH + 2 * MARGIN;
 
@@ -71,8 +71,11 @@ pub fn generate(mut rng: Rng, is_portable: bool) -> Case {
     let pragma = if is_portable { "#pragma OPENCL FP_CONTRACT OFF\n" } else { "" };
     let source = format!("{pragma}kernel void k({params}int n, int shift) {{\n{body}}}\n");
     let launch = |_| {
-        let (n, shift) = (this.rng.i32(0..=LENGTH), this.rng.i32(-36..=36));
-        let numbers = [this.pick(&[n, n, n, 32, 64, 65]), this.pick(&[shift, shift / 4, 0, 1, -1])];
+        let (n, shift) = (this.rng.i32(0..=LENGTH / 2), this.rng.i32(-36..=36));
+        let numbers = [
+            this.pick(&[n, n, n, 32, 64, 65, LENGTH - n / 2, LENGTH - n / 4]),
+            this.pick(&[shift, shift / 4, 0, 1, -1]),
+        ];
         let arguments =
             arguments.iter().cloned().chain(numbers.map(|it| Value::Bytes(it.to_le_bytes().into()))).collect();
         let grid = Grid { dimensions: 1, offset: [0; 3], global: [items as u64, 1, 1], local: [1; 3] };
@@ -124,6 +127,13 @@ impl Rows {
         }
         for variable in self.carried.clone() {
             updates.push(self.update(&variable));
+        }
+        if self.chance(20) {
+            let (best, row) = (self.name("best"), self.rows[0].clone());
+            let (term, op) = (self.expression(row.ty, 1), self.pick(&["<", ">", ">="]));
+            before += &format!("{} {best} = 1;\nint {best}_at = 0;\n", row.ty);
+            updates.push(format!("{{\n{} x = {term};\nif (x {op} {best}) {best} = x, {best}_at = i;\n}}\n", row.ty));
+            after += &format!("{0}[-4] = {best}, {0}[-5] = {best}_at % 3;\n", row.text);
         }
         updates.extend((0..self.rng.u8(u8::from(updates.is_empty())..3)).map(|_| self.assignment()));
         self.rng.shuffle(&mut updates);
@@ -210,6 +220,14 @@ impl Rows {
         }
     }
 
+    /// Some bits of neighbouring bytes, joined in either order.
+    fn word(&mut self, row: &str) -> String {
+        let ((ty, count), index) = (self.pick(&[("uint", 4), ("uint", 4), ("ulong", 8)]), self.index());
+        let (flip, join) = (self.pick(&[0, 0, count - 1, count - 1, 1]), self.pick(&[" | ", " + "]));
+        let bytes = (0..count).map(|at| format!("(({ty}){row}[({index}) + {}] << {})", (at ^ flip) - 4, 8 * at));
+        format!("(uint)(({}) % 65521)", bytes.collect::<Vec<_>>().join(join))
+    }
+
     /// Integers that are narrower than `int` are promoted, and stay far from overflow.
     fn expression(&mut self, ty: &'static str, depth: u32) -> String {
         if depth == 0 || self.chance(15) {
@@ -217,6 +235,7 @@ impl Rows {
             return match (self.rng.u8(..10), self.rng.choice(&self.values).cloned()) {
                 (0, _) => convert(self.pick(&["i", "shift", "3", "200"]), "int", ty),
                 (1..4, Some(value)) => convert(&value.text, value.ty, ty),
+                (4 | 5, _) if row.ty == "uchar" => convert(&self.word(&row.text), "uint", ty),
                 _ => convert(&format!("{}[{}]", row.text, self.index()), row.ty, ty),
             };
         }

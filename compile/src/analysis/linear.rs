@@ -1,40 +1,31 @@
-//! The distance between two addresses, modulo 2³², without the terms that they share.
-//!
-//! That from `a[start + i]` to `a[start + span + i]` then needs only `span`, and leaves the loop over `start`.
+//! An address or an integer as a sum of terms, modulo 2³². No wrapping of an index can make that untrue.
 
 use std::collections::BTreeMap;
 
-use davit_ir::{Binary, Builder, Cast, Function, Op, Scalar, Type, Value};
+use davit_ir::{Binary, Cast, Function, Op, Value};
 
-use crate::opt::Editor;
-
-/// An address has at most two to this power of terms.
+/// A value has at most two to this power of terms.
 const MAX_DEPTH: u32 = 8;
 
-/// A constant, and the factor of each other term. The oldest value comes first, as the likeliest to be invariant.
 #[derive(Default)]
-struct Sum {
-    constant: u32,
+pub struct Sum {
+    pub constant: u32,
     factors: BTreeMap<Value, u32>,
 }
 
-/// Gives an `i32`.
-pub fn emit(editor: &mut Editor, from: Value, to: Value) -> Value {
-    let mut sum = Sum::default();
-    sum.add(editor.function, to, 1, MAX_DEPTH);
-    sum.add(editor.function, from, u32::MAX, MAX_DEPTH);
-    let mut total = editor.constant(Type::I32, 0);
-    for (term, factor) in sum.factors.into_iter().filter(|it| it.1 != 0) {
-        let number = editor.bitcast(editor.ty(term).as_int(), term);
-        let word = editor.resize(Scalar::I32, false, number);
-        let product = editor.binary_const(Binary::Mul, word, (factor as i32).unsigned_abs().into());
-        total = editor.binary(if (factor as i32) < 0 { Binary::Sub } else { Binary::Add }, total, product);
-    }
-    editor.binary_const(Binary::Add, total, sum.constant.into())
-}
-
 impl Sum {
-    /// `value` has at least 32 bits.
+    /// The values have at least 32 bits.
+    pub fn of(function: &Function, parts: &[(Value, i32)]) -> Self {
+        let mut sum = Self::default();
+        parts.iter().for_each(|&(value, factor)| sum.add(function, value, factor as u32, MAX_DEPTH));
+        sum
+    }
+
+    /// Each with its factor. The oldest comes first, as the likeliest to be invariant.
+    pub fn terms(&self) -> impl Iterator<Item = (Value, i32)> {
+        self.factors.iter().map(|(&term, &factor)| (term, factor as i32)).filter(|it| it.1 != 0)
+    }
+
     fn add(&mut self, function: &Function, value: Value, factor: u32, depth: u32) {
         let (inst, bits) = (&function[value], function.ty(value).scalar.bits());
         let constant = || function.as_constant(inst.args[1]);
